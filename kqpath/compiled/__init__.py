@@ -1,0 +1,1 @@
+"""Jitted building blocks that both solvers use."""

@@ -1,0 +1,146 @@
+"""Rows, columns and products of a design matrix that is never stored."""
+
+import math
+from typing import NamedTuple
+
+from .._types import Floats, Ints
+from .jit import entry, step
+from .vectors import add_scaled, bits, from_bits
+
+GAUSSIAN, LAPLACIAN, STORED, CONSTANT, EXTERNAL = range(5)
+CHUNK = 512
+"""Entries that a product evaluates at once, so that its buffers stay in the first cache."""
+
+_ROWS_PER_PARTIAL_SUM = 64
+# Smaller values become 0: far below rounding, yet their products would be slow subnormals.
+_SMALLEST_EXPONENT = -230.0
+_LOG2_E = 1 / math.log(2)
+_LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
+_LN2_LOW = 1.9082149292705877e-10
+_ROUNDER = 1.5 * 2.0**52
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+
+
+class Source(NamedTuple):
+    """What jitted code needs to evaluate a design matrix. Columns are grouped by term."""
+
+    terms: Ints  # per term: kind, first feature, number of features
+    decay: Floats  # per term: the factor on the (squared) distance in the exponent
+    bounds: Ints  # term t owns the columns bounds[t]:bounds[t + 1]
+    row_points: Floats  # features by rows
+    column_points: Floats  # a term's features by columns
+    values: Floats  # a STORED entry is values[row_ids[i], column_ids[j]]
+    row_ids: Ints
+    column_ids: Ints
+
+
+@step
+def _radial(
+    kind: int, decay: float, points: Floats, start: int, center: Floats, out: Floats
+) -> None:
+    """Set out[i] to the kernel between `center` and the column start + i of `points`."""
+    length = len(out)
+    line, origin = points[0, start:], center[0]
+    for i in range(length):
+        out[i] = (line[i] - origin) * (line[i] - origin)
+    for feature in range(1, len(center)):
+        line, origin = points[feature, start:], center[feature]
+        for i in range(length):
+            out[i] += (line[i] - origin) * (line[i] - origin)
+    if kind == LAPLACIAN:
+        for i in range(length):
+            out[i] = math.sqrt(out[i])
+    # libm's exp stays scalar. This is 2^m exp(r) with abs(r) <= log(2) / 2, good to one ulp.
+    for i in range(length):
+        exponent = -decay * out[i]
+        shifted = exponent * _LOG2_E + _ROUNDER
+        power = shifted - _ROUNDER
+        r = exponent - power * _LN2_HIGH - power * _LN2_LOW
+        series = 0.0
+        for coefficient in _TAYLOR:
+            series = series * r + coefficient
+        value = series * from_bits((bits(shifted) + 1023) << 52)
+        out[i] = value if exponent > _SMALLEST_EXPONENT else 0.0
+
+
+@step
+def fill_column(source: Source, column: int, start: int, out: Floats) -> None:
+    """Set out[i] to the entry (start + i, column). EXTERNAL entries are left to Python."""
+    term = 0
+    while column >= source.bounds[term + 1]:
+        term += 1
+    kind, first, width = source.terms[term, 0], source.terms[term, 1], source.terms[term, 2]
+    if kind == CONSTANT:
+        for i in range(len(out)):
+            out[i] = 1.0
+    elif kind == STORED:
+        ids, stored = source.row_ids[start:], source.values[:, source.column_ids[column]]
+        for i in range(len(out)):
+            out[i] = stored[ids[i]]
+    elif kind != EXTERNAL:
+        center = source.column_points[:width, column]
+        _radial(kind, source.decay[term], source.row_points[first:], start, center, out)
+
+
+@step
+def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
+    """Set out[j] to the entry (row, start + j). EXTERNAL entries are left to Python."""
+    for term in range(len(source.terms)):
+        low = max(source.bounds[term], start)
+        high = min(source.bounds[term + 1], start + len(out))
+        if low >= high:
+            continue
+        part = out[low - start : high - start]
+        kind, first, width = source.terms[term, 0], source.terms[term, 1], source.terms[term, 2]
+        if kind == CONSTANT:
+            for j in range(len(part)):
+                part[j] = 1.0
+        elif kind == STORED:
+            ids, stored = source.column_ids[low:], source.values[source.row_ids[row]]
+            for j in range(len(part)):
+                part[j] = stored[ids[j]]
+        elif kind != EXTERNAL:
+            center = source.row_points[first : first + width, row]
+            _radial(kind, source.decay[term], source.column_points, low, center, part)
+
+
+@entry
+def fill_rows(source: Source, out: Floats, start: int, stop: int) -> None:
+    """Write the rows start:stop of the matrix into `out`."""
+    for row in range(start, stop):
+        fill_row(source, row, row - row, out[row])
+
+
+@entry
+def multiply(
+    source: Source, coef: Floats, out: Floats, scratch: Floats, start: int, stop: int
+) -> None:
+    """Add the rows start:stop of matrix @ coef to `out`."""
+    for low in range(start, stop, CHUNK):
+        line = scratch[0, : min(CHUNK, stop - low)]
+        for column in range(len(coef)):
+            fill_column(source, column, low, line)
+            add_scaled(out[low:], coef[column], line, len(line))
+
+
+@entry
+def multiply_transposed(
+    source: Source, weights: Floats, out: Floats, scratch: Floats, start: int, stop: int
+) -> None:
+    """Add the columns start:stop of weights @ matrix to `out`.
+
+    The sum is compensated: its error is multiplied by the budget s in the duality gap.
+    """
+    for low in range(start, stop, CHUNK):
+        length = min(CHUNK, stop - low)
+        line, partial, total = scratch[0, :length], scratch[1], out[low:]
+        for j in range(length):
+            partial[j] = 0.0
+        for row in range(len(weights)):
+            fill_row(source, row, low, line)
+            add_scaled(partial, weights[row], line, length)
+            if (row + 1) % _ROWS_PER_PARTIAL_SUM == 0 or row + 1 == len(weights):
+                for j in range(length):
+                    rounded = total[j] + partial[j]
+                    partial[j] -= rounded - total[j]
+                    total[j] = rounded

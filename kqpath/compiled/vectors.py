@@ -1,0 +1,61 @@
+"""Dense products, written so that LLVM vectorises them.
+
+Loops start at 0 and run over one-dimensional views: an index that could be negative needs a
+wraparound test, which keeps the loop scalar.
+"""
+
+import numpy as np
+
+from .._types import Floats
+from .jit import reduction, step
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+@step
+def bits(value: float) -> int:
+    """An integer that orders positive floats, since only integer maxima vectorise."""
+    return np.float64(value).view(np.int64)  # type: ignore[return-value]
+
+
+@step
+def from_bits(pattern: int) -> float:
+    return np.int64(pattern).view(np.float64)
+
+
+@reduction
+def dot(left: Floats, right: Floats, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += left[i] * right[i]
+    return total
+
+
+@step
+def add_scaled(target: Floats, factor: float, source: Floats, length: int) -> None:
+    for i in range(length):
+        target[i] += factor * source[i]
+
+
+@step
+def combine(lines: Floats, factors: Floats, count: int, out: Floats, length: int) -> None:
+    """Set out[:length] to factors[:count] @ lines[:count, :length], skipping zero factors."""
+    for i in range(length):
+        out[i] = 0.0
+    # Four lines to a pass: the loads and stores of `out` would otherwise dominate.
+    held = first = second = third = 0
+    for line in range(count):
+        if factors[line] == 0.0:
+            continue
+        if held < 3:
+            first, second, third = second, third, line
+            held += 1
+            continue
+        a, b, c, d = lines[first], lines[second], lines[third], lines[line]
+        fa, fb, fc, fd = factors[first], factors[second], factors[third], factors[line]
+        for i in range(length):
+            out[i] = out[i] + fa * a[i] + fb * b[i] + fc * c[i] + fd * d[i]
+        held = 0
+    for _ in range(held):
+        add_scaled(out, factors[third], lines[third], length)
+        second, third = first, second

@@ -1,0 +1,36 @@
+"""The progress bar of long runs."""
+
+import time
+from typing import Any, Self
+
+_DELAY_SECONDS = 2.0
+
+
+class Progress:
+    """A tqdm bar that appears, and is built, only once a run has lasted a while.
+
+    Building one takes longer than a small path does.
+    """
+
+    def __init__(self, enabled: bool, description: str, unit: str, total: int | None = None):
+        self._options = {"desc": description, "unit": f" {unit}", "total": total, "leave": False}
+        self._due = time.monotonic() + _DELAY_SECONDS if enabled else float("inf")
+        self._bar: Any = None
+
+    def show(self, done: int, **figures: float) -> None:
+        """Report the count so far, and any figures to print beside it."""
+        if time.monotonic() < self._due:
+            return
+        if self._bar is None:
+            from tqdm import tqdm
+
+            self._bar = tqdm(initial=done, **self._options)
+        self._bar.set_postfix(figures, refresh=False)
+        self._bar.update(done - self._bar.n)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,38 @@
+"""Large passes over a matrix, split between threads.
+
+Each thread writes its own part of the output, and the parts do not depend on the number of
+threads, so neither do the results. No pool outlives a call, which keeps forking safe.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+# Entries: about a millisecond, which repays starting a thread and keeps Ctrl-C prompt.
+_TASK_WORK = 2_000_000
+
+
+def thread_count() -> int:
+    """OMP_NUM_THREADS, which joblib and Dask set in their workers, or else every core."""
+    requested = os.environ.get("OMP_NUM_THREADS", "")
+    if requested.isdigit():
+        return max(int(requested), 1)
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def split(task: Callable[[int, int], None], length: int, work: int, unit: int = 1) -> None:
+    """Call task(start, stop) to cover range(length), at `work` entries for each index.
+
+    Every start is a multiple of `unit`.
+    """
+    size = max(_TASK_WORK // (max(work, 1) * unit), 1) * unit
+    starts = range(0, length, size)
+    stops = [min(start + size, length) for start in starts]
+    if len(starts) < 2 or (threads := thread_count()) == 1:
+        for start, stop in zip(starts, stops, strict=True):
+            task(start, stop)
+        return
+    with ThreadPoolExecutor(min(threads, len(starts))) as pool:
+        list(pool.map(task, starts, stops))

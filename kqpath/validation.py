@@ -1,0 +1,142 @@
+"""Checks on what users pass, with errors that name the cause."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ._types import Floats, Ints
+
+
+def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
+    """A finite float64 copy with rows and columns; a vector is one feature."""
+    array = _as_floats(values, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have 1 or 2 dimensions, not shape {array.shape}")
+    if array.size == 0:
+        raise ValueError(f"{name} has no {'columns' if len(array) else 'rows'}")
+    _require_finite(array, name, column_names(values))
+    return array.reshape(len(array), -1)
+
+
+def as_vector(values: ArrayLike, name: str, length: int) -> Floats:
+    """A finite float64 copy with one value for each of `length` rows."""
+    array = _as_floats(values, name)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one value for each row, not shape {array.shape}")
+    if len(array) != length:
+        raise ValueError(f"{name} has {len(array)} values, but X has {length} rows")
+    _require_finite(array, name, None)
+    return array
+
+
+def as_weights(sample_weight: ArrayLike | None, length: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(length)
+    weights = as_vector(sample_weight, "sample_weight", length)
+    if weights.min() < 0:
+        row = np.argmax(weights < 0)
+        raise ValueError(f"sample_weight must not be negative, but is {weights[row]} at row {row}")
+    if weights.max() == 0:
+        raise ValueError("sample_weight is zero for every row; at least one must be positive")
+    return weights
+
+
+def as_indices(values: ArrayLike, name: str, length: int) -> Ints:
+    indices = np.asarray(values)
+    if indices.ndim != 1 or len(indices) == 0 or indices.dtype.kind not in "iu":
+        raise ValueError(f"{name} must be a count or a non-empty list of integer indices")
+    outside = (indices < 0) | (indices >= length)
+    if outside.any():
+        raise ValueError(f"{name} holds the index {indices[outside][0]}, outside 0 to {length - 1}")
+    return indices.astype(np.int64)
+
+
+def check_number(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def check_fraction(value: Any, name: str) -> float:
+    if not 0 < check_number(value, name) < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, not {value}")
+    return float(value)
+
+
+def check_positive(value: Any, name: str) -> float:
+    if not 0 < check_number(value, name) < np.inf:
+        raise ValueError(f"{name} must be positive and finite, not {value}")
+    return float(value)
+
+
+def check_nonnegative(value: Any, name: str) -> float:
+    if not check_number(value, name) >= 0:
+        raise ValueError(f"{name} must be 0 or more, not {value}")
+    return float(value)
+
+
+def check_limit(value: Any, name: str) -> float:
+    """An upper limit, where None means none."""
+    return np.inf if value is None else check_nonnegative(value, name)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def column_names(values: Any) -> tuple[str, ...] | None:
+    """A data frame's column names, if they are all text."""
+    names = tuple(getattr(values, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def _as_floats(values: Any, name: str) -> Floats:
+    if sparse.issparse(values):
+        raise TypeError(f"{name} is sparse; pass a dense array, such as {name}.toarray()")
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values; drop or impute them first")
+    # A frame is read by column, since as a whole it could turn dates into numbers.
+    if len(labels := list(getattr(values, "columns", ()))):
+        table = getattr(values, "iloc", values)
+        columns = [
+            _as_floats(table[:, index], f"column {label!r} of {name}")
+            for index, label in enumerate(labels)
+        ]
+        return np.column_stack(columns)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must have the same number of values in every row") from error
+    if array.dtype.kind not in "biuf":
+        _require_numbers(array, name)
+    return np.array(array, dtype=np.float64, order="C")
+
+
+def _require_numbers(array: np.ndarray, name: str) -> None:
+    for position, value in np.ndenumerate(array):
+        if array.dtype.kind != "O" or isinstance(value, str) or not hasattr(value, "__float__"):
+            raise TypeError(
+                f"{name} must hold real numbers, but has {value!r} at {_place(position, None)}; "
+                "encode text and dates as numbers, and drop or impute missing values"
+            )
+
+
+def _require_finite(array: Floats, name: str, columns: tuple[str, ...] | None) -> None:
+    if not np.isfinite(array).all():
+        position = tuple(np.argwhere(~np.isfinite(array))[0])
+        value = "NaN" if np.isnan(array[position]) else array[position]
+        raise ValueError(f"{name} must be finite, but has {value} at {_place(position, columns)}")
+
+
+def _place(position: tuple[int, ...], columns: tuple[str, ...] | None) -> str:
+    if len(position) < 2:
+        return f"row {position[0] if position else 0}"
+    return f"row {position[0]}, column {repr(columns[position[1]]) if columns else position[1]}"
