@@ -1,0 +1,53 @@
+"""The 21 real data sets of Zhang, Liu and Wu (2016), their folds and the published losses.
+
+The data folder holds <name>.csv with the response last, variants/GAGurine_age.csv, and the
+published figures in results/.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+NAMES = (
+    "baseball", "caution", "ftcollinssnow", "highway", "heights", "sniffer", "snowgeese",
+    "ufc", "birthwt", "crabs", "GAGurine", "geyser", "gilgais", "topo", "BostonHousing",
+    "CobarOre", "engel", "mcycle", "BigMac2003", "UN3", "cpus",
+)  # fmt: skip
+QUANTILES = (0.1, 0.5, 0.9)
+N_FOLDS = 10
+
+
+def read_table(file: Path) -> tuple[np.ndarray, np.ndarray]:
+    """X and y of a CSV file whose last column is the response."""
+    table = pd.read_csv(file).to_numpy(dtype=np.float64)
+    return table[:, :-1], table[:, -1]
+
+
+def load_standardised(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """X and y of one set, each column with mean 0 and standard deviation 1."""
+    # The published losses for GAGurine are reproduced only with Age as the response.
+    file = "variants/GAGurine_age.csv" if name == "GAGurine" else f"{name}.csv"
+    X, y = (
+        (values - values.mean(axis=0)) / values.std(axis=0, ddof=1)
+        for values in read_table(Path(folder) / file)
+    )
+    return X, y
+
+
+def folds(n: int, repeats: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Training and test rows of repeated 10-fold splits: by default two repeats if n < 120."""
+    for repeat in range(repeats or (2 if n < 120 else 1)):
+        fold_of_row = np.random.default_rng(repeat).permutation(n) % N_FOLDS
+        for fold in range(N_FOLDS):
+            yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
+
+
+def published_losses(
+    folder: Path, method: str = "data_sparsity", criterion: str = "gacv"
+) -> pd.Series:
+    """100 times the test loss in the paper's Tables 8-10, indexed by (dataset, tau)."""
+    table = pd.read_csv(Path(folder) / "results" / "published.csv")
+    chosen = table[(table["method"] == method) & (table["criterion"] == criterion)]
+    return chosen.set_index(["dataset", "tau"])["pred"]
