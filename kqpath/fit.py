@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import certificate
+from . import bounds, certificate
 from ._types import Floats, Ints
 from .design import Design, predict
 from .problem import Problem
@@ -85,7 +85,24 @@ class Fit:
     @cached_property
     def gap(self) -> float:
         """The duality gap, in the units of `loss`, recomputed from the data."""
+        if self.penalty == "squared_norm":
+            return certificate.squared_norm_gap(self)
         return certificate.l1_gap(self.problem, self.s, self.intercept, self.residual, self.dual)
+
+    def risk_bound(self, noise: Any, *, delta: float = 0.05) -> float:
+        """A bound on the expected check loss that holds with probability 1 - delta.
+
+        It needs a penalised intercept and a kernel of at most 1, and it is loose: see
+        docs/bounds.md.
+
+        Parameters
+        ----------
+        noise : float or scipy.stats distribution
+            A bound on the absolute error (Theorem 9 of Zhang, Liu and Wu), or the errors' law,
+            continuous and symmetric about 0, such as scipy.stats.norm(0, 2) (Corollary 10).
+        delta : float, strictly between 0 and 1
+        """
+        return bounds.risk_bound(self, noise, delta)
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted quantile at each row of X."""

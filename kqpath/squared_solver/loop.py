@@ -1,0 +1,151 @@
+"""The jitted loop: move to the next event, change the basis, record the breakpoint."""
+
+import math
+
+import numpy as np
+
+from ..compiled.evaluate import EXTERNAL, Source, fill_row
+from ..compiled.jit import entry, step
+from ..compiled.vectors import EPSILON, bits, from_bits
+from .basis import append, find_direction, remove, rounding
+from .events import current_mass, is_last_segment, mass_after, next_arrival, next_release
+from .log import has_room, record
+from .state import (
+    DRIFT_TOLERANCE,
+    NEGLIGIBLE_STEP,
+    SIDE_TOLERANCE,
+    Basis,
+    Data,
+    Iterate,
+    Log,
+    Signal,
+)
+
+# Pivots at one point, for each row, after which rounding is taken to have caused a cycle.
+_STALLS_PER_ROW = 50
+
+
+@entry
+def advance(
+    source: Source,
+    data: Data,
+    point: Iterate,
+    basis: Basis,
+    log: Log,
+    scalars: np.ndarray,
+    max_pivots: int,
+) -> int:
+    """Follow the path until Python is needed, and return the Signal that says why."""
+    now = scalars[0]
+    for _ in range(max_pivots):
+        if now.entering >= 0:
+            if not append(data, basis, now, now.entering):
+                return Signal.INDEFINITE.value
+            point.side[now.entering], now.entering = 0.0, -1
+            now.df = max(now.df, now.size)
+        if not now.resolving_ties:
+            signal = _record_and_check_limits(data, point, basis, log, now)
+            if signal != Signal.RUNNING.value:
+                return signal
+        if now.ending != Signal.RUNNING.value:
+            return now.ending
+        if not has_room(log, now) or now.size == len(basis.rows) < len(data.y):
+            return Signal.NEEDS_ROOM.value
+        now.mass = current_mass(data, point)
+        if now.drift > max(DRIFT_TOLERANCE * now.scale * now.mu, rounding(now)):
+            return Signal.NEEDS_REFRESH.value
+        _take_step(data, point, basis, log, now)
+        if now.entering >= 0:
+            if source.terms[0, 0] == EXTERNAL:
+                return Signal.NEEDS_LINE.value
+            fill_row(source, now.entering, now.size - now.size, basis.lines[basis.slots[now.size]])
+    return Signal.RUNNING.value
+
+
+@step
+def _record_and_check_limits(
+    data: Data, point: Iterate, basis: Basis, log: Log, now: np.record
+) -> int:
+    if now.unrecorded and not record(data, point, basis, log, now):
+        now.unrecorded, now.ending = False, Signal.PRECISION.value
+    latest = log.points[now.n_points - 1]
+    if latest.lam == 0:
+        return Signal.COMPLETE.value
+    if latest.lam <= now.min_lam:
+        return Signal.MIN_LAM.value
+    if latest.s >= now.max_s:
+        return Signal.MAX_S.value
+    return Signal.MAX_DF.value if latest.df >= now.max_df else Signal.RUNNING.value
+
+
+@step
+def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.record) -> None:
+    """Move to the next event and release its row, or mark its row as entering, or end."""
+    find_direction(data, point, basis, now)
+    release, position = next_release(data, point, basis, now)
+    fall, row = next_arrival(data, point, now, min(release, now.mu))
+    mass = mass_after(data, point, basis, now, fall)
+    if now.stalls > _STALLS_PER_ROW * len(data.y):
+        now.ending = Signal.TIES_RESOLVED.value if now.resolving_ties else Signal.PRECISION.value
+        return
+    if now.resolving_ties:
+        if now.mu - fall <= rounding(now) / 4:
+            now.ending = Signal.TIES_RESOLVED.value
+    elif not now.mu - fall > EPSILON * mass**2 / now.allowed_gap:
+        if is_last_segment(data, point, basis, now):
+            fall, now.ending = now.mu, Signal.COMPLETE.value
+        else:
+            floor = EPSILON * max(mass, now.mass) ** 2 / now.allowed_gap
+            fall, now.ending = min(now.mu - floor, fall), Signal.PRECISION.value
+            if not 0 < fall < now.mu:
+                return
+    _move(data, point, basis, now, fall)
+    if now.ending != Signal.RUNNING.value:
+        return
+    if row >= 0:
+        now.entering = row
+    else:
+        _release(point, basis, log, now, position)
+
+
+@step
+def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float) -> None:
+    """Lower mu by `fall`."""
+    fit, fit_slope, largest, squares = point.fit, point.fit_slope, 0, 0.0
+    for i in range(len(fit)):
+        fit[i] -= fall * fit_slope[i]
+        largest = max(largest, bits(abs(fit[i])))
+    for p in range(now.size):
+        row = basis.rows[p]
+        theta = point.theta[row] - fall * basis.slope[p] / data.weights[row]
+        point.theta[row] = min(max(theta, now.quantile - 1), now.quantile)
+        squares += (data.roots[row] * data.weights[row] * theta) ** 2
+    now.level -= fall * now.level_slope
+    change = fall * now.slope_mass
+    # The errors of successive steps are independent, so their squares add up.
+    error = from_bits(largest) + now.largest_root * (change + math.sqrt(squares))
+    now.drift = math.hypot(now.drift, EPSILON / 2 * error)
+
+    unseen = SIDE_TOLERANCE * now.scale * now.mu + rounding(now)
+    if (
+        fall > NEGLIGIBLE_STEP * now.mu
+        or change > NEGLIGIBLE_STEP * now.mass
+        or change * now.largest_root > unseen
+    ):
+        now.moved, now.stalls, now.df = True, 0, now.size
+        # A swap between dependent rows can be shorter than the spacing of floats.
+        now.mu = min(now.mu - fall, from_bits(bits(now.mu) - 1))
+    else:
+        now.mu -= fall
+        now.stalls += 1
+    now.unrecorded = True
+
+
+@step
+def _release(point: Iterate, basis: Basis, log: Log, now: np.record, position: int) -> None:
+    row, side = basis.rows[position], -1 if basis.slope[position] > 0 else 1
+    point.side[row], point.theta[row] = side, now.quantile - (side < 0)
+    remove(basis, now, position)
+    if not now.resolving_ties:
+        log.releases[now.n_released] = (row + 1) * side
+        now.n_released += 1
