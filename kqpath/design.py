@@ -110,18 +110,29 @@ class Design:
         return self.of_matrix(self.matrix()) if rows * columns <= BLOCK_ENTRIES else self
 
     def matrix(self) -> Floats:
-        source = self.source
         out = np.empty(self.shape)
-        split(lambda start, stop: evaluate.fill_rows(source, out, start, stop), *self.shape)
+        self.write_rows(np.arange(len(out)), out)
+        return out
+
+    def write_rows(self, rows: Ints, out: Floats) -> None:
+        """Set out[k, :n_columns] to the row rows[k]."""
+        self._write(evaluate.fill_rows, rows, out, self.shape[1])
         for term, function in self.functions.items():
+            source = self.source
             _, first, width = source.terms[term]
             owned = slice(source.bounds[term], source.bounds[term + 1])
             if out[:, owned].size:
-                X = source.row_points[first : first + width].T.copy()
-                out[:, owned] = call_kernel(
-                    function, X, source.column_points[:width, owned].T.copy()
-                )
-        return out
+                X = source.row_points[first : first + width, rows].T.copy()
+                centers = source.column_points[:width, owned].T.copy()
+                out[:, owned] = call_kernel(function, X, centers)
+
+    def write_columns(self, columns: Ints, out: Floats) -> None:
+        """Set out[k, :n_rows] to the column columns[k]."""
+        if self.functions:
+            order = columns.argsort()
+            out[order, : self.shape[0]] = self.take(columns=columns[order]).matrix().T
+        else:
+            self._write(evaluate.fill_columns, columns, out, self.shape[0])
 
     def blocks(self) -> Iterator[tuple[Ints, Floats]]:
         """Pairs of row indices and those rows of the matrix."""
@@ -155,6 +166,12 @@ class Design:
             for part in parts:
                 sizes[unknown] = np.maximum(sizes[unknown], part)
         return sizes
+
+    def _write(self, fill: Callable[..., None], lines: Ints, out: Floats, length: int) -> None:
+        def task(start: int, stop: int) -> None:
+            fill(self.source, lines[start:stop], out[start:stop])
+
+        split(task, len(lines), length)
 
     def _product(self, multiply: Callable[..., None], vector: Floats, length: int) -> Floats:
         vector, out = np.require(vector, np.float64, "CAWE"), np.zeros(length)

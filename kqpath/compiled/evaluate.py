@@ -105,10 +105,15 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
 
 
 @entry
-def fill_rows(source: Source, out: Floats, start: int, stop: int) -> None:
-    """Write the rows start:stop of the matrix into `out`."""
-    for row in range(start, stop):
-        fill_row(source, row, row - row, out[row])
+def fill_rows(source: Source, rows: Ints, out: Floats) -> None:
+    for k in range(len(rows)):
+        fill_row(source, rows[k], k - k, out[k, : len(source.column_ids)])
+
+
+@entry
+def fill_columns(source: Source, columns: Ints, out: Floats) -> None:
+    for k in range(len(columns)):
+        fill_column(source, columns[k], k - k, out[k, : len(source.row_ids)])
 
 
 @entry

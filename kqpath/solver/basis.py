@@ -1,0 +1,157 @@
+"""The basis and its explicit inverse: solves, updates and recomputation.
+
+An updated inverse loses accuracy, so no direction is taken on trust. Each is refined until its
+residual is small, and that residual tells the ratio test what is noise.
+"""
+
+from .._types import Floats
+from ..compiled.jit import reduction, step
+from ..compiled.vectors import EPSILON, add_scaled, combine, dot
+from .state import Basis, State
+
+ROUNDING = 2 * EPSILON
+"""The relative residual that refinement can always reach."""
+
+_REFINEMENTS = 6
+_REFINEMENTS_BEFORE_INVERTING = 3
+
+
+@reduction
+def weighted_norm(vector: Floats, scale: Floats, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += abs(vector[i]) * scale[i]
+    return total
+
+
+@reduction
+def norm(vector: Floats, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += abs(vector[i])
+    return total
+
+
+@step
+def invert(state: State, basis: Basis) -> None:
+    """Recompute the inverse by Gauss-Jordan elimination with column pivoting.
+
+    LAPACK's result could depend on the number of threads; this cannot.
+    """
+    size, inverse, swaps = state.size, basis.inverse, basis.solved
+    for i in range(size):
+        for j in range(size):
+            inverse[i, j] = basis.matrix[i, j]
+    for i in range(size):
+        line, best = inverse[i], i
+        for j in range(i + 1, size):
+            if abs(line[j]) > abs(line[best]):
+                best = j
+        swaps[i] = best
+        for j in range(size):
+            inverse[j, i], inverse[j, best] = inverse[j, best], inverse[j, i]
+        factor, line[i] = 1 / line[i], 1.0
+        for j in range(size):
+            line[j] *= factor
+        for j in range(size):
+            if j != i:
+                factor, inverse[j, i] = inverse[j, i], 0.0
+                add_scaled(inverse[j], -factor, line, size)
+    for i in range(size - 1, -1, -1):
+        line, other = inverse[i], inverse[int(swaps[i])]
+        for j in range(size):
+            line[j], other[j] = other[j], line[j]
+    state.updates = 0
+
+
+@step
+def refine_dual_move(state: State, basis: Basis, accuracy: float) -> float:
+    """Make B' dual_move equal basis.line. Returns the noise in a correlation's rate."""
+    size, move = state.size, basis.dual_move
+    for attempt in range(_REFINEMENTS + 1):
+        worst, length = 0.0, norm(move, size)
+        for slot in range(size):
+            basis.error[slot] = basis.line[slot] - dot(basis.matrix[slot], move, size)
+            worst = max(abs(basis.error[slot]) / basis.coef_size[slot], worst)
+        if worst <= max(ROUNDING * length, accuracy) or attempt == _REFINEMENTS:
+            break
+        if attempt == _REFINEMENTS_BEFORE_INVERTING and state.updates > 0:
+            invert(state, basis)
+            for slot in range(size):
+                move[slot], basis.error[slot] = 0.0, basis.line[slot]
+        for slot in range(size):
+            move[slot] += dot(basis.inverse[slot], basis.error, size)
+    return worst + EPSILON * length
+
+
+@step
+def solve_coef_move(state: State, basis: Basis, accuracy: float) -> float:
+    """Find the direction that moves the fit at the vacant slot and at no other basis row.
+
+    Returns the noise in a residual's rate.
+    """
+    size, move = state.size, basis.inverse[state.vacant]
+    for attempt in range(_REFINEMENTS + 1):
+        combine(basis.matrix, move, size, basis.error, size)
+        basis.error[state.vacant] -= 1.0
+        worst, length = 0.0, weighted_norm(move, basis.coef_size, size)
+        for slot in range(size):
+            worst = max(abs(basis.error[slot]), worst)
+        if worst <= accuracy * length or attempt == _REFINEMENTS:
+            break
+        if attempt == _REFINEMENTS_BEFORE_INVERTING and state.updates > 0:
+            invert(state, basis)
+        else:
+            combine(basis.inverse, basis.error, size, basis.solved, size)
+            add_scaled(move, -1.0, basis.solved, size)
+    for slot in range(size):
+        basis.coef_move[slot] = state.heading * move[slot]
+    return worst + EPSILON * length
+
+
+@step
+def border(state: State, basis: Basis, column_size: float) -> None:
+    """Add the column basis.line, with a vacant row that pins its coefficient.
+
+    basis.solved must hold B^-1 line. After this, a new column is like a released row.
+    """
+    last = state.size
+    for slot in range(last):
+        basis.matrix[last, slot], basis.matrix[slot, last] = basis.line[slot], 0.0
+        basis.inverse[last, slot] = -basis.solved[slot] / column_size
+        basis.inverse[slot, last] = 0.0
+    basis.matrix[last, last], basis.inverse[last, last] = column_size, 1 / column_size
+    basis.coef[last], basis.coef_size[last] = 0.0, column_size
+    state.size += 1
+
+
+@step
+def replace_vacant_row(state: State, basis: Basis) -> None:
+    """Put the row basis.line in the vacant slot. basis.solved must hold line B^-1."""
+    size, vacant, solved = state.size, state.vacant, basis.solved
+    line, factor = basis.inverse[vacant], 1 / solved[vacant]
+    for slot in range(size):
+        line[slot] *= factor
+        basis.matrix[slot, vacant] = basis.line[slot]
+    basis.dual_move[vacant] *= factor
+    for slot in range(size):
+        if slot != vacant:
+            add_scaled(basis.inverse[slot], -solved[slot], line, size)
+            basis.dual_move[slot] -= solved[slot] * basis.dual_move[vacant]
+    state.updates += 1
+
+
+@step
+def shrink(state: State, basis: Basis, column: int) -> None:
+    """Remove a column slot and the vacant row, which pins it. The last slots fill the holes."""
+    row, last = state.vacant, state.size - 1
+    matrix, inverse = basis.matrix, basis.inverse
+    for slot in range(state.size):
+        matrix[column, slot], inverse[row, slot] = matrix[last, slot], inverse[last, slot]
+    for slot in range(last):
+        matrix[slot, row], inverse[slot, column] = matrix[slot, last], inverse[slot, last]
+    for vector in (basis.coef, basis.coef_sign, basis.coef_size):
+        vector[column] = vector[last]
+    for vector in (basis.dual, basis.dual_weight, basis.dual_move):
+        vector[row] = vector[last]
+    state.size = last

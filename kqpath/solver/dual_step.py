@@ -1,0 +1,156 @@
+"""The dual step: lam falls until a column joins the basis or a row is released from it."""
+
+import math
+
+from ..compiled.jit import step
+from ..compiled.vectors import EPSILON, bits, combine, from_bits
+from .basis import border, norm, refine_dual_move, weighted_norm
+from .leash import Leash, try_move
+from .ratio_test import first_blocking, step_length
+from .state import Basis, Candidates, Outcome, Side, State
+from .trace import Log
+
+# Error allowed in d correlation / d lam, which is 1 on the basis. It costs s * lam times as much
+# of the gap, and s * lam is at most the loss at s = 0.
+_DIRECTION_ACCURACY = 1e-14
+# The duals' absolute values sum to at most 1, so a correlation is known to about this much of
+# its column's largest entry.
+_CORRELATION_ROUNDING = EPSILON / 4
+
+
+@step
+def dual_step(
+    state: State,
+    basis: Basis,
+    rows: Side,
+    columns: Side,
+    candidates: Candidates,
+    leash: Leash,
+    log: Log,
+) -> Outcome:
+    size, count = state.size, len(columns.ids)
+    # Aiming at correlation / lam, not at its sign, makes past errors shrink along with lam.
+    for slot in range(size):
+        basis.line[slot] = columns.value[columns.position[slot]] / state.lam
+    noise = refine_dual_move(state, basis, _DIRECTION_ACCURACY / state.largest_entry)
+    if not noise < math.inf:
+        return Outcome.PRECISION
+    combine(columns.cache, basis.dual_move, size, columns.move, count)
+    _price(state, basis, columns, candidates)
+
+    tolerance = 8 * EPSILON * state.lam / state.largest_entry + _CORRELATION_ROUNDING
+    while True:
+        index = first_blocking(state, candidates, count + size, tolerance, noise)
+        length = state.lam if index < 0 else step_length(candidates, index, tolerance)
+        if _reaches_zero(state, candidates, count + size, length, noise):
+            index, length = -1, state.lam
+            break
+        if index < count:
+            for slot in range(size):
+                basis.line[slot] = columns.cache[slot, index]
+            combine(basis.inverse, basis.line, size, basis.solved, size)
+            gain = 1 + weighted_norm(basis.solved, basis.coef_size, size) * columns.scale[index]
+        else:
+            gain = weighted_norm(basis.inverse[index - count], basis.coef_size, size)
+        # A tie whose rate is magnified noise would be undone by the next pivot, without end.
+        if length > 0 or candidates.rate[index] > 2 * noise * gain:
+            break
+        candidates.rate[index] = 0.0
+
+    if not try_move(leash, rows.member, size, basis.dual_move, -length, length):
+        return Outcome.COLUMNS_EXPIRED
+    _lower_lam(state, basis, rows, columns, length)
+    if index < 0:
+        return Outcome.COMPLETE
+    if index < count:
+        _add_column(state, basis, rows, columns, index)
+    else:
+        _release_row(state, basis, rows, log, index - count)
+    return Outcome.RUNNING
+
+
+@step
+def _price(state: State, basis: Basis, columns: Side, candidates: Candidates) -> None:
+    """Each correlation's way to lam, and each basis dual's way to a bound."""
+    count, lam, slack, rate = len(columns.ids), state.lam, candidates.slack, candidates.rate
+    value, move, scale = columns.value, columns.move, columns.scale
+    for j in range(count):
+        # Only the sign that the correlation would have at lam = 0 can stop the step.
+        sign = math.copysign(1.0, value[j] - lam * move[j])
+        slack[j] = (lam - sign * value[j]) * scale[j]
+        rate[j] = (1 - sign * move[j]) * scale[j]
+    for slot in range(state.size):
+        rate[columns.position[slot]] = 0.0
+        above_lower = basis.dual[slot] - (state.quantile - 1) * basis.dual_weight[slot]
+        below_upper = state.quantile * basis.dual_weight[slot] - basis.dual[slot]
+        slack[count + slot] = above_lower if basis.dual_move[slot] > 0 else below_upper
+        rate[count + slot] = abs(basis.dual_move[slot])
+
+
+@step
+def _reaches_zero(
+    state: State, candidates: Candidates, count: int, length: float, noise: float
+) -> bool:
+    """Whether lam can fall to 0 with nothing but rounding in the way.
+
+    Once the basis spans the columns, all correlations reach 0 together with lam.
+    """
+    rounding = state.drift / state.largest_entry + state.lam * noise + _CORRELATION_ROUNDING
+    allowed = min(8 * rounding, 0.1 * state.promised_gap / (state.s * state.largest_entry))
+    if length >= state.lam:
+        return True
+    if length < state.lam / 2 and state.lam > allowed * state.largest_entry:
+        return False
+    for i in range(count):  # noqa: SIM110 (numba has no generator expressions)
+        if (
+            candidates.rate[i] > 0
+            and state.lam * candidates.rate[i] - candidates.slack[i] > allowed
+        ):
+            return False
+    return True
+
+
+@step
+def _lower_lam(state: State, basis: Basis, rows: Side, columns: Side, length: float) -> None:
+    if length == 0:
+        return
+    value, move, largest = columns.value, columns.move, 0
+    for j in range(len(value)):
+        value[j] -= length * move[j]
+        largest = max(largest, bits(abs(value[j])))
+    clipped = 0.0
+    for slot in range(state.size):
+        old, weight = basis.dual[slot], basis.dual_weight[slot]
+        new = old - length * basis.dual_move[slot]
+        basis.dual[slot] = min(max(new, (state.quantile - 1) * weight), state.quantile * weight)
+        clipped += abs(basis.dual[slot] - new)
+        shift = (basis.dual[slot] - old) * rows.value[rows.position[slot]]
+        state.dual_loss, state.row_gap = state.dual_loss + shift, state.row_gap - shift
+    summed = state.lam + state.largest_entry * length * norm(basis.dual_move, state.size)
+    state.drift = math.hypot(state.drift, EPSILON / 4 * summed + state.largest_entry * clipped)
+    state.lam -= length
+    state.slope = max(from_bits(largest), state.lam)
+
+
+@step
+def _add_column(state: State, basis: Basis, rows: Side, columns: Side, index: int) -> None:
+    slot, sign = state.size, math.copysign(1.0, columns.value[index])
+    border(state, basis, 1 / columns.scale[index])
+    basis.coef_sign[slot] = sign
+    aim = columns.value[index] / state.lam
+    basis.dual_move[slot] = (aim - columns.move[index]) * columns.scale[index]
+    columns.member[slot], columns.position[slot] = columns.ids[index], index
+    rows.member[slot] = -1
+    state.vacant, state.heading, state.unloaded = slot, sign, slot
+
+
+@step
+def _release_row(state: State, basis: Basis, rows: Side, log: Log, slot: int) -> None:
+    side = -1.0 if basis.dual_move[slot] > 0 else 1.0
+    bound = (state.quantile - (side < 0)) * basis.dual_weight[slot]
+    state.drift = math.hypot(state.drift, state.largest_entry * (basis.dual[slot] - bound))
+    log.released_row[state.n_released] = rows.member[slot]
+    log.released_side[state.n_released] = side
+    state.n_released += 1
+    rows.sign[rows.position[slot]], rows.member[slot] = side, -1
+    state.vacant, state.heading = slot, -side
