@@ -1,0 +1,208 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import fields, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import kqpath
+from kqpath import storage
+from kqpath.datasets import example2
+from kqpath.design import Design
+from kqpath.kernels import Dictionary, Term
+
+DATA = example2(25, random_state=0)
+NEW = example2(10, random_state=1).X
+
+
+def cauchy(X, Z, width=1.0):
+    return 1 / (1 + cdist(X, Z, "sqeuclidean") / width**2)
+
+
+@pytest.fixture(params=["solution_path", "squared_norm_path"])
+def make_path(request):
+    return getattr(kqpath, request.param)
+
+
+@pytest.fixture
+def path():
+    return kqpath.solution_path(DATA.X, DATA.y, max_df=3)
+
+
+@pytest.fixture
+def file(path, tmp_path):
+    path.save(tmp_path / "path.npz")
+    return tmp_path / "path.npz"
+
+
+def rewrite(file, edit):
+    with np.load(file) as bundle:
+        members = dict(bundle)
+    header = json.loads(members["kqpath_header"].item())
+    edit(header, members)
+    np.savez(file, **members | {"kqpath_header": json.dumps(header).encode()})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"intercept": "penalized"},
+        {"kernel": "laplacian", "intercept": "free", "sample_weight": np.arange(25) % 3},
+        {"max_df": 4},
+    ],
+)
+def test_round_trip_keeps_every_field(make_path, options, tmp_path):
+    path = make_path(DATA.X, DATA.y, 0.3, **options)
+    path.save(tmp_path / "saved")
+    assert os.listdir(tmp_path) == ["saved"]
+    loaded = kqpath.load(tmp_path / "saved")
+    assert type(loaded) is type(path)
+    assert loaded.status is path.status
+    for field in fields(path)[2:]:
+        old, new = getattr(path, field.name), getattr(loaded, field.name)
+        if sparse.issparse(old):
+            old, new = old.toarray(), new.toarray()
+        assert_array_equal(new, old, strict=True)
+    assert_array_equal(loaded.predict(NEW), path.predict(NEW))
+    assert loaded.select().gap == path.select().gap
+    assert repr(loaded) == repr(path)
+
+
+def test_new_process_predicts_identically(path, file):
+    code = f"import kqpath; print(kqpath.load({str(file)!r}).predict({NEW.tolist()}).tolist())"
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    assert json.loads(output) == path.predict(NEW).tolist()
+
+
+def test_precomputed_columns_and_their_names(file):
+    frame = pd.DataFrame(DATA.X, columns=["größe", "b"])
+    path = kqpath.solution_path(frame, DATA.y, kernel="precomputed")
+    path.save(file)
+    assert_array_equal(kqpath.load(file).predict(frame), path.predict(frame))
+    with pytest.raises(ValueError, match="größe"):
+        kqpath.load(file).predict(frame[["b", "größe"]])
+
+
+def test_dictionary_of_several_terms(file):
+    terms = (
+        Term("gaussian", DATA.X[:3], 0.5),
+        Term("precomputed", np.array([1])),
+        Term(cauchy, DATA.X[:4, 1:], first_feature=1),
+        Term(cauchy, DATA.X[:0]),
+    )
+    storage.write_archive(file, "model", {"terms": storage.encode_dictionary(Dictionary(terms))})
+    loaded = storage.decode_dictionary(storage.read_archive(file).content["terms"], cauchy)
+    assert_array_equal(Design.of(loaded, NEW).matrix(), Design.of(Dictionary(terms), NEW).matrix())
+
+
+@pytest.mark.parametrize("centers", [None, 1])
+def test_callable_kernel_must_be_passed_again(file, centers):
+    path = kqpath.solution_path(DATA.X, DATA.y, kernel=cauchy, centers=centers)
+    path.save(file)
+    assert_array_equal(kqpath.load(file, cauchy).predict(NEW), path.predict(NEW))
+    with pytest.raises(ValueError, match=r"cauchy.*pass it again"):
+        kqpath.load(file)
+    with pytest.raises(ValueError, match="kernel is not the function"):
+        kqpath.load(file, lambda X, Z: cauchy(X, Z, 1.0001))
+
+
+def test_needless_kernel_is_refused(file):
+    with pytest.raises(ValueError, match="built-in kernel"):
+        kqpath.load(file, cauchy)
+    with pytest.raises(TypeError, match="kernel must be"):
+        kqpath.load(file, "gaussian")
+
+
+def test_failed_write_keeps_the_old_file(path, file):
+    before = file.read_bytes()
+    with pytest.raises(ValueError, match="allow_pickle"):
+        replace(path, loss=path.loss.astype(object)).save(file)
+    assert file.read_bytes() == before
+    assert os.listdir(file.parent) == [file.name]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="POSIX permissions and links")
+def test_saving_again_keeps_links_and_permissions(path, file):
+    link = file.with_name("link.npz")
+    link.symlink_to(file)
+    file.write_bytes(b"")
+    file.chmod(0o600)
+    path.save(link)
+    assert link.is_symlink()
+    assert file.stat().st_mode & 0o777 == 0o600
+    assert len(kqpath.load(file)) == len(path)
+
+
+def test_no_changed_byte_changes_a_result(path, file):
+    intact, expected, messages = file.read_bytes(), path.predict(NEW), []
+    positions = range(0, len(intact), 41)
+    for position in positions:
+        damaged = bytearray(intact)
+        damaged[position] ^= 0x11
+        file.write_bytes(damaged)
+        try:
+            loaded = kqpath.load(file)
+        except ValueError as error:
+            messages.append(str(error))
+        else:  # a byte that zip does not use, such as a date
+            assert_array_equal(loaded.predict(NEW), expected)
+    assert len(messages) > len(positions) / 2
+    assert all("is damaged" in message for message in messages)
+
+
+@pytest.mark.parametrize("length", [60, 1000, -1])
+def test_file_cut_short(file, length):
+    file.write_bytes(file.read_bytes()[:length])
+    with pytest.raises(ValueError, match=r"path\.npz is damaged"):
+        kqpath.load(file)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda header, members: members.pop("path/s"),
+        lambda header, members: header["content"].pop("loss"),
+        lambda header, members: header.pop("version"),
+        lambda header, members: members["path/coef/indices"].fill(10**6),
+        lambda header, members: members.update({"path/s": np.array([{}])}),  # needs pickle
+    ],
+)
+def test_inconsistent_file(file, edit):
+    rewrite(file, edit)
+    with pytest.raises(ValueError, match="is damaged"):
+        kqpath.load(file)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda file: file.write_bytes(b""),
+        lambda file: file.write_text("x,y\n1,2\n"),
+        lambda file: file.write_bytes(pickle.dumps([1])),
+        lambda file: np.savez(file, s=np.arange(3)),
+    ],
+)
+def test_foreign_file(file, write):
+    write(file)
+    with pytest.raises(ValueError, match="not a kqpath file"):
+        kqpath.load(file)
+
+
+def test_newer_file(file):
+    rewrite(file, lambda header, members: header.update(version=2, content=None))
+    with pytest.raises(ValueError, match=r"version 2.*upgrade kqpath"):
+        kqpath.load(file)
+
+
+def test_missing_file_and_folder(path, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        kqpath.load(tmp_path / "absent.npz")
+    with pytest.raises(FileNotFoundError, match="absent"):
+        path.save(tmp_path / "absent" / "path.npz")
