@@ -1,0 +1,191 @@
+"""Coefficients and criteria along a path."""
+
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from scipy import sparse
+
+from .. import validation
+from .._types import Floats, Ints
+from ..path import Path
+from ..selection import Criterion
+from .style import ACCENT, INK, MUTED, add_legend, prepare
+
+_SAMPLES = 400  # about one for each pixel
+_MAX_LINES = 300
+_WIDE_RANGE = 15.0  # a ratio beyond which a linear axis hides the start of the path
+
+
+def plot_path(
+    path: Path, ax: Axes | None = None, *, max_s: float | None = None, labelled: int = 6
+) -> Axes:
+    """Draw the intercept and the coefficients against s (against lam for the squared norm).
+
+    An axis is logarithmic when its values span decades.
+
+    Parameters
+    ----------
+    max_s : float, optional
+        Draw only up to this budget.
+    labelled : int
+        How many coefficients get a colour and a label: those with the largest average share
+        of the L1 norm. The next 300 are grey.
+    """
+    labelled = int(validation.check_nonnegative(labelled, "labelled"))
+    knots = _knots(path)
+    end = float(np.interp(validation.check_limit(max_s, "max_s"), path.s, knots))
+    ax = prepare(ax)
+    times = _sample(knots, _scale_x(ax, path, end), end)
+    blend, used = _interpolation(knots, times)
+    coef, intercept = blend @ path.coef_at(used), blend @ path.intercept[used]
+    columns = _by_importance(coef)[: labelled + _MAX_LINES]
+    x, lines = _on_axis(path, times), coef[:, columns].toarray().T
+
+    others = [np.column_stack([x, line]) for line in lines[labelled:]]
+    opacity = 0.7 if len(others) < 40 else 0.3
+    ax.add_collection(LineCollection(others, colors=MUTED, linewidths=0.6, alpha=opacity))
+    ax.plot(x, intercept, color=INK, linewidth=2, label="intercept", zorder=3)
+    for column, line in zip(columns[:labelled], lines, strict=False):
+        ax.plot(x, line, linewidth=1.5, label=rf"$\alpha_{{{column}}}$")
+    later = times >= _time_of_progress(path, 0.5, end)
+    penalized = lines if path.problem.free_intercept else np.vstack([lines, intercept])
+    _scale_y(ax, np.abs(penalized[:, later]).max(axis=0, initial=0), np.abs(intercept).max())
+    ax.set(ylabel="coefficient", title=f"Coefficient paths at quantile {path.quantile:g}")
+    add_legend(ax, columns=2)
+    return ax
+
+
+def plot_criterion(
+    path: Path, criterion: Criterion = "gacv", ax: Axes | None = None, **limits: float | None
+) -> Axes:
+    """Draw a criterion, the range that `path.select(criterion, **limits)` searches, and its choice.
+
+    The vertical axis fits the valley, so a steep start or the final collapse can run off it.
+    """
+    fit, values, knots = path.select(criterion, **limits), path.criterion(criterion), _knots(path)
+    assert fit.selection is not None
+    first, last, index = fit.selection.first, fit.selection.last, fit.selection.index
+    ax = prepare(ax)
+    start = _scale_x(ax, path, knots[-1])
+    # An infinite lam is drawn a little before the first finite one.
+    times = np.maximum(
+        knots, 0 if path.penalty == "l1" else knots[knots > 0].min(initial=start) / 2
+    )
+    x = _on_axis(path, times)
+    shown = _envelope(values, times.searchsorted(_grid(start, knots[-1])), [first, index, last])
+    searched = shown[(first <= shown) & (shown <= last)]
+
+    ax.axvspan(x[first], x[last], color="C0", alpha=0.1, linewidth=0, label="searched range")
+    ax.plot(x[shown], values[shown], color=MUTED, linewidth=1)
+    ax.plot(x[searched], values[searched], color="C0", linewidth=1.5)
+    position = f"s = {fit.s:.3g}" if path.penalty == "l1" else f"lam = {fit.lam:.3g}"
+    label = f"chosen: {position}, df = {fit.df}"
+    ax.axvline(x[index], color=ACCENT, linewidth=0.8, linestyle=":")
+    ax.plot(x[index], values[index], "o", color=ACCENT, label=label, zorder=3)
+    _frame(ax, values[searched], values[shown])
+    name = criterion.upper() if isinstance(criterion, str) else "criterion"
+    ax.set(ylabel=name, title=f"Selection at quantile {path.quantile:g}")
+    add_legend(ax)
+    return ax
+
+
+def _knots(path: Path) -> Floats:
+    """The breakpoints in the rising "time" in which coefficients are linear: s, or 1 / lam."""
+    if path.penalty == "l1":
+        return path.s
+    finite = path.lam[(path.lam > 0) & (path.lam < np.inf)]
+    # A last lam of 0 has no place on a logarithmic axis; it is drawn a little further on.
+    return 1 / np.where(path.lam > 0, path.lam, finite.min() / 3 if len(finite) else 1.0)
+
+
+def _on_axis(path: Path, times: Floats) -> Floats:
+    return times if path.penalty == "l1" else 1 / times
+
+
+def _time_of_progress(path: Path, share: float, end: float) -> float:
+    """When the loss has made that share of its fall up to `end`."""
+    knots = _knots(path)
+    fall = share * (path.loss[0] - np.interp(end, knots, path.loss))
+    return float(np.interp(fall, path.loss[0] - path.loss, knots)) if fall > 0 else end
+
+
+def _scale_x(ax: Axes, path: Path, end: float) -> float:
+    """Set up the horizontal axis. Returns the time from which it is logarithmic, or else 0."""
+    early = _time_of_progress(path, 0.05, end)
+    if path.penalty != "l1":
+        ax.set(xscale="log", xlabel="penalty lam (falling)")
+        ax.xaxis.set_inverted(True)
+        return early or 1.0
+    ax.set_xlabel("budget s")
+    ax.set_xmargin(0.01)
+    if end <= _WIDE_RANGE * _time_of_progress(path, 0.5, end):
+        return 0.0
+    start = _power_of_ten(early)
+    ax.set_xscale("symlog", linthresh=start, linscale=0.6)
+    return start
+
+
+def _scale_y(ax: Axes, sizes: Floats, intercept: float) -> None:
+    """`sizes` holds the largest coefficient at each time, from where the loss is half way down."""
+    sizes = sizes[sizes > 0]
+    if len(sizes) and max(sizes.max(), intercept) > _WIDE_RANGE * sizes[0]:
+        ax.set_yscale("symlog", linthresh=_power_of_ten(sizes[0]))
+        ax.yaxis.get_major_locator().set_params(numticks=11)  # type: ignore[call-arg]
+    ax.autoscale_view()
+
+
+def _power_of_ten(value: float) -> float:
+    return float(10 ** np.round(np.log10(value)))
+
+
+def _grid(start: float, end: float) -> Floats:
+    """Times evenly spaced on an axis that is logarithmic from `start`, or linear if that is 0."""
+    return (np.geomspace if start else np.linspace)(start, max(start, end), _SAMPLES)
+
+
+def _sample(knots: Floats, start: float, end: float) -> Floats:
+    """A grid, since straight segments bend on a logarithmic axis, and a breakpoint in each cell."""
+    grid = _grid(start, end)
+    corners = knots[knots.searchsorted(grid, side="right") - 1]
+    return np.union1d(grid, corners[corners >= start])
+
+
+def _interpolation(knots: Floats, times: Floats) -> tuple[sparse.csr_array, Ints]:
+    """A matrix that takes values at a few breakpoints to values at `times`, and those few."""
+    place = np.interp(times, knots, np.arange(len(knots)))
+    share = place % 1
+    used, columns = np.unique(np.r_[np.floor(place), np.ceil(place)], return_inverse=True)
+    rows = np.tile(np.arange(len(times)), 2)
+    return sparse.csr_array((np.r_[1 - share, share], (rows, columns))), used.astype(np.int64)
+
+
+def _by_importance(coef: sparse.csr_array) -> Ints:
+    """The columns that are ever active, by their falling average share of the L1 norm."""
+    size = abs(coef)
+    norms = size.sum(axis=1)
+    share = np.divide(1, norms, out=np.zeros(len(norms)), where=norms > 0) @ size
+    return np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
+
+
+def _envelope(values: Floats, cuts: Ints, keep: list[int]) -> Ints:
+    """Positions of the lowest and highest value between cuts, which draw like all of them."""
+    edges = np.unique(np.r_[0, cuts, len(values)])
+    extremes = [
+        start + extreme(values[start:stop])
+        for start, stop in pairwise(edges)
+        for extreme in (np.argmin, np.argmax)
+    ]
+    return np.union1d(extremes, [0, *keep, len(values) - 1])
+
+
+def _frame(ax: Axes, searched: Floats, others: Floats) -> None:
+    """Fit the vertical axis to the valley of the searched values, with room for the others."""
+    searched, others = searched[np.isfinite(searched)], others[np.isfinite(others)]
+    if len(searched) and np.ptp(searched) > 0:
+        depth = np.median(searched) - searched.min()
+        span = min(np.ptp(searched), 8 * depth or np.inf)
+        low = max(searched.min() - span / 2, others.min())
+        high = min(searched.min() + 1.25 * span, others.max())
+        ax.set_ylim(low - span / 20, high + span / 20)

@@ -1,0 +1,154 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.contour import ContourSet
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import kqpath
+from kqpath.datasets import example1, example2
+
+CURVE, SURFACE = example1(40, random_state=0), example2(40, random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def _figures():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(params=["solution_path", "squared_norm_path"])
+def make_path(request):
+    return getattr(kqpath, request.param)
+
+
+def drawn(ax):
+    return {artist.get_label(): artist for artist in [*ax.lines, *ax.collections, *ax.patches]}
+
+
+def fit_at(path, x):
+    return path.at(x) if path.penalty == "l1" else path.at(lam=x)
+
+
+def test_lines_are_the_exact_coefficients_between_breakpoints_too(make_path):
+    path = make_path(CURVE.X, CURVE.y, kernel="laplacian")
+    _, ax = plt.subplots()
+    assert path.plot(ax, labelled=3) is ax
+    intercept, *lines = ax.lines
+    assert len(lines) == 3
+    for position, x in list(enumerate(intercept.get_xdata()))[::23]:
+        fit = fit_at(path, x)
+        assert_allclose(intercept.get_ydata()[position], fit.intercept, atol=1e-8)
+        for line in lines:
+            column = int(line.get_label().split("{")[1].rstrip("}$"))
+            assert_allclose(line.get_ydata()[position], fit.coef[column], atol=1e-8)
+
+
+def test_axes_turn_logarithmic_only_over_decades():
+    path = kqpath.solution_path(CURVE.X, CURVE.y, bandwidth=1.0)
+    assert path.s[-1] > 1e6
+    whole, start = path.plot(), path.plot(max_s=10)
+    assert (whole.get_xscale(), whole.get_yscale()) == ("symlog", "symlog")
+    assert (start.get_xscale(), start.get_yscale()) == ("linear", "linear")
+    assert_allclose(start.lines[0].get_xdata()[[0, -1]], [0, 10])
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_df": 20}])
+def test_criterion_marks_the_choice_and_the_range(make_path, limits):
+    path = make_path(CURVE.X, CURVE.y, bandwidth=0.7)
+    ax, fit = path.plot_criterion("sic", **limits), path.select("sic", **limits)
+    positions = path.s if path.penalty == "l1" else path.lam
+    x, y = ax.lines[-1].get_xydata()[0]
+    assert_allclose([x, y], [positions[fit.selection.index], fit.selection.value])
+    assert ax.get_ylim()[0] < y < ax.get_ylim()[1]
+    span = drawn(ax)["searched range"]
+    assert_allclose(span.get_x() + span.get_width(), positions[fit.selection.last])
+
+
+def test_a_million_breakpoints_are_thinned_and_keep_their_extremes():
+    count = 10**6
+    s = np.r_[0, np.geomspace(1e-2, 1e6, count - 1)]
+    loss = 1 / (1 + s)
+    loss[765_432] = 5
+    columns = np.arange(count) // 20  # as a dense matrix, 400 GB
+    coef = sparse.csr_array((s, columns, np.arange(count + 1)))
+    flat = {"lam": loss, "df": np.ones(count, int), "intercept": np.zeros(count)}
+    small = kqpath.solution_path(CURVE.X, CURVE.y, max_df=2)
+    path = replace(small, s=s, loss=1 / (1 + s), coef=coef, **flat)
+    assert len(path.plot().lines[0].get_xdata()) <= 800
+    path = replace(path, n_released=np.zeros(count, int), basis_dual=sparse.csr_array((count, 40)))
+    values = path.plot_criterion(lambda *_: loss, max_df=2).lines[0].get_ydata()
+    assert len(values) < 1000
+    assert (values.min(), values.max()) == (loss.min(), 5)
+
+
+def test_curve_with_its_marks(make_path):
+    fit = make_path(pd.DataFrame({"dose": CURVE.X[:, 0]}), CURVE.y, 0.3).select()
+    ax = fit.plot(color="green", lw=1)
+    artists = drawn(ax)
+    x, y = artists["quantile 0.3"].get_data()
+    assert_allclose(y, fit.predict(x))
+    assert_array_equal(artists["active centres"].get_xdata(), CURVE.X[fit.support, 0])
+    assert_array_equal(artists["interpolated"].get_offsets()[:, 1], CURVE.y[fit.interpolated])
+    assert (ax.get_xlabel(), artists["quantile 0.3"].get_color()) == ("dose", "green")
+
+
+def test_several_fits_share_axes():
+    ax = kqpath.solution_path(CURVE.X, CURVE.y, 0.1).at(5).plot(marks=False)
+    kqpath.solution_path(CURVE.X, CURVE.y, 0.9).at(5).plot(ax, data=False, marks=False)
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert labels == ["data", "quantile 0.1", "quantile 0.9"]
+
+
+def test_surface():
+    fit = kqpath.solution_path(SURFACE.X, SURFACE.y).at(20)
+    ax = fit.plot()
+    assert isinstance(ax.collections[0], ContourSet)
+    assert_array_equal(drawn(ax)["active centres"].get_xydata(), SURFACE.X[fit.support])
+
+
+@pytest.mark.parametrize(("width", "kernel"), [(3, "gaussian"), (2, "precomputed")])
+def test_other_inputs_show_y_against_the_fit(width, kernel):
+    X = np.column_stack([SURFACE.X, CURVE.X])[:, :width]
+    fit = kqpath.solution_path(X, SURFACE.y, kernel=kernel).at(2)
+    points = drawn(fit.plot())["data"].get_offsets()
+    assert_allclose(points, np.column_stack([fit.predict(X), SURFACE.y]), atol=1e-12)
+
+
+def test_many_rows_are_sampled_and_rows_of_no_weight_left_out():
+    data, weights = example1(12_000, random_state=0), np.arange(12_000) % 2
+    y = np.where(weights, data.y, 1e6)
+    fit = kqpath.solution_path(data.X, y, centers=10, max_df=3, sample_weight=weights).select()
+    points = drawn(fit.plot())["4,000 of 6,000 rows"].get_offsets()
+    assert len(points) == 4000
+    assert points[:, 1].max() < 20
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "options"),
+    [
+        (CURVE.X, np.full(40, 7.0), {"intercept": "free"}),
+        (SURFACE.X, np.zeros(40), {}),
+        (np.ones((15, 2)), np.arange(15.0), {}),
+        ([1.0], [2.0], {}),
+        (CURVE.X, CURVE.y, {"max_s": 0}),
+        (CURVE.X + 1.7e9, CURVE.y * 2.0**-40, {}),
+    ],
+)
+def test_degenerate_paths_render_without_warnings(make_path, X, y, options):
+    path = make_path(X, y, **options)
+    figure, axes = plt.subplots(1, 3)
+    path.plot(axes[0]), path.plot_criterion("sic", axes[1]), path.select().plot(axes[2])
+    figure.canvas.draw()
+    assert all(np.isfinite(ax.axis()).all() and ax.has_data() for ax in axes)
+
+
+def test_importing_kqpath_leaves_matplotlib_alone():
+    code = "import kqpath, sys; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
