@@ -48,7 +48,8 @@ def squared_norm_gap(fit: "Fit") -> float:
     if not problem.free_intercept:
         squared_norm += (dual.sum() - 2 * fit.lam * fit.intercept) ** 2
     # On the null space of a singular K, rounding is all that is left, and lam may be tiny.
-    if abs(squared_norm) <= _ROUNDING * (np.sqrt(gram.column_sizes()) @ np.abs(excess[rows])) ** 2:
+    roots = np.sqrt(gram.column_sizes() + (not problem.free_intercept))
+    if abs(squared_norm) <= _ROUNDING * (roots @ np.abs(excess[rows])) ** 2:
         return float(gap)
     if fit.lam > 0:
         return float(gap + abs(squared_norm) / (4 * fit.lam))

@@ -16,7 +16,7 @@ from .gram import check_gram, check_size, gram_design
 from .path import Path, warn_if_out_of_memory
 from .problem import Problem, make_problem
 from .squared_solver import Follower, replay
-from .status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Status
+from .status import DEFAULT_MAX_MEMORY, Status
 
 
 class _Places(NamedTuple):
@@ -160,8 +160,7 @@ class SquaredNormPath(Path):
         entries = matrix.data, matrix.indices, matrix.indptr
         replay(bounds[0], self.released_row, bounds[1], self.n_released, entries, indices, out)
         # Once the loss is 0, so is the limit of the duals.
-        no_loss = self.loss[indices] <= PROMISED_GAP / 100 * self.problem.constant_loss
-        out[(no_loss & (self.lam[indices] == 0)) | (self.loss[0] == 0)] = 0.0
+        out[(self.loss[indices] == 0) & ((self.lam[indices] == 0) | (self.loss[0] == 0))] = 0.0
         return out
 
     @cached_property

@@ -111,7 +111,7 @@ def find_direction(data: Data, point: Iterate, basis: Basis, now: np.record) -> 
 def _solve(basis: Basis, now: np.record, vector: Floats) -> float:
     """Replace `vector` by the du with K du + dlevel = vector on the basis, and return dlevel."""
     size, ones, level = now.size, basis.work[0], 0.0
-    if now.free_intercept and size == 1:
+    if now.free_intercept and size <= 1:
         level, vector[0] = vector[0], 0.0
         return level
     _solve_lower(basis.factor, vector, size)

@@ -9,9 +9,6 @@ from .state import SIDE_TOLERANCE, Basis, Data, Iterate
 
 # After this many pivots without a move, the lowest row wins each tie (Murty's rule).
 _PATIENCE = 20
-# At mu = 0, the share of u that may lie outside its bounds, and that may stay on one x.
-_END_OVERSHOOT = 1e-10
-_END_REMAINDER = 1e-6
 
 
 @step
@@ -37,35 +34,41 @@ def next_arrival(data: Data, point: Iterate, now: np.record, limit: float) -> tu
     second takes the fastest row that arrives by then.
     """
     y, side, fit, fit_slope, mu = data.y, point.side, point.fit, point.fit_slope, now.mu
-    tolerance = SIDE_TOLERANCE * now.scale
-    margin = tolerance * mu + rounding(now) / 4
-    noise = EPSILON * now.largest_root * now.slope_mass
+    tolerance, band, per_mu = SIDE_TOLERANCE * now.scale, rounding(now) / 4, 1 / mu
+    margin, noise = tolerance * mu + band, EPSILON * now.largest_root * now.slope_mass
     urgency = 0
     for i in range(len(y)):
-        distance = max(side[i] * (mu * y[i] - fit[i]) + margin, margin / 16)
-        speed = side[i] * (y[i] - fit_slope[i]) - noise
-        urgency = max(urgency, bits(speed / distance))
+        distance, speed = side[i] * (mu * y[i] - fit[i]), side[i] * (y[i] - fit_slope[i]) - noise
+        # A row that is past the curve counts as on it, as it will in the direction.
+        approach = speed - min(distance + band, 0.0) * per_mu
+        rate = max(speed + tolerance, approach) / max(distance + margin, margin / 16)
+        urgency = max(urgency, bits(rate if approach > 0 else 0.0))
     if not from_bits(urgency) * limit > 1:
         return limit, -1
-    reach = 1 / from_bits(urgency)
+    reach = (1 + 4 * EPSILON) / from_bits(urgency)
     fall, row, fastest = limit, -1, noise
     for i in range(len(y)):
-        distance, speed = side[i] * (mu * y[i] - fit[i]), side[i] * (y[i] - fit_slope[i])
-        if distance <= reach * speed * (1 + 4 * EPSILON) and speed > fastest:
-            fall, row, fastest = max(distance / speed, 0.0), i, speed
+        distance = side[i] * (mu * y[i] - fit[i])
+        approach = side[i] * (y[i] - fit_slope[i]) - min(distance + band, 0.0) * per_mu
+        if distance <= reach * approach and approach > fastest:
+            fall, row, fastest = max(distance / approach, 0.0), i, approach
             if now.stalls > _PATIENCE:
                 break
-    return min(fall, limit), row
+    return (fall, row) if fall < limit else (limit, -1)
 
 
 @step
-def mass_after(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float) -> float:
-    mass = now.mass
+def lowest_mu(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float) -> float:
+    """The mu at which the rounding of K u on this step would use up its share of the gap."""
+    growth, interpolated = 0.0, 0.0
     for p in range(now.size):
         row = basis.rows[p]
         dual = data.weights[row] * point.theta[row]
-        mass += data.roots[row] * (abs(dual - fall * basis.slope[p]) - abs(dual))
-    return max(mass, 0.0)
+        growth += data.roots[row] * (abs(dual - fall * basis.slope[p]) - abs(dual))
+        interpolated += data.roots[row] * data.weights[row]
+    mass = now.mass + max(growth, 0.0)
+    # An error in a residual counts by its dual, but in full on an interpolated row.
+    return EPSILON * mass * (mass + interpolated) / now.allowed_gap
 
 
 @reduction
@@ -74,30 +77,3 @@ def current_mass(data: Data, point: Iterate) -> float:
     for i in range(len(theta)):
         mass += roots[i] * weights[i] * abs(theta[i])
     return mass
-
-
-@step
-def is_last_segment(data: Data, point: Iterate, basis: Basis, now: np.record) -> bool:
-    """Whether u stays within bounds down to mu = 0, and has norm 0 there.
-
-    The fit is then the same all along the segment, and has the least possible loss.
-    """
-    mu, overshoot, squared_norm, remainder, on_site = now.mu, 0.0, 0.0, 0.0, 0.0
-    for i in range(len(data.y)):
-        theta = point.theta[i]
-        if point.side[i] == 0:
-            for p in range(now.size):
-                if basis.rows[p] == i:
-                    theta -= mu * basis.slope[p] / data.weights[i]
-        outside = max(theta - now.quantile, now.quantile - 1 - theta, 0.0)
-        overshoot += data.weights[i] * outside
-        squared_norm += data.weights[i] * theta * (point.fit[i] - mu * point.fit_slope[i])
-        on_site += data.weights[i] * theta
-        if data.closes_site[i]:
-            remainder, on_site = remainder + abs(on_site), 0.0
-    spread = now.quantile * (1 - now.quantile)
-    return (
-        overshoot <= _END_OVERSHOOT * spread
-        and remainder <= _END_REMAINDER * spread
-        and abs(squared_norm) <= 4 * now.mass * (rounding(now) + now.drift)
-    )

@@ -10,7 +10,7 @@ from ..compiled.vectors import EPSILON
 from ..design import Design
 from ..progress import Progress
 from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Status
-from . import memory, start
+from . import ending, memory, start
 from .loop import advance
 from .state import GAP_SHARE, SCALARS, Data, Iterate, Signal
 
@@ -55,10 +55,11 @@ class Follower:
         offset = (float(diagonal @ weights) or 1.0) if free_intercept else 1.0
         roots = np.sqrt(diagonal + offset)
         now["quantile"], now["free_intercept"] = quantile, free_intercept
-        now["offset"], now["largest_root"], now["entering"] = offset, roots.max(), -1
+        now["offset"], now["largest_root"] = offset, roots.max()
+        now["entering"] = now["is_last"] = -1
 
         self._start = start.constant_fit(y, weights, quantile, free_intercept)
-        self._data = Data(y - self._start.intercept, weights, roots, start.site_ends(design))
+        self._data = Data(y - self._start.intercept, weights, roots)
         self._point = Iterate(self._start.theta, self._start.side, *np.zeros((2, len(y))))
         self._basis, self._log = memory.allocate(len(y))
         now["allowed_gap"] = GAP_SHARE * PROMISED_GAP * self._start.scale
@@ -97,6 +98,8 @@ class Follower:
         s, lam, loss, df, n_released = (
             points[name].copy() for name in ("s", "lam", "loss", "df", "n_released")
         )
+        if lam[-1] == 0 and self._has_no_loss():
+            loss[-1] = 0.0
         starts = np.concatenate([[0], points["n_entries"]])
         starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
         entries = (log.theta[: starts[-1]].copy(), log.rows[: starts[-1]].copy(), starts)
@@ -124,6 +127,10 @@ class Follower:
                 self._load_line(now["entering"])
             elif signal == Signal.NEEDS_REFRESH:
                 self._refresh()
+            elif signal == Signal.NEEDS_VERDICT:
+                now["is_last"] = self._has_no_loss() or ending.vanishes_at_zero(
+                    self._design, data, self._point, self._basis, now
+                )
             elif signal == Signal.NEEDS_ROOM:
                 grown = memory.grow(self._basis, self._log, now, self._max_memory)
                 if grown is None:
@@ -135,6 +142,11 @@ class Follower:
             elif signal != Signal.RUNNING:
                 return signal
             bar.show(int(now["n_points"]), lam=now["mu"] / 2, df=int(now["size"]))
+
+    def _has_no_loss(self) -> bool:
+        """Whether the loss at the last breakpoint is 0, to within the allowed gap."""
+        now = self._now
+        return bool(self._log.points[now["n_points"] - 1]["loss"] <= now["allowed_gap"] / 2)
 
     def _load_line(self, row: int) -> None:
         slot = self._basis.slots[self._now["size"]]
@@ -169,7 +181,9 @@ class Follower:
             mu = now["offset"] / self._start.scale
         else:
             mu = start.first_arrival(data.y, point.fit)
-        now["mu"] = max(mu, noise / now["allowed_gap"])
+        # Rounding on the tied rows adds to the gap as 1 / mu.
+        slack = data.weights * point.fit * (point.theta - now["quantile"] + (point.fit > 0))
+        now["mu"] = max(mu, (noise + 2 * slack[data.y == 0].sum()) / now["allowed_gap"])
         now["scale"], now["df"] = self._start.scale, now["size"]
         now["moved"], now["unrecorded"] = True, True
 

@@ -8,7 +8,7 @@ from ..compiled.evaluate import EXTERNAL, Source, fill_row
 from ..compiled.jit import entry, step
 from ..compiled.vectors import EPSILON, bits, from_bits
 from .basis import append, find_direction, remove, rounding
-from .events import current_mass, is_last_segment, mass_after, next_arrival, next_release
+from .events import current_mass, lowest_mu, next_arrival, next_release
 from .log import has_room, record
 from .state import (
     DRIFT_TOLERANCE,
@@ -23,6 +23,9 @@ from .state import (
 
 # Pivots at one point, for each row, after which rounding is taken to have caused a cycle.
 _STALLS_PER_ROW = 50
+# Longer segments are taken in strides, or mu - fall would cancel, and rounding that was
+# harmless at the top would not be refreshed in time.
+_LONGEST_STRIDE = 256.0
 
 
 @entry
@@ -54,7 +57,8 @@ def advance(
         now.mass = current_mass(data, point)
         if now.drift > max(DRIFT_TOLERANCE * now.scale * now.mu, rounding(now)):
             return Signal.NEEDS_REFRESH.value
-        _take_step(data, point, basis, log, now)
+        if not _take_step(data, point, basis, log, now):
+            return Signal.NEEDS_VERDICT.value
         if now.entering >= 0:
             if source.terms[0, 0] == EXTERNAL:
                 return Signal.NEEDS_LINE.value
@@ -79,33 +83,33 @@ def _record_and_check_limits(
 
 
 @step
-def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.record) -> None:
-    """Move to the next event and release its row, or mark its row as entering, or end."""
+def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.record) -> bool:
+    """Move towards the next event. False if Python must first say whether the path ends here."""
     find_direction(data, point, basis, now)
     release, position = next_release(data, point, basis, now)
     fall, row = next_arrival(data, point, now, min(release, now.mu))
-    mass = mass_after(data, point, basis, now, fall)
-    if now.stalls > _STALLS_PER_ROW * len(data.y):
-        now.ending = Signal.TIES_RESOLVED.value if now.resolving_ties else Signal.PRECISION.value
-        return
+    ending, floor = Signal.PRECISION.value, lowest_mu(data, point, basis, now, fall)
     if now.resolving_ties:
-        if now.mu - fall <= rounding(now) / 4:
-            now.ending = Signal.TIES_RESOLVED.value
-    elif not now.mu - fall > EPSILON * mass**2 / now.allowed_gap:
-        if is_last_segment(data, point, basis, now):
-            fall, now.ending = now.mu, Signal.COMPLETE.value
-        else:
-            floor = EPSILON * max(mass, now.mass) ** 2 / now.allowed_gap
-            fall, now.ending = min(now.mu - floor, fall), Signal.PRECISION.value
-            if not 0 < fall < now.mu:
-                return
-    _move(data, point, basis, now, fall)
-    if now.ending != Signal.RUNNING.value:
-        return
-    if row >= 0:
-        now.entering = row
+        ending, floor = Signal.TIES_RESOLVED.value, rounding(now) / 4
+    elif now.mu - fall <= floor and now.is_last < 0:
+        return False
+
+    if now.is_last > 0:
+        _move(data, point, basis, now, now.mu)
+    elif now.stalls > _STALLS_PER_ROW * len(data.y) or not (now.mu > floor and fall >= 0):
+        now.ending = ending
+    elif max(now.mu - fall, floor) * _LONGEST_STRIDE < now.mu:
+        _move(data, point, basis, now, now.mu - 2 * now.mu / _LONGEST_STRIDE)
+        now.unrecorded = False
+    elif now.mu - fall <= floor:
+        _move(data, point, basis, now, now.mu - floor)
+        now.ending = ending
     else:
-        _release(point, basis, log, now, position)
+        _move(data, point, basis, now, fall)
+        now.entering, now.is_last = row, -1
+        if row < 0:
+            _release(point, basis, log, now, position)
+    return True
 
 
 @step

@@ -80,12 +80,3 @@ def diagonal(design: Design) -> Floats:
     if values.min() < 0:
         raise ValueError(NOT_SEMIDEFINITE)
     return values
-
-
-def site_ends(design: Design) -> np.ndarray:
-    """The last row of each run of equal x, if the kernel is known to be strictly definite."""
-    source = design.source
-    if source.terms[0, 0] not in (evaluate.GAUSSIAN, evaluate.LAPLACIAN):
-        return np.zeros(design.shape[0], dtype=bool)
-    points = source.row_points
-    return np.append((points[:, 1:] != points[:, :-1]).any(axis=0), True)

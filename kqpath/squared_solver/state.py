@@ -27,13 +27,14 @@ class Signal(IntEnum):
     NEEDS_LINE = 1
     NEEDS_ROOM = 2
     NEEDS_REFRESH = 3
-    TIES_RESOLVED = 4
-    INDEFINITE = 5
-    COMPLETE = 6
-    PRECISION = 7
-    MAX_DF = 8
-    MAX_S = 9
-    MIN_LAM = 10
+    NEEDS_VERDICT = 4
+    TIES_RESOLVED = 5
+    INDEFINITE = 6
+    COMPLETE = 7
+    PRECISION = 8
+    MAX_DF = 9
+    MAX_S = 10
+    MIN_LAM = 11
 
 
 class Data(NamedTuple):
@@ -42,7 +43,6 @@ class Data(NamedTuple):
     y: Floats  # less the intercept at s = 0
     weights: Floats
     roots: Floats  # abs(K[i, j]) + offset <= roots[i] * roots[j]
-    closes_site: np.ndarray  # for a strictly definite kernel, the last of each run of equal x
 
 
 class Iterate(NamedTuple):
@@ -106,6 +106,7 @@ SCALARS = np.dtype(
         ("df", np.int64),  # the largest basis at this point
         ("n_points", np.int64),
         ("n_released", np.int64),
+        ("is_last", np.int64),  # whether this segment ends the path: 1, 0, or -1 if not known
         ("ending", np.int64),  # the Signal with which the path has ended, or RUNNING
     ]
 )
