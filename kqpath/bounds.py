@@ -27,14 +27,16 @@ def risk_bound(fit: "Fit", noise: Any, delta: float) -> float:
         limit, delta = _largest_error(noise, n, delta / 2), delta / 2
     elif not 0 <= (limit := validation.check_number(noise, "noise")) < math.inf:
         raise ValueError(f"noise must be a finite bound of 0 or more, not {noise}")
-    deviation = 3 * math.hypot(fit.s, limit) * math.sqrt(2 * math.log(2 / delta) / n)
+    slope, reach = max(fit.quantile, 1 - fit.quantile), 3 * math.hypot(fit.s, limit)
+    _check_spread(fit, slope * reach)
+    deviation = reach * math.sqrt(2 * math.log(2 / delta) / n)
     if fit.penalty == "l1":
         columns = max(n, len(fit.problem.candidates))
         complexity = fit.s * math.sqrt(2 * math.log(2 * columns + 2) / n)
     else:
         entropy = 2**11 * n**0.25 + 2 * math.log(5) + 0.5 * math.log(n)
         complexity = 2 * fit.s * n**-0.25 + math.sqrt(entropy / n)
-    return fit.loss + max(fit.quantile, 1 - fit.quantile) * (deviation + complexity)
+    return fit.loss + slope * (deviation + complexity)
 
 
 def _check_assumptions(problem: Problem) -> float:
@@ -56,6 +58,18 @@ def _check_assumptions(problem: Problem) -> float:
             f"{largest:.6g}; rescale the kernel"
         )
     return float(weights.sum())
+
+
+def _check_spread(fit: "Fit", covered: float) -> None:
+    """The proof takes the true function to lie within s, and the losses can refute that."""
+    losses = fit.residual * (fit.quantile - (fit.residual < 0))
+    spread = math.sqrt(np.average((losses - fit.loss) ** 2, weights=fit.problem.sample_weight))
+    if spread > covered:
+        raise ValueError(
+            f"the bound needs abs(y) of at most s plus the noise, but at s = {fit.s:.4g} the "
+            f"losses have a standard deviation of {spread:.4g}, and it covers only {covered:.4g}; "
+            "use a larger s, or a noise bound that includes the signal which s leaves unfitted"
+        )
 
 
 def _largest_error(law: Any, n: float, delta: float) -> float:

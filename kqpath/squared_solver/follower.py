@@ -174,16 +174,16 @@ class Follower:
         self._log_constant_fit()
 
         dual = data.weights * point.theta
-        noise = EPSILON * (data.roots @ np.abs(dual)) ** 2
-        squared_norm = dual @ point.fit
-        if squared_norm <= noise:  # no function of the kernel improves on the constant
+        mass, interpolated = data.roots @ np.abs(dual), data.roots @ (data.weights * (data.y == 0))
+        if dual @ point.fit <= EPSILON * mass**2:  # the kernel cannot improve on the constant
             point.fit[:], now["level"] = 0.0, 0.0
             mu = now["offset"] / self._start.scale
         else:
             mu = start.first_arrival(data.y, point.fit)
-        # Rounding on the tied rows adds to the gap as 1 / mu.
+        # Rounding, and what is left of the ties, add to the gap as 1 / mu.
         slack = data.weights * point.fit * (point.theta - now["quantile"] + (point.fit > 0))
-        now["mu"] = max(mu, (noise + 2 * slack[data.y == 0].sum()) / now["allowed_gap"])
+        error = EPSILON * mass * (mass + interpolated) + 2 * slack[data.y == 0].sum()
+        now["mu"] = max(mu, error / now["allowed_gap"])
         now["scale"], now["df"] = self._start.scale, now["size"]
         now["moved"], now["unrecorded"] = True, True
 
