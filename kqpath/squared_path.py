@@ -156,10 +156,13 @@ class SquaredNormPath(Path):
     def _duals(self, indices: Ints) -> Floats:
         """Theta on the merged rows, at rising breakpoints."""
         matrix, out = self.basis_dual, np.empty((len(indices), len(self.start_side)))
-        bounds = self.quantile - (self.start_side < 0), self.quantile - (self.released_side < 0)
+        bounds, released = (
+            np.where(side < 0, self.quantile - 1, self.quantile)
+            for side in (self.start_side, self.released_side)
+        )
         entries = matrix.data, matrix.indices, matrix.indptr
-        replay(bounds[0], self.released_row, bounds[1], self.n_released, entries, indices, out)
-        # Once the loss is 0, so is the limit of the duals.
+        replay(bounds, self.released_row, released, self.n_released, entries, indices, out)
+        # Where nothing is left to fit, the duals are 0.
         out[(self.loss[indices] == 0) & ((self.lam[indices] == 0) | (self.loss[0] == 0))] = 0.0
         return out
 

@@ -40,7 +40,7 @@ def _solve_upper(factor: Floats, vector: Floats, size: int) -> None:
 @step
 def append(data: Data, basis: Basis, now: np.record, row: int) -> bool:
     """Add a row whose line is in the next slot. False if that shows K to be indefinite."""
-    size, column = now.size, basis.work[0]
+    size, column = now.n_basis, basis.work[0]
     line = basis.lines[basis.slots[size]]
     for p in range(size):
         column[p] = line[basis.rows[p]] + now.offset
@@ -60,14 +60,14 @@ def append(data: Data, basis: Basis, now: np.record, row: int) -> bool:
     basis.factor[size, size] = math.sqrt(max(abs(pivot), EPSILON * data.roots[row] ** 2))
     basis.rows[size] = row
     now.n_slots = max(now.n_slots, basis.slots[size] + 1)
-    now.size += 1
+    now.n_basis += 1
     return True
 
 
 @step
 def remove(basis: Basis, now: np.record, position: int) -> None:
     """Drop one column of the factor, and rotate it back into a triangle."""
-    factor, last, freed = basis.factor, now.size - 1, basis.slots[position]
+    factor, last, freed = basis.factor, now.n_basis - 1, basis.slots[position]
     for p in range(last + 1):
         line = factor[p, max(position, p - 1) : last + 1]
         for j in range(len(line) - 1):
@@ -81,13 +81,13 @@ def remove(basis: Basis, now: np.record, position: int) -> None:
             upper[j], lower[j] = cosine * a + sine * b, cosine * b - sine * a
         basis.rows[p], basis.slots[p] = basis.rows[p + 1], basis.slots[p + 1]
     basis.slots[last] = freed
-    now.size = last
+    now.n_basis = last
 
 
 @step
 def find_direction(data: Data, point: Iterate, basis: Basis, now: np.record) -> None:
     """Set the slopes in mu that keep the basis rows on the curve."""
-    size, slope, by_slot = now.size, basis.slope, basis.work[1]
+    size, slope, by_slot = now.n_basis, basis.slope, basis.work[1]
     band = rounding(now) / 4
     for p in range(size):
         # An error left in mu * residual would grow as 1 / mu. This shrinks it along with mu.
@@ -110,7 +110,7 @@ def find_direction(data: Data, point: Iterate, basis: Basis, now: np.record) -> 
 @step
 def _solve(basis: Basis, now: np.record, vector: Floats) -> float:
     """Replace `vector` by the du with K du + dlevel = vector on the basis, and return dlevel."""
-    size, ones, level = now.size, basis.work[0], 0.0
+    size, ones, level = now.n_basis, basis.work[0], 0.0
     if now.free_intercept and size <= 1:
         level, vector[0] = vector[0], 0.0
         return level

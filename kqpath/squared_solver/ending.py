@@ -22,7 +22,7 @@ def vanishes_at_zero(
 
     The fit is then the same all along the segment, and has the least possible loss.
     """
-    rows, quantile = basis.rows[: now["size"]], now["quantile"]
+    rows, quantile = basis.rows[: now["n_basis"]], now["quantile"]
     theta = point.theta.copy()
     theta[rows] -= now["mu"] * basis.slope[: len(rows)] / data.weights[rows]
     dual, spread = data.weights * theta.clip(quantile - 1, quantile), quantile * (1 - quantile)

@@ -15,7 +15,7 @@ _PATIENCE = 20
 def next_release(data: Data, point: Iterate, basis: Basis, now: np.record) -> tuple[float, int]:
     """The fall in mu at which a theta reaches a bound, and its position in the basis."""
     shortest, position = np.inf, -1
-    for p in range(now.size):
+    for p in range(now.n_basis):
         row, slope = basis.rows[p], basis.slope[p]
         if slope == 0:
             continue
@@ -61,7 +61,7 @@ def next_arrival(data: Data, point: Iterate, now: np.record, limit: float) -> tu
 def lowest_mu(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float) -> float:
     """The mu at which the rounding of K u on this step would use up its share of the gap."""
     growth, interpolated = 0.0, 0.0
-    for p in range(now.size):
+    for p in range(now.n_basis):
         row = basis.rows[p]
         dual = data.weights[row] * point.theta[row]
         growth += data.roots[row] * (abs(dual - fall * basis.slope[p]) - abs(dual))

@@ -141,7 +141,7 @@ class Follower:
                 raise ValueError(start.NOT_SEMIDEFINITE)
             elif signal != Signal.RUNNING:
                 return signal
-            bar.show(int(now["n_points"]), lam=now["mu"] / 2, df=int(now["size"]))
+            bar.show(int(now["n_points"]), lam=now["mu"] / 2, df=int(now["n_basis"]))
 
     def _has_no_loss(self) -> bool:
         """Whether the loss at the last breakpoint is 0, to within the allowed gap."""
@@ -149,7 +149,7 @@ class Follower:
         return bool(self._log.points[now["n_points"] - 1]["loss"] <= now["allowed_gap"] / 2)
 
     def _load_line(self, row: int) -> None:
-        slot = self._basis.slots[self._now["size"]]
+        slot = self._basis.slots[self._now["n_basis"]]
         self._basis.lines[slot] = self._design.take(np.array([row])).matrix()[0]
 
     def _refresh(self) -> None:
@@ -167,7 +167,7 @@ class Follower:
         if (row := self._start.pivot_row) >= 0:
             self._load_line(row)
             self._basis.rows[0], self._basis.factor[0, 0] = row, data.roots[row]
-            now["size"], now["n_slots"], now["level"] = 1, 1, -point.fit[row]
+            now["n_basis"], now["n_slots"], now["level"] = 1, 1, -point.fit[row]
             point.fit[:] += now["level"]
         if self._start.tie_breaker is not None:
             self._resolve_ties(self._start.tie_breaker, bar)
@@ -184,7 +184,7 @@ class Follower:
         slack = data.weights * point.fit * (point.theta - now["quantile"] + (point.fit > 0))
         error = EPSILON * mass * (mass + interpolated) + 2 * slack[data.y == 0].sum()
         now["mu"] = max(mu, error / now["allowed_gap"])
-        now["scale"], now["df"] = self._start.scale, now["size"]
+        now["scale"], now["df"] = self._start.scale, now["n_basis"]
         now["moved"], now["unrecorded"] = True, True
 
     def _resolve_ties(self, tie_breaker: Floats, bar: Progress) -> None:
@@ -199,7 +199,7 @@ class Follower:
 
     def _log_constant_fit(self) -> None:
         now, log = self._now, self._log
-        rows = self._basis.rows[: now["size"]]
+        rows = self._basis.rows[: now["n_basis"]]
         log.rows[: len(rows)], log.theta[: len(rows)] = rows, self._point.theta[rows]
         log.points[0] = (0.0, np.inf, self._start.loss, 0.0, now["free_intercept"], len(rows), 0)
         now["n_points"] = 1

@@ -15,7 +15,7 @@ def has_room(log: Log, now: np.record) -> bool:
     return (
         now.n_points < len(log.points)
         and now.n_released < len(log.releases)
-        and log.points[max(now.n_points - 1, 0)].n_entries + now.size < len(log.rows)
+        and log.points[max(now.n_points - 1, 0)].n_entries + now.n_basis < len(log.rows)
     )
 
 
@@ -49,10 +49,10 @@ def record(data: Data, point: Iterate, basis: Basis, log: Log, now: np.record) -
         latest.intercept = now.level / now.mu
     latest.lam, latest.df, latest.n_released = now.mu / 2, now.df, now.n_released
     start = previous.n_entries
-    for p in range(now.size):
+    for p in range(now.n_basis):
         log.rows[start + p] = basis.rows[p]
         log.theta[start + p] = point.theta[basis.rows[p]]
-    latest.n_entries = start + now.size
+    latest.n_entries = start + now.n_basis
     now.n_points, now.moved, now.unrecorded = index + 1, False, False
     return True
 

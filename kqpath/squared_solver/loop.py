@@ -45,14 +45,14 @@ def advance(
             if not append(data, basis, now, now.entering):
                 return Signal.INDEFINITE.value
             point.side[now.entering], now.entering = 0.0, -1
-            now.df = max(now.df, now.size)
+            now.df = max(now.df, now.n_basis)
         if not now.resolving_ties:
             signal = _record_and_check_limits(data, point, basis, log, now)
             if signal != Signal.RUNNING.value:
                 return signal
         if now.ending != Signal.RUNNING.value:
             return now.ending
-        if not has_room(log, now) or now.size == len(basis.rows) < len(data.y):
+        if not has_room(log, now) or now.n_basis == len(basis.rows) < len(data.y):
             return Signal.NEEDS_ROOM.value
         now.mass = current_mass(data, point)
         if now.drift > max(DRIFT_TOLERANCE * now.scale * now.mu, rounding(now)):
@@ -62,7 +62,8 @@ def advance(
         if now.entering >= 0:
             if source.terms[0, 0] == EXTERNAL:
                 return Signal.NEEDS_LINE.value
-            fill_row(source, now.entering, now.size - now.size, basis.lines[basis.slots[now.size]])
+            line = basis.lines[basis.slots[now.n_basis]]
+            fill_row(source, now.entering, 0, line)
     return Signal.RUNNING.value
 
 
@@ -119,7 +120,7 @@ def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float)
     for i in range(len(fit)):
         fit[i] -= fall * fit_slope[i]
         largest = max(largest, bits(abs(fit[i])))
-    for p in range(now.size):
+    for p in range(now.n_basis):
         row = basis.rows[p]
         theta = point.theta[row] - fall * basis.slope[p] / data.weights[row]
         point.theta[row] = min(max(theta, now.quantile - 1), now.quantile)
@@ -136,7 +137,7 @@ def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float)
         or change > NEGLIGIBLE_STEP * now.mass
         or change * now.largest_root > unseen
     ):
-        now.moved, now.stalls, now.df = True, 0, now.size
+        now.moved, now.stalls, now.df = True, 0, now.n_basis
         # A swap between dependent rows can be shorter than the spacing of floats.
         now.mu = min(now.mu - fall, from_bits(bits(now.mu) - 1))
     else:

@@ -17,7 +17,7 @@ def allocate(n_rows: int) -> tuple[Basis, Log]:
 
 def grow(basis: Basis, log: Log, now: np.void, max_memory: float) -> tuple[Basis, Log] | None:
     """Enlarge whatever is full, or return None if that would pass max_memory."""
-    size, (capacity, n_rows) = int(now["size"]), basis.lines.shape
+    size, (capacity, n_rows) = int(now["n_basis"]), basis.lines.shape
     entries = int(log.points[max(now["n_points"] - 1, 0)]["n_entries"]) + size
     wider = min(_enlarged(capacity, size), n_rows)
     lengths = (

@@ -41,13 +41,13 @@ def constant_fit(y: Floats, weights: Floats, quantile: float, free: bool) -> Con
     response, pivot_row = side * _OUT_OF_REACH, -1
     if len(tied):
         # Multiples of the golden ratio scatter the ranks evenly over neighbouring rows.
-        ranks = np.arange(1, len(tied) + 1) * 0.6180339887498949 % 1
+        ranks = np.arange(1, len(tied) + 1, dtype=np.float64) * 0.6180339887498949 % 1
         share = (quantile - weights[side < 0].sum()) / weights[tied].sum() if free else quantile
         middle = weighted_quantile(ranks, min(share, 1.0), weights[tied])
         response[tied] = ranks - middle if free else ranks - quantile
         pivot_row = int(tied[ranks == middle][0]) if free else -1
     side = np.where(response > 0, 1.0, -1.0)
-    theta = quantile - (side < 0)
+    theta = np.where(side < 0, quantile - 1, quantile)
     if free:
         side[pivot_row] = theta[pivot_row] = 0.0
         balance = -(weights * theta).sum() / weights[pivot_row]

@@ -97,7 +97,7 @@ SCALARS = np.dtype(
         ("drift", np.float64),  # estimated rounding in `fit` since the last refresh
         ("free_intercept", np.int64),
         ("resolving_ties", np.int64),
-        ("size", np.int64),  # of the basis
+        ("n_basis", np.int64),
         ("n_slots", np.int64),  # that have ever held a line
         ("entering", np.int64),  # a row that waits for its kernel line, or -1
         ("stalls", np.int64),  # pivots since the last move
