@@ -2,16 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import validation
 from ._types import Floats, Ints
+from .design import Design
 from .fit import Fit
 from .path import Path
+from .problem import Problem
+from .status import PROMISED_GAP
 
 Criterion = str | Callable[[Floats, Ints, float], ArrayLike]
+
+_SAFE_AMPLITUDE = 4.0
+_AMPLITUDE_CHARGE = 0.06
+_RANGE_CAUTION = 1.4
+# Beyond this share of interpolated rows, too few residuals are left to judge a fit by.
+_MOST_USED = 0.8
+_SIZED_ROWS = 100
+_FEW_VALUES = 10
 
 
 def gacv(loss: Floats, df: Ints, n: float) -> Floats:
@@ -46,24 +58,108 @@ class Selection:
         )
 
 
-def evaluate_criterion(path: Path, criterion: Criterion) -> Floats:
+def criterion_values(criterion: Criterion, loss: Floats, df: Ints, n: float) -> Floats:
     if not callable(criterion):
         criterion = CRITERIA[validation.check_choice(criterion, "criterion", CRITERIA)]
-    values = np.asarray(criterion(path.loss, path.df, path.problem.n_samples), dtype=np.float64)
-    if values.shape != path.s.shape or np.isnan(values).any():
+    values = np.asarray(criterion(loss, df, n), dtype=np.float64)
+    if values.shape != loss.shape or np.isnan(values).any():
         raise ValueError("criterion must return one value, not NaN, for each breakpoint")
     return values
+
+
+def evaluate_criterion(path: Path, criterion: Criterion) -> Floats:
+    return criterion_values(criterion, path.loss, path.df, path.problem.n_samples)
 
 
 def select(path: Path, criterion: Criterion, max_df: float | None, max_s: float | None) -> Fit:
     values = evaluate_criterion(path, criterion)
     if max_df is None and max_s is None:
-        max_df = max(path.problem.n_samples / 3, 1)
-    allowed = path.df <= validation.check_limit(max_df, "max_df")
-    allowed &= path.s <= validation.check_limit(max_s, "max_s")
-    last = max(int(np.logical_and.accumulate(allowed).sum()) - 1, 0)
-    index = int(np.argmin(values[: last + 1]))
+        first, last = trusted_range(path)
+    else:
+        allowed = path.df <= validation.check_limit(max_df, "max_df")
+        allowed &= path.s <= validation.check_limit(max_s, "max_s")
+        first, last = 0, _last_of_run(allowed, 0)
+    index = first + int(np.argmin(values[first : last + 1]))
     name = criterion.upper() if isinstance(criterion, str) else "the given criterion"
-    s_range, top_df = (0.0, float(path.s[last])), int(path.df[: last + 1].max())
-    selection = Selection(name, float(values[index]), index, 0, last, s_range, top_df)
+    s_range, top_df = (float(path.s[first]), float(path.s[last])), path.df[first : last + 1].max()
+    selection = Selection(name, float(values[index]), index, first, last, s_range, int(top_df))
     return replace(path.breakpoint(index), selection=selection)
+
+
+def trusted_range(path: Path) -> tuple[int, int]:
+    """The first and last breakpoints between which a criterion's minimum can be trusted.
+
+    Small limits on df and on the coefficients are always safe. The range goes beyond them only
+    as far as the loss falls by more than overfitting would explain.
+    """
+    n, quantile, first = independent_rows(path.problem), path.quantile, _first_useful(path)
+    # The margin keeps rounding from telling a quantile from its mirror image.
+    safe = path.df <= max(np.sqrt(4 * quantile * (1 - quantile) * n) + 1e-9, 1)
+    safe &= _amplitude(path) <= _SAFE_AMPLITUDE
+    supported = int(np.argmin(estimated_risk(path, _RANGE_CAUTION)))
+    return first, max(_last_of_run(safe, first), supported)
+
+
+def estimated_risk(path: Path, caution: float) -> Floats:
+    """A cautious guess at the log of the test loss, which is infinite near interpolation.
+
+    With normal noise, the test loss exceeds the training loss by a share of about
+    df / n * q (1 - q) / density^2. That is 1.6 df / n at the median, and more in the tails, where
+    GACV still charges only df / n. `caution` multiplies it, since the path chooses its columns
+    after seeing y. Huge coefficients that cancel on the training rows pay a further charge.
+    """
+    problem, quantile = path.problem, path.quantile
+    used = path.df / max(independent_rows(problem) - 1, 1)
+    optimism = (
+        quantile * (1 - quantile) / _normal_density_at(quantile) / _normal_density_at(quantile)
+    )
+    risk = np.log(np.maximum(path.loss / (problem.constant_loss or 1.0), PROMISED_GAP))
+    risk -= caution * optimism * np.log1p(-np.minimum(used, _MOST_USED))
+    risk += _AMPLITUDE_CHARGE * np.log1p(_amplitude(path))
+    risk[: _first_useful(path)] = risk[np.maximum.accumulate(used) > _MOST_USED] = np.inf
+    return risk
+
+
+def independent_rows(problem: Problem) -> float:
+    """How many independent observations the rows amount to.
+
+    Equal rows are separate observations where x and y take few values, so that rows coincide by
+    chance. Anywhere else they are copies, or survey weights, and show nothing new about the noise.
+    """
+    rows = problem.merged.rows
+    if problem.n_samples <= len(rows):
+        return problem.n_samples
+    few = max(_FEW_VALUES, len(rows) / 2)
+    distinct_x = 1 + np.diff(problem.X[rows], axis=0).any(axis=1).sum()
+    is_discrete = distinct_x <= few and len(np.unique(problem.y[rows])) <= few
+    return problem.n_samples if is_discrete else float(len(rows))
+
+
+def _first_useful(path: Path) -> int:
+    """A penalised intercept first spends the budget on y's offset, and trails the constant fit."""
+    return int(np.argmax(path.loss <= path.problem.constant_loss * (1 + PROMISED_GAP)))
+
+
+def _amplitude(path: Path) -> Floats:
+    """The size of the kernel part of each fit, in units of sqrt(n) standard deviations of y."""
+    problem, size = path.problem, path.s
+    if not problem.free_intercept:
+        size = np.maximum(size - np.abs(path.intercept), 0)
+        if path.penalty == "squared_norm":
+            size = np.sqrt(size) * np.sqrt(path.s + np.abs(path.intercept))
+        size = np.maximum(size - size[_first_useful(path)], 0)
+    rows = problem.merged.rows[:: len(problem.merged.rows) // _SIZED_ROWS + 1]
+    entry = Design.of(problem.dictionary, problem.X[rows]).take(columns=problem.candidates)
+    largest = entry.column_sizes().max() ** (1 if path.penalty == "l1" else 0.5)
+    deviation = problem.constant_loss / _normal_density_at(path.quantile) or np.inf
+    return size / deviation * largest / np.sqrt(independent_rows(problem))
+
+
+def _normal_density_at(quantile: float) -> float:
+    """It is also the best constant's check loss for standard normal y."""
+    return NormalDist().pdf(NormalDist().inv_cdf(quantile))
+
+
+def _last_of_run(allowed: np.ndarray, first: int) -> int:
+    """The end of the run of allowed breakpoints from `first`, which itself is always allowed."""
+    return first + int(np.logical_and.accumulate(allowed[first + 1 :]).sum())

@@ -1,0 +1,118 @@
+"""GACV and SIC, and the range in which `select` trusts them."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import mean_pinball_loss
+
+from kqpath import datasets, solution_path, squared_norm_path
+
+both_penalties = pytest.mark.parametrize("path_of", [solution_path, squared_norm_path])
+both_criteria = pytest.mark.parametrize("criterion", ["gacv", "sic"])
+SAMPLE = datasets.example2(random_state=0)
+X, y = SAMPLE.X, SAMPLE.y
+
+
+def test_the_criteria_are_the_papers():
+    path = solution_path(X, y, 0.3, bandwidth=0.7, max_df=20)
+    fit = path.breakpoint(-1)
+    loss = mean_pinball_loss(y, fit.predict(X), alpha=0.3)
+    assert path.criterion("gacv")[-1] == pytest.approx(loss / 30)
+    assert path.criterion("sic")[-1] == pytest.approx(np.log(loss) + 20 * np.log(50) / 50)
+    assert path.criterion(lambda loss, df, n: df / n)[-1] == 0.4
+
+
+@pytest.mark.parametrize("criterion", ["aic", lambda loss, df, n: 1.0, lambda *_: np.nan * _[0]])
+def test_a_bad_criterion_is_refused(criterion):
+    with pytest.raises(ValueError, match="criterion"):
+        solution_path(X, y, max_df=5).select(criterion)
+
+
+@pytest.mark.parametrize("intercept", ["penalized", "free"])
+def test_example_2_is_no_worse_than_in_the_paper(intercept):
+    test, losses = datasets.example2(5000, random_state=10**6), []
+    for seed in range(100):
+        sample = datasets.example2(random_state=seed)
+        path = solution_path(sample.X, sample.y, 0.3, bandwidth=0.7, intercept=intercept)
+        fits = (path.select(criterion).predict(test.X) for criterion in ("gacv", "sic"))
+        losses.append([mean_pinball_loss(test.y, values, alpha=0.3) for values in fits])
+    assert (np.mean(losses, axis=0) <= [0.527, 0.673]).all()
+    assert np.max(losses) < 1
+
+
+@both_penalties
+@both_criteria
+def test_the_data_overrule_the_safe_limits_on_a_wave(path_of, criterion):
+    x, grid = np.linspace(-7, 7, 100), np.linspace(-7, 7, 1000)
+    fit = path_of(x, 5 * np.sin(2.5 * x), bandwidth=0.5).select(criterion)
+    assert fit.df > 20
+    assert np.abs(fit.predict(grid) - 5 * np.sin(2.5 * grid)).max() < 0.05
+
+
+@both_penalties
+@pytest.mark.parametrize("weight", [1.0, 1 / 50, 1000.0])
+def test_noise_is_not_interpolated_whatever_the_weights_sum_to(path_of, weight):
+    noise = y - SAMPLE.signal(X)
+    path = path_of(X, noise, kernel="laplacian", sample_weight=np.full(50, weight))
+    assert path.df.max() >= 49
+    assert path.select("gacv").df <= 7
+
+
+def test_given_limits_replace_the_default_range():
+    path = solution_path(X, y, 0.3, bandwidth=0.7)
+    assert path.select("gacv", max_df=50).df > 40
+    fit = path.select("gacv", max_s=5.0)
+    assert fit.s <= fit.selection.s_range[1] <= 5 < path.s[fit.selection.last + 1]
+    assert fit.selection.value == path.criterion("gacv")[path.s <= 5].min()
+
+
+@both_penalties
+@both_criteria
+@pytest.mark.parametrize(("scale", "offset"), [(2.0**-40, 0), (2.0**40, 0), (1, 1e6), (-1, 0)])
+def test_the_scale_and_offset_of_y_do_not_matter(path_of, criterion, scale, offset):
+    plain = path_of(X, y, 0.31, intercept="free").select(criterion)
+    moved = path_of(X, scale * y + offset, 0.31 if scale > 0 else 0.69, intercept="free")
+    assert moved.select(criterion).s == pytest.approx(abs(scale) * plain.s, rel=1e-5)
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1e6])
+def test_the_scale_of_a_kernel_does_not_matter(factor):
+    matrix = np.exp(-np.square(X[:, None] - X).sum(axis=2) / 8)
+    plain, scaled = (
+        solution_path(c * matrix, y, kernel="precomputed", intercept="free").select()
+        for c in (1, factor)
+    )
+    assert scaled.s * factor == pytest.approx(plain.s, rel=1e-5)
+
+
+@both_penalties
+@both_criteria
+def test_the_stretch_that_buys_the_offset_is_passed_over(path_of, criterion):
+    path = path_of(X, y + 1000, bandwidth=0.7, intercept="penalized")
+    fit = path.select(criterion)
+    assert fit.selection.first > 0
+    assert fit.loss < 0.6 * path.problem.constant_loss
+
+
+@both_penalties
+@both_criteria
+@pytest.mark.parametrize("intercept", ["penalized", "free"])
+def test_nothing_to_fit(path_of, criterion, intercept):
+    x = np.arange(15.0)
+    for rows, response in ((x, np.full(15, 7.0)), (np.ones(15), x), ([3.0], [7.0])):
+        fit = path_of(rows, response, intercept=intercept).select(criterion)
+        assert fit.predict(rows) == pytest.approx(7, abs=1e-5)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.integers(0, 3)), max_size=25),
+    st.sampled_from([solution_path, squared_norm_path]),
+    st.sampled_from(["gacv", "sic"]),
+)
+def test_weights_select_as_repeated_rows_do(table, path_of, criterion):
+    x, response, weights = np.array([(0, 0, 1), *table]).T
+    weighted = path_of(x, response, 0.3, sample_weight=weights).select(criterion)
+    repeated = path_of(x.repeat(weights), response.repeat(weights), 0.3).select(criterion)
+    assert weighted.selection == repeated.selection
