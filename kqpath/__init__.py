@@ -2,6 +2,8 @@
 
 __version__ = "0.1.0"
 
+from typing import TYPE_CHECKING, Any
+
 from . import datasets
 from .fit import Fit
 from .l1_path import SolutionPath, solution_path
@@ -9,8 +11,12 @@ from .squared_path import SquaredNormPath, squared_norm_path
 from .status import Status
 from .storage import load
 
+if TYPE_CHECKING:
+    from .estimator import KernelQuantileRegressor
+
 __all__ = [
     "Fit",
+    "KernelQuantileRegressor",
     "SolutionPath",
     "SquaredNormPath",
     "Status",
@@ -19,3 +25,12 @@ __all__ = [
     "solution_path",
     "squared_norm_path",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # scikit-learn takes a second to import, and the paths do not need it.
+    if name == "KernelQuantileRegressor":
+        from .estimator import KernelQuantileRegressor
+
+        return KernelQuantileRegressor
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

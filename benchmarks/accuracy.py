@@ -1,0 +1,127 @@
+"""Test loss on the 63 cells of the paper's Tables 8-10, beside two tree ensembles.
+
+    python -m benchmarks.accuracy DATA_FOLDER [--settings defaults average ...] [--jobs 2]
+
+A cell is a data set and a quantile. Its ratio is the test loss over the paper's "data sparsity,
+GACV" figure, and a setting's score is the geometric mean of its ratios. Each quantile is fitted
+alone. A setting that has finished is kept in benchmarks/output/accuracy/, and is not run again
+without --again.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from quantile_forest import RandomForestQuantileRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.metrics import mean_pinball_loss
+
+from kqpath import KernelQuantileRegressor
+
+from .real_data import NAMES, QUANTILES, folds, load_standardised, published_losses
+
+OUTPUT = Path(__file__).parent / "output" / "accuracy"
+SETTINGS = {
+    "defaults": {},
+    "average": {"selection": "average"},
+    "joint_gacv": {"terms": "joint", "selection": "gacv"},
+    "joint_sic": {"terms": "joint", "selection": "sic"},
+    "squared_norm": {"penalty": "squared_norm"},
+}
+PEERS = ("forest", "boosting")
+TARGETS = {  # score, worst cell
+    "defaults": (0.96, 1.7),
+    "average": (0.90, 1.4),
+    "joint_gacv": (1.04, 2.0),
+    "joint_sic": (1.04, 2.0),
+    "squared_norm": (0.95, np.nan),
+}
+
+
+def predictions(setting: str, X: np.ndarray, y: np.ndarray, X_new: np.ndarray) -> np.ndarray:
+    """Quantiles by new rows."""
+    if setting == "forest":
+        forest = RandomForestQuantileRegressor(min_samples_leaf=5, random_state=0).fit(X, y)
+        return forest.predict(X_new, list(QUANTILES)).T
+    models = (
+        HistGradientBoostingRegressor(loss="quantile", quantile=quantile, random_state=0)
+        if setting == "boosting"
+        else KernelQuantileRegressor(quantile, progress=False, **SETTINGS[setting])
+        for quantile in QUANTILES
+    )
+    return np.array([model.fit(X, y).predict(X_new) for model in models])
+
+
+def measure(setting: str, folder: Path, name: str) -> pd.DataFrame:
+    """100 times the mean test loss over the folds, and the processor time, for each quantile."""
+    X, y = load_standardised(folder, name)
+    losses, start = [], time.process_time()
+    for train, test in folds(len(y)):
+        pairs = zip(predictions(setting, X[train], y[train], X[test]), QUANTILES, strict=True)
+        losses.append([mean_pinball_loss(y[test], values, alpha=q) for values, q in pairs])
+    seconds = (time.process_time() - start) / np.size(losses)
+    loss = 100 * np.mean(losses, axis=0)
+    return pd.DataFrame({"dataset": name, "tau": QUANTILES, "loss": loss, "seconds": seconds})
+
+
+def results(setting: str, folder: Path, jobs: int, again: bool) -> pd.DataFrame:
+    file = OUTPUT / f"{setting}.csv"
+    if again or not file.exists():
+        print(f"running {setting}", flush=True)
+        parts = Parallel(jobs)(delayed(measure)(setting, folder, name) for name in NAMES)
+        OUTPUT.mkdir(parents=True, exist_ok=True)
+        pd.concat(parts).to_csv(file, index=False)
+    return pd.read_csv(file, index_col=["dataset", "tau"])
+
+
+def overview(tables: dict[str, pd.DataFrame], published: pd.Series) -> pd.DataFrame:
+    rows = {}
+    for setting, table in tables.items():
+        ratios = table["loss"] / published
+        score, worst = np.exp(np.log(ratios).mean()), ratios.max()
+        target, worst_target = TARGETS.get(setting, (np.nan, np.nan))
+        rows[setting] = {
+            "score": score,
+            "target": target,
+            "worst": worst,
+            "worst target": worst_target,
+            "worst cell": "{} at {}".format(*ratios.idxmax()),
+            "ms a fit": round(1000 * table["seconds"].median()),
+            **{
+                f"lost to {peer}": int((table["loss"] > tables[peer]["loss"]).sum())
+                for peer in PEERS
+                if peer in tables
+            },
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def main() -> None:
+    known = [*SETTINGS, *PEERS]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--settings", nargs="+", choices=known, default=known)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--again", action="store_true", help="discard the kept results")
+    options = parser.parse_args()
+    tables = {
+        setting: results(setting, options.folder, options.jobs, options.again)
+        for setting in options.settings
+    }
+    published = published_losses(options.folder)
+    losses = pd.DataFrame({"paper": published} | {s: t["loss"] for s, t in tables.items()})
+    losses.to_csv(OUTPUT / "cells.csv")
+    print(losses.round(2).to_string(), end="\n\n")
+    print(overview(tables, published).round(3).to_string(na_rep=""))
+    for peer in PEERS:
+        if {peer, "defaults"} <= tables.keys():
+            ratios = (losses["defaults"] / losses[peer]).sort_values(ascending=False)
+            lost = (f"{name} {tau} ({r:.2f})" for (name, tau), r in ratios[ratios > 1].items())
+            print(f"\ncells that the defaults lose to {peer}: {', '.join(lost)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+"""The selection score along the path of one bandwidth and quantile."""
+
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from .. import selection
+from .._types import Floats
+from ..geometry import weighted_quantile
+from ..path import Path
+from ..solver import Breakpoint
+from ..status import Status
+from .columns import Columns, Stop, Walk, point_at
+from .folds import Fold
+
+# The first lam, for columns of size 1, leaves the fit all but constant. Neither it nor the ratio
+# is a round number, since tied data put breakpoints on those.
+_FIRST_LAM = {"l1": 0.27, "squared_norm": 1.1}
+_LAM_RATIO = {"l1": 0.707, "squared_norm": 0.63}
+_MOST_STOPS = 72
+_STOPS_PER_ROUND = 3
+# A smaller share of the loss is no reason to go on.
+_NEGLIGIBLE_GAIN = 3e-4
+# GACV and SIC favour whichever path has the longest range, so a sterner figure compares paths.
+_BANDWIDTH_CAUTION = 2.0
+
+
+class Profile(NamedTuple):
+    """Scores at some places along a path; for cross-validation, s and df are means over folds.
+
+    Attributes
+    ----------
+    risk : float
+        The figure by which bandwidths are compared.
+    noise : float
+        The best held-out loss, without the share of gross outliers.
+    """
+
+    stops: list[Stop]
+    lam: Floats
+    s: Floats
+    df: Floats
+    score: Floats
+    risk: float
+    noise: float = 0.0
+
+
+def cross_validate(
+    columns: Columns, quantile: float, folds: list[Fold], s: float | None, threads: int
+) -> Profile:
+    """Follow the folds' paths in step, by lam, until the held-out loss is clearly past its best."""
+    stops = _lam_grid(columns) if s is None else [Stop(max_s=s)]
+    walks = [columns.walk(quantile, fold.train) for fold in folds]
+    y = np.concatenate([columns.problem.y[fold.test.rows] for fold in folds])
+    weights = np.concatenate([fold.test.weights for fold in folds])
+    weights /= weights.sum()
+    table, noise = np.empty((4, 0)), 0.0
+    with Parallel(min(threads, len(folds)), backend="threading") as parallel:
+        for start in range(0, len(stops), _STOPS_PER_ROUND):
+            batch = stops[start : start + _STOPS_PER_ROUND]
+            points = parallel(delayed(walk.advance)(batch) for walk in walks)
+            residuals = y - _held_out_predictions(columns, folds, points)
+            losses = np.maximum(quantile * residuals, (quantile - 1) * residuals)
+            means = np.mean([[(p.lam, p.s, p.df) for p in line] for line in points], axis=0)
+            table = np.hstack([table, [*means.T, losses @ weights]])
+            if (best := table[3].argmin() - start) >= 0:
+                noise = _loss_without_outliers(residuals[best], losses[best], weights)
+            if _is_past_best(*table[2:]) or all(walk.status != Status.MIN_LAM for walk in walks):
+                break
+    stops = stops[: table.shape[1]]
+    if s is None:
+        table[0] = [stop.min_lam for stop in stops]
+    return Profile(stops, table[0], table[1], table[2], table[3], table[3].min(), noise)
+
+
+def score_by_criterion(
+    columns: Columns, quantile: float, criterion: selection.Criterion, s: float | None
+) -> Profile:
+    """A criterion over the range in which it can be trusted, or at the given budget."""
+    walk = columns.walk(quantile)
+    if s is not None:
+        point = point_at(walk.run(Stop(max_s=s)), Stop(max_s=s))
+        lam, budget, loss, df = (np.array([v]) for v in (point.lam, point.s, point.loss, point.df))
+        score = selection.criterion_values(criterion, loss, df, columns.problem.n_samples)
+        return Profile([Stop(max_s=s)], lam, budget, df, score, score[0])
+    path = follow_trusted_range(walk, columns)
+    score, last = path.criterion(criterion), selection.trusted_range(path)[1]
+    kept = np.unique([*np.linspace(0, last, _MOST_STOPS, dtype=int), score[: last + 1].argmin()])
+    stops = [Stop(max_s=budget) for budget in path.s[kept].tolist()]
+    risk = selection.estimated_risk(path, _BANDWIDTH_CAUTION).min()
+    return Profile(stops, path.lam[kept], path.s[kept], path.df[kept], score[kept], risk)
+
+
+def follow_trusted_range(walk: Walk, columns: Columns) -> Path:
+    """The path to well past the end of the range that `select` searches."""
+    max_df = 10 + 2 * np.sqrt(selection.independent_rows(columns.problem))
+    while True:
+        path = walk.run(Stop(), max_df)
+        needed = 5 + 1.5 * path.df[: selection.trusted_range(path)[1] + 1].max()
+        if path.status != Status.MAX_DF or needed <= max_df:
+            return path
+        max_df = needed
+
+
+def _lam_grid(columns: Columns) -> list[Stop]:
+    own_scale = not columns.problem.dictionary.terms[0].is_radial
+    size = columns.design.column_sizes().max() if own_scale else 1.0
+    lams = (
+        size * _FIRST_LAM[columns.penalty] * _LAM_RATIO[columns.penalty] ** np.arange(_MOST_STOPS)
+    )
+    return [Stop(lam) for lam in lams.tolist()]
+
+
+def _held_out_predictions(
+    columns: Columns, folds: list[Fold], points: list[list[Breakpoint]]
+) -> Floats:
+    pairs = zip(folds, points, strict=True)
+    return np.hstack([columns.predict(fold.test.rows, line) for fold, line in pairs])
+
+
+def _loss_without_outliers(residuals: Floats, losses: Floats, weights: Floats) -> float:
+    ceiling = 8 * weighted_quantile(np.abs(residuals), 0.75, weights) or np.inf
+    return float(np.minimum(losses, ceiling / 2) @ weights)
+
+
+def _is_past_best(df: Floats, score: Floats) -> bool:
+    """A plateau is no sign, since narrow columns join only long after the broad ones."""
+    gain = score[0] - score.min()
+    best = int(np.argmax(score <= score.min() + _NEGLIGIBLE_GAIN * min(score.min(), 10 * gain)))
+    clearly_worse = df[-1] > 1.3 * df[best] + 5 or score[-1] > 1.5 * score[best]
+    return len(score) - best > 3 and bool(clearly_worse)

@@ -1,0 +1,222 @@
+"""What the estimator's curves look like, and what they must not depend on."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import QuantileRegressor
+from sklearn.metrics import mean_pinball_loss
+
+from kqpath import KernelQuantileRegressor, datasets
+from kqpath.estimator import training
+
+PENALTIES = ("l1", "squared_norm")
+RULES = ("cv", "average", "gacv", "sic")
+GRID = np.linspace(0.02, 0.98, 200)[:, None]
+
+
+def wave(n=150, noise=0.3, periods=1, n_features=1, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(n, n_features))
+    return X, np.sin(2 * np.pi * periods * X[:, 0]) + noise * rng.standard_normal(n)
+
+
+def fitted(X, y, sample_weight=None, **parameters):
+    return KernelQuantileRegressor(**parameters).fit(X, y, sample_weight)
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
+
+
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_every_rule_finds_the_true_quantiles(penalty, selection):
+    quantiles = [0.8, 0.2, 0.5]
+    model = fitted(*wave(300), quantile=quantiles, penalty=penalty, selection=selection)
+    truth = np.sin(2 * np.pi * GRID) + 0.3 * stats.norm.ppf(quantiles)
+    assert rms(model.predict(GRID) - truth) < 0.1
+    for path, s in zip(model.path_, model.s_, strict=True):
+        assert path.at(s).gap <= 1e-7 * path.problem.constant_loss
+
+
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_units_and_offsets_do_not_matter(penalty, selection):
+    X, y = wave(70, n_features=2)
+    new = wave(50, n_features=2, seed=1)[0]
+    scale, offset = np.array([2.5e7, 3e-9]), np.array([1.7e9, -1e-8])
+    options = {"penalty": penalty, "selection": selection, "quantile": 0.3}
+    plain = fitted(X, y, **options).predict(new)
+    moved = fitted(X * scale + offset, 1e-6 * y + 0.01, **options).predict(new * scale + offset)
+    np.testing.assert_allclose((moved - 0.01) * 1e6, plain, atol=1e-6)
+
+
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_weights_are_repeated_rows_in_any_order(penalty, selection):
+    X, y = wave(60)
+    weights = np.arange(60) % 4
+    y[weights == 0] = 1e6
+    rows = np.random.default_rng(0).permutation(np.repeat(np.arange(60), weights))
+    options = {"penalty": penalty, "selection": selection}
+    weighted, repeated = fitted(X, y, weights, **options), fitted(X[rows], y[rows], **options)
+    np.testing.assert_allclose(weighted.predict(GRID), repeated.predict(GRID), atol=1e-9)
+
+
+@pytest.mark.parametrize("weight", [1 / 150, 1000.0])
+def test_normalised_or_survey_weights_change_nothing(weight):
+    X, y = wave()
+    weighted = fitted(X, y, np.full(150, weight))
+    np.testing.assert_allclose(weighted.predict(GRID), fitted(X, y).predict(GRID), atol=1e-7)
+
+
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("wild", [1e12, -1e4])
+def test_one_wild_response_barely_moves_the_curve(selection, wild):
+    X, y = wave()
+    spoiled = np.where(np.arange(150) == 7, wild, y)
+    before, after = (fitted(X, v, selection=selection).predict(GRID) for v in (y, spoiled))
+    assert rms(after - before) < 0.06
+
+
+def test_a_far_row_that_agrees_with_the_rest_is_kept():
+    X = np.append(np.linspace(0, 1, 30), 100.0)[:, None]
+    assert fitted(X, 2 * X[:, 0]).predict([[50.0]]) == pytest.approx(100, rel=1e-6)
+
+
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_a_noise_free_wiggly_curve_is_followed(penalty, selection):
+    model = fitted(*wave(200, noise=0, periods=8), penalty=penalty, selection=selection)
+    assert rms(model.predict(GRID) - np.sin(16 * np.pi * GRID[:, 0])) < 0.02
+
+
+def test_a_wave_too_fast_for_the_usual_bandwidths_is_found():
+    model = fitted(*wave(800, noise=0.1, periods=40))
+    assert rms(model.predict(GRID) - np.sin(80 * np.pi * GRID[:, 0])) < 0.15
+
+
+@pytest.mark.parametrize("selection", RULES)
+def test_pure_noise_gives_a_nearly_flat_curve(selection):
+    samples = (wave(200, noise=1, periods=0, seed=seed) for seed in range(6))
+    spreads = [fitted(X, y, selection=selection).predict(GRID).std() for X, y in samples]
+    assert np.mean(spreads) < 0.12
+
+
+def test_the_grid_widens_until_the_best_bandwidth_is_inside():
+    model = fitted(*wave(300, noise=0.2, periods=9), terms="joint")
+    widths, scores = (model.selection_results_[name] for name in ("bandwidth", "score"))
+    assert widths.min() < widths[scores.argmin()] < widths.max()
+    assert widths.max() / widths.min() > 32
+
+
+def test_quantiles_keep_their_order_and_never_cross():
+    quantiles = [0.5, 0.9, 0.45, 0.1, 0.55, 0.5]
+    model = fitted(*wave(40, noise=1), quantile=quantiles)
+    values = model.predict(np.linspace(-50, 50, 20_001)[:, None])
+    assert (np.diff(values[:, np.argsort(quantiles)], axis=1) >= 0).all()
+    assert model.s_.shape == model.bandwidth_.shape == (6,)
+
+
+def test_linear_terms_with_a_large_budget_are_linear_quantile_regression():
+    X, y = wave(80, n_features=3)
+    model = fitted(X, y, quantile=0.3, terms="linear", s=1e6)
+    reference = QuantileRegressor(quantile=0.3, alpha=0).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), reference.predict(X), atol=1e-8)
+    slopes = [column.coef for column in model.summary().columns]
+    np.testing.assert_allclose(slopes, reference.coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_a_given_budget_and_bandwidth_are_used(penalty):
+    model = fitted(*wave(), penalty=penalty, s=0.7, bandwidth=0.4, terms="joint")
+    assert (model.s_, model.bandwidth_) == (pytest.approx(0.7), 0.4)
+    assert model.path_.s[-1] == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize("selection", RULES)
+def test_a_given_budget_leaves_the_bandwidth_to_be_chosen(selection):
+    model = fitted(*wave(), s=3.0, bandwidth=[0.002, 0.5, 50], terms="joint", selection=selection)
+    assert (model.s_, model.bandwidth_) == (pytest.approx(3.0), 0.5)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_a_kernel_function_and_its_matrix_fit_as_well_as_the_built_in_kernel(penalty):
+    def kernel(A, B):
+        return np.exp(-cdist(A, B, "sqeuclidean") / 2)
+
+    X, y = wave(80)
+    rows, new = ((values - X.mean()) / X.std() for values in (X, GRID))
+    expected = fitted(X, y, penalty=penalty, bandwidth=1.0, terms="joint").predict(GRID)
+    function = fitted(X, y, penalty=penalty, kernel=kernel)
+    np.testing.assert_allclose(function.predict(GRID), expected, atol=1e-6)
+    matrix = fitted(kernel(rows, rows), y, penalty=penalty, kernel="precomputed")
+    assert rms(matrix.predict(kernel(new, rows)) - expected) < 0.1
+
+
+def test_given_centres_are_the_only_ones_used():
+    X, y = wave()
+    model = fitted(X, y, terms="joint", centers=[3, 5, 8, 13, 21])
+    used = np.array([column.center for column in model.summary().columns])
+    assert len(used) > 1
+    assert cdist(used, X[[3, 5, 8, 13, 21]]).min(axis=1).max() < 1e-12
+
+
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_nothing_to_fit(penalty, selection):
+    options = {"penalty": penalty, "selection": selection}
+    X, y = wave(15)
+    assert (fitted(X, np.full(15, 7.0), **options).predict(GRID) == 7).all()
+    assert fitted(np.ones((15, 1)), np.arange(15), **options).predict(GRID) == pytest.approx(7)
+    assert (fitted([[1.0]], [7.0], **options).predict(GRID) == 7).all()
+    padded = fitted(np.c_[X, np.full(15, 0.1)], y, **options).predict(np.c_[GRID, GRID])
+    np.testing.assert_allclose(padded, fitted(X, y, **options).predict(GRID), atol=1e-9)
+
+
+@pytest.mark.parametrize("selection", RULES)
+def test_few_distinct_rows_seen_many_times(selection):
+    rng = np.random.default_rng(0)
+    x, levels = rng.integers(0, 4, 2000), np.array([0, 3, 1, 4])
+    y = levels[x] + rng.choice([-1, 0, 1], 2000, p=[0.2, 0.6, 0.2])
+    model = fitted(x[:, None], y, selection=selection)
+    np.testing.assert_allclose(model.predict(np.arange(4)[:, None]), levels, atol=0.05)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=14),
+    st.sampled_from([0.01, 0.25, 0.5]),
+    st.sampled_from(PENALTIES),
+    st.sampled_from(RULES),
+)
+def test_small_tied_data_fit_no_worse_than_a_constant(table, quantile, penalty, selection):
+    X, y = np.array(table)[:, :2], np.array(table)[:, 2]
+    model = fitted(X, y, quantile=quantile, penalty=penalty, selection=selection)
+    constant = min(mean_pinball_loss(y, np.full(len(y), v), alpha=quantile) for v in y)
+    assert mean_pinball_loss(y, model.predict(X), alpha=quantile) <= constant + 1e-6
+
+
+@pytest.mark.parametrize("selection", RULES)
+def test_large_data_search_a_sample_and_fit_every_row(monkeypatch, selection):
+    monkeypatch.setitem(training._SEARCHED_ROWS, "l1", 1000)
+    sample = datasets.example2(4000, random_state=0)
+    model = fitted(sample.X, sample.y, selection=selection)
+    assert len(model.path_.problem.y) == 4000
+    assert len(model.path_.problem.dictionary) < 600
+    assert rms(model.predict(sample.X) - sample.signal(sample.X)) < 0.25
+
+
+def test_the_summary_names_what_matters():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(10, 20, size=(300, 3))
+    y = 3 * X[:, 0] + 5 * np.exp(-((X[:, 1] - 15) ** 2) / 2) + 0.1 * rng.standard_normal(300)
+    summary = fitted(X, y, terms=["linear", "additive"]).summary()
+    slope = next(c for c in summary.columns if c.term == "linear" and c.feature == "x0")
+    bump = max((c for c in summary.columns if c.term == "additive"), key=lambda c: c.coef)
+    assert slope.coef == pytest.approx(3, abs=0.1)
+    assert (bump.feature, bump.center) == ("x1", pytest.approx(15, abs=1))
+    assert "linear slopes: x0 +" in str(summary)
