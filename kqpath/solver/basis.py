@@ -4,6 +4,8 @@ An updated inverse loses accuracy, so no direction is taken on trust. Each is re
 residual is small, and that residual tells the ratio test what is noise.
 """
 
+import math
+
 from .._types import Floats
 from ..compiled.jit import reduction, step
 from ..compiled.vectors import EPSILON, add_scaled, combine, dot
@@ -50,7 +52,9 @@ def invert(state: State, basis: Basis) -> None:
         swaps[i] = best
         for j in range(size):
             inverse[j, i], inverse[j, best] = inverse[j, best], inverse[j, i]
-        factor, line[i] = 1 / line[i], 1.0
+        # A pivot lost to rounding gives the inverse of a matrix that is as good as this one.
+        pivot = math.copysign(max(abs(line[i]), EPSILON * basis.coef_size[i] / 8), line[i])
+        factor, line[i] = 1 / pivot, 1.0
         for j in range(size):
             line[j] *= factor
         for j in range(size):
@@ -107,6 +111,16 @@ def solve_coef_move(state: State, basis: Basis, accuracy: float) -> float:
     for slot in range(size):
         basis.coef_move[slot] = state.heading * move[slot]
     return worst + EPSILON * length
+
+
+@step
+def steer(state: State, basis: Basis, excess: float) -> None:
+    """Take `excess` off the rate of the row in basis.solved, at least cost to the basis rows."""
+    size = state.size
+    combine(basis.inverse, basis.solved, size, basis.error, size)
+    factor = -excess / dot(basis.solved, basis.solved, size)
+    add_scaled(basis.coef_move, factor, basis.error, size)
+    add_scaled(basis.inverse[state.vacant], state.heading * factor, basis.error, size)
 
 
 @step

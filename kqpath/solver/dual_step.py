@@ -16,6 +16,9 @@ _DIRECTION_ACCURACY = 1e-14
 # The duals' absolute values sum to at most 1, so a correlation is known to about this much of
 # its column's largest entry.
 _CORRELATION_ROUNDING = EPSILON / 4
+# Below this lam is rounding, and the loss cannot fall by the promised gap before precision ends.
+_SMALLEST_LAM = 2 * EPSILON
+_STALL_BEFORE_DOUBT = 100
 
 
 @step
@@ -40,11 +43,11 @@ def dual_step(
 
     tolerance = 8 * EPSILON * state.lam / state.largest_entry + _CORRELATION_ROUNDING
     while True:
-        index = first_blocking(state, candidates, count + size, tolerance, noise)
-        length = state.lam if index < 0 else step_length(candidates, index, tolerance)
-        if _reaches_zero(state, candidates, count + size, length, noise):
-            index, length = -1, state.lam
+        index, longest = first_blocking(state, candidates, count + size, tolerance, noise)
+        if _reaches_zero(state, candidates, count + size, longest, noise):
+            length = state.lam
             break
+        length = step_length(candidates, index, tolerance)
         if index < count:
             for slot in range(size):
                 basis.line[slot] = columns.cache[slot, index]
@@ -52,15 +55,20 @@ def dual_step(
             gain = 1 + weighted_norm(basis.solved, basis.coef_size, size) * columns.scale[index]
         else:
             gain = weighted_norm(basis.inverse[index - count], basis.coef_size, size)
-        # A tie whose rate is magnified noise would be undone by the next pivot, without end.
-        if length > 0 or candidates.rate[index] > 2 * noise * gain:
+        # A pivot on magnified noise can be undone by the next one, without end.
+        if (
+            state.stall < _STALL_BEFORE_DOUBT
+            or length > 0
+            or candidates.rate[index] > 2 * noise * gain
+        ):
             break
         candidates.rate[index] = 0.0
 
     if not try_move(leash, rows.member, size, basis.dual_move, -length, length):
         return Outcome.COLUMNS_EXPIRED
     _lower_lam(state, basis, rows, columns, length)
-    if index < 0:
+    if state.lam <= _SMALLEST_LAM * state.largest_entry:
+        state.lam = 0.0
         return Outcome.COMPLETE
     if index < count:
         _add_column(state, basis, rows, columns, index)
@@ -127,7 +135,7 @@ def _lower_lam(state: State, basis: Basis, rows: Side, columns: Side, length: fl
         shift = (basis.dual[slot] - old) * rows.value[rows.position[slot]]
         state.dual_loss, state.row_gap = state.dual_loss + shift, state.row_gap - shift
     summed = state.lam + state.largest_entry * length * norm(basis.dual_move, state.size)
-    state.drift = math.hypot(state.drift, EPSILON / 4 * summed + state.largest_entry * clipped)
+    state.drift = math.hypot(state.drift, EPSILON / 2 * summed + state.largest_entry * clipped)
     state.lam -= length
     state.slope = max(from_bits(largest), state.lam)
 

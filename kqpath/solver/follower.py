@@ -1,28 +1,21 @@
-"""The driver: it runs the jitted loop in batches, and does what the loop comes back for."""
+"""The solver's front: a path that can be followed in stages."""
 
 import math
 
 import numpy as np
 
-from .._types import Floats, Ints
-from ..compiled.vectors import EPSILON
+from .._types import Floats
 from ..design import Design
 from ..progress import Progress
-from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Status
-from . import trace
-from .loop import advance
+from ..status import DEFAULT_MAX_MEMORY, Status
+from .driver import Driver
 from .metrics import Metric, column_metric, row_metric
-from .start import Start, find_start
-from .state import STATE, Candidates, Outcome, aligned, new_basis
-from .working_set import Columns, Rows
+from .start import find_start
+from .trace import Breakpoint, Trace
 
-_FIRST_CAPACITY = 64
-# Multiplications in one batch: some 20 ms, after which Ctrl-C and the progress bar get a turn.
-_BATCH_WORK = 10**8
-# The running loss has lost too many digits to tell a perfect fit below this share of its scale.
-_SMALL_LOSS = 1e-9
-# Residuals within this share of the sum of the fit's absolute terms are rounding.
-_ROUNDED_RESIDUAL = 1e-13
+# What counts as a tie in each attempt, as a share of a typical residual. Many ties among nearly
+# equal rows can lead to a singular basis, which other choices among the ties would avoid.
+_TIES = (1e-12, 1e-9, 1e-12, 1e-10, 1e-8, 1e-14)
 
 
 class Follower:
@@ -46,36 +39,11 @@ class Follower:
         max_memory: float = DEFAULT_MAX_MEMORY,
         metric: Metric | None = None,
     ):
-        n_rows, n_columns = design.shape
-        full = design.with_intercept()
-        sizes = full.column_sizes()
-        sizes[sizes == 0] = 1.0
-        largest = float(sizes[: n_columns + (not free_intercept)].max())
-        weights = np.require(weights, np.float64, "CAWE")
-        start = find_start(np.asarray(y, np.float64), weights, quantile, free_intercept, largest)
-        correlation = full.tdot(start.dual)
-
-        self._weights, self._start_side, self._max_memory = weights, start.side, max_memory
-        self._most_slots = min(n_rows, n_columns + 1) + 1
-        capacity = min(_FIRST_CAPACITY, self._most_slots)
-        self._basis = new_basis(capacity)
-        self._rows = Rows(full, start.y, weights, metric or row_metric(design), capacity)
-        self._columns = Columns(full, correlation, 1 / sizes, column_metric(design), capacity)
-        self._candidates = Candidates(*aligned(2, max(full.shape) + self._most_slots))
-        self._log = trace.new_log(n_rows + 64, 32 * n_rows + 64)
-        self._states = np.zeros(1, STATE)
-        self._state = self._states[0]
-        self._ended: Status | None = None
-        self._set(
-            quantile=quantile,
-            intercept=n_columns,
-            largest_entry=largest,
-            python_lines=bool(design.functions),
-            max_stall=1000 + 50 * (n_rows + n_columns),
-            # Any lam above the correlations will do, and it must not be 0.
-            lam=np.abs(correlation).max() + EPSILON * largest,
-        )
-        self._begin(start)
+        y, weights = (np.require(array, np.float64, "CAWE") for array in (y, weights))
+        self._start = find_start(design, y, weights, quantile, free_intercept)
+        self._metrics = metric or row_metric(design), column_metric(design)
+        self._max_memory, self._attempts = max_memory, 0
+        self._driver = self._next_attempt()
 
     def run(
         self,
@@ -85,170 +53,24 @@ class Follower:
         progress: bool = False,
     ) -> Status:
         """Go on until the path ends or meets a limit. A later call may set looser limits."""
-        state = self._state
-        if self._ended is None and state["vacant"] >= 0:
-            last = self._log.points[state["n_points"]]
-            if last["df"] >= max_df or last["lam"] <= min_lam:
-                return Status.MAX_DF if last["df"] >= max_df else Status.MIN_LAM
-        self._set(max_df=max_df, max_s=max_s, min_lam=min_lam)
         with Progress(progress, "L1 path", "breakpoints") as bar:
-            while self._ended is None:
-                outcome = self._advance()
-                if outcome in (Outcome.MAX_DF, Outcome.MAX_S, Outcome.MIN_LAM):
-                    return Status[outcome.name]
-                self._ended = self._serve(outcome)
-                bar.show(int(state["n_points"]), s=state["s"], df=state["size"])
-        return self._ended
+            status = self._driver.run(max_df, max_s, min_lam, bar)
+            while self._ended_early(status) and self._attempts < len(_TIES):
+                driver = self._next_attempt()
+                new_status = driver.run(max_df, max_s, min_lam, bar)
+                if new_status != Status.PRECISION or driver.latest().s > self.latest().s:
+                    self._driver, status = driver, new_status
+        return status
 
-    def latest(self) -> trace.Breakpoint:
-        return trace.latest_breakpoint(self._state, self._log)
+    def latest(self) -> Breakpoint:
+        return self._driver.latest()
 
-    def trace(self) -> trace.Trace:
-        # With no room left in the shared buffers, a later run must write to copies.
-        self._log = trace.written_part(self._state, self._log)
-        return trace.as_trace(self._log, self._start_side, int(self._state["intercept"]))
+    def trace(self) -> Trace:
+        return self._driver.trace()
 
-    def _set(self, **fields: float) -> None:
-        for name, value in fields.items():
-            self._state[name] = value
+    def _ended_early(self, status: Status) -> bool:
+        return status == Status.PRECISION and self.latest().s < self._start.scales.promised_s
 
-    def _begin(self, start: Start) -> None:
-        rows, columns, basis = self._rows, self._columns, self._basis
-        loss = float((start.dual * start.y).sum())
-        self._set(
-            y_offset=start.offset,
-            promised_gap=PROMISED_GAP * start.loss_scale,
-            precision_s=start.precision_s,
-            small_loss=_SMALL_LOSS * start.loss_scale + 16 * EPSILON * loss,
-            size=start.row >= 0,
-            dual_loss=loss,
-            slope=self._state["lam"],
-            vacant=-1,
-            unloaded=-1,
-            n_points=1,
-        )
-        first = self._log.points[1]
-        first["intercept"], first["df"] = start.offset, start.row >= 0
-        rows.sign[:] = start.side
-        if start.row >= 0:
-            rows.sign[start.row] = 0.0
-            rows.side.member[0] = rows.side.position[0] = start.row
-            columns.side.member[0] = columns.side.position[0] = self._state["intercept"]
-            basis.matrix[0, 0] = basis.inverse[0, 0] = basis.coef_size[0] = 1.0
-            basis.dual[0], basis.dual_weight[0] = start.dual[start.row], self._weights[start.row]
-        if loss == 0:
-            self._ended = Status.COMPLETE
-        for side, other in ((rows, columns), (columns, rows)):
-            if not side.is_screened:
-                side.load(slice(self._size), other.side.member[: self._size])
-        self._choose_rows()
-        self._choose_columns()
-
-    @property
-    def _size(self) -> int:
-        return int(self._state["size"])
-
-    @property
-    def _fit(self) -> tuple[Ints, Floats]:
-        return self._columns.side.member[: self._size], self._basis.coef[: self._size]
-
-    @property
-    def _rounded_residual(self) -> float:
-        sizes = self._basis.coef_size[: self._size]
-        return _ROUNDED_RESIDUAL * float((np.abs(self._fit[1]) * sizes).sum())
-
-    def _advance(self) -> Outcome:
-        rows, columns, size = self._rows, self._columns, self._size + 16
-        work = size * (len(rows.side.ids) + len(columns.side.ids) + 4 * size)
-        return Outcome(
-            advance(
-                *(self._states, self._basis, self._candidates, self._log),
-                *(rows.side, rows.design.source, rows.leash),
-                *(columns.side, columns.design.source, columns.leash),
-                _BATCH_WORK // work + 2,
-            )
-        )
-
-    def _serve(self, outcome: Outcome) -> Status | None:
-        """Do what the loop came back for. Returns a status if the path ends here."""
-        match outcome:
-            case Outcome.COMPLETE | Outcome.PRECISION:
-                return Status[outcome.name]
-            case Outcome.SMALL_LOSS:
-                return self._end_if_perfect()
-            case Outcome.BASIS_FULL:
-                return self._grow_basis()
-            case Outcome.LOG_FULL:
-                return self._grow_log()
-            case Outcome.NEEDS_LINE:
-                self._load_line()
-            case Outcome.DRIFTED:
-                self._recompute_correlations()
-            case Outcome.ROWS_EXPIRED:
-                self._rows.expire(int(self._state["pivots"]))
-                self._choose_rows()
-            case Outcome.COLUMNS_EXPIRED:
-                self._columns.expire(int(self._state["pivots"]))
-                self._choose_columns()
-        return None
-
-    def _choose_rows(self) -> None:
-        if self._rows.is_screened:
-            self._rows.choose(*self._fit, self._rounded_residual, int(self._state["pivots"]))
-
-    def _choose_columns(self) -> None:
-        if self._columns.is_screened:
-            members, lam = self._rows.side.member[: self._size], float(self._state["lam"])
-            self._columns.choose(members, lam, EPSILON, int(self._state["pivots"]))
-
-    def _load_line(self) -> None:
-        slot, sides = int(self._state["unloaded"]), (self._rows, self._columns)
-        side, other = sides if self._state["vacant"] >= 0 else sides[::-1]
-        side.load(slice(slot, slot + 1), other.side.member[slot : slot + 1])
-        self._state["unloaded"] = -1
-
-    def _recompute_correlations(self) -> None:
-        rows, state = self._rows, self._state
-        rows.sync()
-        dual = (state["quantile"] - (rows.sign < 0)) * self._weights
-        dual[rows.side.member[: self._size]] = self._basis.dual[: self._size]
-        self._columns.recompute(dual)
-        self._choose_columns()
-        self._set(drift=0.0, slope=max(np.abs(self._columns.side.value).max(), state["lam"]))
-
-    def _end_if_perfect(self) -> Status | None:
-        state, residual = self._state, self._rows.residual(*self._fit)
-        error = float((self._weights * np.abs(residual)).sum())
-        if error > min(self._rounded_residual, state["promised_gap"] / 4):
-            loss = (self._weights * residual * (state["quantile"] - (residual < 0))).sum()
-            self._set(dual_loss=loss - state["row_gap"], small_loss=loss / 4)
-            return None
-        last = self._log.points[state["n_points"]]
-        last["loss"] = last["lam"] = 0.0
-        return Status.COMPLETE
-
-    def _spare_bytes(self, capacity: int) -> float:
-        """What max_memory leaves beside the path so far and the matrices of such a basis."""
-        lines = len(self._rows.side.ids) + len(self._columns.side.ids) + 4 * capacity
-        path = sum(array.nbytes for array in trace.written_part(self._state, self._log))
-        return self._max_memory - path - 8 * capacity * lines
-
-    def _grow_basis(self) -> Status | None:
-        capacity = min(self._size * 3 // 2, self._most_slots)
-        if capacity == self._size:  # only noise can ask for more slots than the matrix has rank
-            return Status.PRECISION
-        if self._spare_bytes(capacity) < 0:
-            return Status.MAX_MEMORY
-        self._basis = new_basis(capacity, self._basis)
-        self._rows.grow(capacity, self._size)
-        self._columns.grow(capacity, self._size)
-        self._choose_rows()
-        self._choose_columns()
-        return None
-
-    def _grow_log(self) -> Status | None:
-        spare = self._spare_bytes(len(self._basis.coef))
-        if spare < 0:
-            return Status.MAX_MEMORY
-        self._log = trace.with_more_room(self._state, self._log, spare)
-        return None
+    def _next_attempt(self) -> Driver:
+        seed, self._attempts = self._attempts, self._attempts + 1
+        return Driver(self._start, self._metrics, self._max_memory, _TIES[seed], seed)

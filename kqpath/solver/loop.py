@@ -13,6 +13,9 @@ from .trace import Log, has_room, write_point
 # Shares of the promised gap. The rest is left for the rounding of whoever checks it.
 _MEASURED_GAP = 0.5
 _GAP_FROM_DRIFT = 0.05
+# One step raises s by at most loss / lam. Errors that are found while lam is still this many
+# times larger have time to shrink with it.
+_LOOKAHEAD = 30
 # A relative change in s or lam that counts as progress.
 _PROGRESS = 1e-10
 
@@ -48,12 +51,12 @@ def advance(
                 fill_column(row_source, columns.member[slot], start, line)
             state.unloaded = -1
 
+        if _has_drifted(state):
+            return Outcome.DRIFTED.value
         if not is_dual:
             outcome = primal_step(state, basis, rows, columns, candidates, row_leash)
         elif state.size == len(basis.coef):
             return Outcome.BASIS_FULL.value
-        elif _has_drifted(state):
-            return Outcome.DRIFTED.value
         else:
             outcome = dual_step(state, basis, rows, columns, candidates, column_leash, log)
         if outcome == Outcome.ROWS_EXPIRED or outcome == Outcome.COLUMNS_EXPIRED:  # noqa: SIM109
@@ -86,8 +89,10 @@ def _gap(state: State, basis: Basis, columns: Side) -> float:
 
 @step
 def _has_drifted(state: State) -> bool:
-    """Whether rounding in the correlations could matter by the end of the next step."""
-    next_s = min(state.s + abs(state.dual_loss) / state.lam, state.precision_s, state.max_s)
+    """Whether rounding in the correlations could matter soon."""
+    next_s = min(
+        state.s + _LOOKAHEAD * abs(state.dual_loss) / state.lam, state.precision_s, state.max_s
+    )
     return next_s * state.drift > _GAP_FROM_DRIFT * state.promised_gap
 
 

@@ -1,5 +1,7 @@
 """Which constraint stops a step."""
 
+import math
+
 from ..compiled.jit import step
 from ..compiled.vectors import EPSILON, bits, from_bits
 from .state import Candidates, State
@@ -15,8 +17,8 @@ _MIXER = 0x5851F42D4C957F2D
 @step
 def first_blocking(
     state: State, candidates: Candidates, count: int, tolerance: float, noise: float
-) -> int:
-    """The candidate that blocks the step, or -1 if none does.
+) -> tuple[int, float]:
+    """The candidate that blocks the step, or -1 if none does, and the longest step.
 
     Harris's two passes: find the longest step that breaks no constraint by more than the
     tolerance, then take the fastest candidate within it, which is the most stable pivot. Once
@@ -28,17 +30,17 @@ def first_blocking(
         speed = rate[i] / max(slack[i] + tolerance, _SMALLEST_ROOM)
         fastest = max(fastest, bits(speed) if rate[i] > floor else 0)
     if fastest <= 0:
-        return -1
+        return -1, math.inf
     speed = from_bits(fastest) * (1 - 4 * EPSILON)
     salt = 0
-    if state.stall > _STALL_BEFORE_JITTER:
-        salt = (state.pivots * _MIXER + 1) * (state.pivots * _MIXER + _MIXER)
+    if state.stall > _STALL_BEFORE_JITTER or state.seed:
+        salt = (state.pivots * _MIXER + state.seed + 1) * (state.pivots * _MIXER + _MIXER)
     # The index rides in the low bits, so rates that differ by rounding alone count as equal.
     best = 0
     for i in range(count):
         key = (bits(rate[i]) + (i * salt & _JITTER_BITS)) & ~_INDEX_BITS | i
         best = max(best, key if (rate[i] > floor) & (slack[i] * speed <= rate[i]) else 0)
-    return best & _INDEX_BITS
+    return best & _INDEX_BITS, 1 / speed
 
 
 @step

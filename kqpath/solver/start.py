@@ -1,4 +1,4 @@
-"""The solution at s = 0, and the scales to which the solver's tolerances are relative."""
+"""The problem as the solver takes it, its solution at s = 0, and the scales of its tolerances."""
 
 from typing import NamedTuple
 
@@ -6,69 +6,94 @@ import numpy as np
 
 from .._types import Floats
 from ..compiled.vectors import EPSILON
+from ..design import Design
 from ..geometry import weighted_quantile
 from ..status import PROMISED_GAP
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-# Evaluating a fit rounds by about EPSILON * s. A path ends where that is this share of the
-# promise, or up to twice the promise if it must to reach _PROMISED_REACH: the rounding of a
-# mean loss is several times smaller than that of its worst row.
-_USUAL_ROUNDING, _MOST_ROUNDING = 1 / 8, 2.0
+# Evaluating a fit rounds by about EPSILON * s. A path ends where that is the first of these
+# shares of the promise, or up to the second if it must to reach _PROMISED_REACH: a mean loss
+# rounds by several times less than its worst row.
+_USUAL_ROUNDING, _MOST_ROUNDING = 1 / 8, 1.5
 _PROMISED_REACH = 1.001e6  # standard deviations of y
 
 
+class Scales(NamedTuple):
+    loss: float  # the best constant's
+    residual: float  # a typical one; unlike the loss, it ignores a wild y
+    promised_s: float  # no path should end for precision before this budget
+    precision_s: float  # and every path ends here
+
+
 class Start(NamedTuple):
+    design: Design  # with the intercept as its last column
+    column_sizes: Floats
+    largest_entry: float  # of the penalised columns
     y: Floats  # less the offset
     offset: float  # the best constant if the intercept is free, so that y's level costs no digits
+    weights: Floats
+    quantile: float
+    scales: Scales
     side: np.ndarray  # of the curve: 1 above, -1 below
-    dual: Floats
     row: int  # the row that a free intercept interpolates, or -1
-    loss_scale: float  # the best constant's loss
-    precision_s: float
+    dual: Floats
+    correlation: Floats
 
 
 def find_start(
-    y: Floats, weights: Floats, quantile: float, free_intercept: bool, largest_entry: float
+    design: Design, y: Floats, weights: Floats, quantile: float, free_intercept: bool
 ) -> Start:
+    design = design.with_intercept()
+    sizes = design.column_sizes()
+    sizes[sizes == 0] = 1.0
+    largest = float(sizes[: len(sizes) - free_intercept].max())
     best = weighted_quantile(y, quantile, weights)
-    centered = y - best
-    scale = float((weights * centered * (quantile - (centered < 0))).sum()) or abs(best) or 1.0
-    precision_s = _precision_s(
-        centered, weights, scale, 0 if free_intercept else best, largest_entry
-    )
+    offset = best if free_intercept else 0.0
+    scales = _scales(y, weights, quantile, best, best - offset, largest)
+    y = y - offset
+    side, row, dual = _first_duals(y, weights, quantile, free_intercept)
+    problem = design, sizes, largest, y, offset, weights, quantile, scales
+    return Start(*problem, side, row, dual, design.tdot(dual))
 
-    shifted = centered if free_intercept else y
-    side, row = np.where(shifted < 0, -1, 1).astype(np.int8), -1
+
+def _first_duals(
+    y: Floats, weights: Floats, quantile: float, free_intercept: bool
+) -> tuple[np.ndarray, int, Floats]:
+    side, row = np.where(y < 0, -1, 1).astype(np.int8), -1
     # Rows on the curve may start on either side. Spreading the sides evenly saves many pivots.
-    tied = np.flatnonzero(shifted == 0)
+    tied = np.flatnonzero(y == 0)
     tied = tied[np.argsort(np.arange(len(tied)) * _GOLDEN_RATIO % 1)]
+    below = int(quantile * len(tied))
     if free_intercept:
-        wanted = quantile - weights[shifted < 0].sum()
-        below = min(np.cumsum(weights[tied]).searchsorted(wanted), len(tied) - 1)
+        wanted = quantile - weights[y < 0].sum()
+        below = min(int(np.cumsum(weights[tied]).searchsorted(wanted)), len(tied) - 1)
         row = int(tied[below])
-    else:
-        below = int(quantile * len(tied))
     side[tied[:below]] = -1
     dual = (quantile - (side < 0)) * weights
     if free_intercept:
         dual[row] = 0.0
-        dual[row] = np.clip(-dual.sum(), (quantile - 1) * weights[row], quantile * weights[row])
-    return Start(shifted, best if free_intercept else 0.0, side, dual, row, scale, precision_s)
+        dual[row] = min(max(-dual.sum(), (quantile - 1) * weights[row]), quantile * weights[row])
+    return side, row, dual
 
 
-def _precision_s(
-    centered: Floats, weights: Floats, scale: float, level: float, largest_entry: float
-) -> float:
-    """The budget at which the path ends. `level` is what a penalised intercept must buy."""
-    relative = centered / scale
-    spread = scale * np.sqrt((weights * (relative - (weights * relative).sum()) ** 2).sum())
-    unit = PROMISED_GAP * scale / (EPSILON * largest_entry)
-    wanted = _PROMISED_REACH * spread + 2 * abs(level)
-    limit = float(np.clip(wanted, _USUAL_ROUNDING * unit, _MOST_ROUNDING * unit))
-    if limit < abs(level):
+def _scales(
+    y: Floats, weights: Floats, quantile: float, best: float, level: float, largest_entry: float
+) -> Scales:
+    """`level` is the part of the best constant that the budget must buy."""
+    centered = y - best
+    loss = float((weights * centered * (quantile - (centered < 0))).sum()) or abs(best) or 1.0
+    distances = np.abs(centered[centered != 0])
+    middle = len(distances) // 2
+    typical = min(float(np.partition(distances, middle)[middle]), loss) if len(distances) else 0.0
+    relative = centered / loss
+    spread = loss * float((weights * (relative - (weights * relative).sum()) ** 2).sum()) ** 0.5
+
+    unit = PROMISED_GAP * loss / (EPSILON * largest_entry)
+    promised_s = min(_PROMISED_REACH * spread + 2 * abs(level), _MOST_ROUNDING * unit)
+    if promised_s < abs(level):
         raise ValueError(
             f"float64 cannot follow a penalized intercept out to the level of y, {level:.6g}, "
             f"beside a spread of {spread:.3g} and columns as large as {largest_entry:.3g}; "
             'pass intercept="free", or centre y and scale X'
         )
-    return limit
+    return Scales(loss, typical, promised_s, max(promised_s, _USUAL_ROUNDING * unit))

@@ -18,6 +18,7 @@ STATE = np.dtype(
         ("intercept", "i8"),  # its column
         ("largest_entry", "f8"),  # of the penalised columns
         ("promised_gap", "f8"),  # in the units of the loss
+        ("tie", "f8"),  # residuals this small are 0, however small the fit
         ("precision_s", "f8"),  # past this budget, rounding alone could break the promise
         ("python_lines", "i8"),  # whether Python must evaluate each new row and column
         # Where to stop
@@ -38,6 +39,7 @@ STATE = np.dtype(
         ("vacant", "i8"),  # the row slot that the dual step freed; -1 before that step
         ("heading", "f8"),  # the sign with which the fit moves at that slot
         ("unloaded", "i8"),  # the slot whose line is not yet in a cache, or -1
+        ("seed", "i8"),  # if not 0, every tie is broken at random
         ("pivots", "i8"),
         ("updates", "i8"),  # of the inverse, since it was computed
         ("stall", "i8"),  # pivots since s last rose or lam last fell

@@ -93,7 +93,7 @@ def write_point(
     before, point = log.points[state.n_points - 1], log.points[state.n_points]
     coef_end, dual_end, df = before.coef_end, before.dual_end, 0
     magnitude = weighted_norm(basis.coef, basis.coef_size, state.size)
-    smallest = min(_NEGLIGIBLE * magnitude, negligible_gap)
+    smallest = min(max(_NEGLIGIBLE * magnitude, state.tie), negligible_gap)
     point.intercept = state.y_offset
     for slot in range(state.size):
         coef = basis.coef[slot]
@@ -142,6 +142,19 @@ def with_more_room(state: State, log: Log, spare_bytes: float) -> Log:
             for array, used in zip(log, written, strict=True)
         )
     )
+
+
+def with_last_point_repeated(state: State, log: Log, s: float) -> Log:
+    """The log with one more point: the last fit and its duals, at a larger budget."""
+    log = written_part(state, log)
+    before, last = log.points[-2:]
+    points = np.append(log.points, last)
+    coefs, thetas = slice(before["coef_end"], None), slice(before["dual_end"], None)
+    coef, coef_column = (np.append(array, array[coefs]) for array in (log.coef, log.coef_column))
+    theta, theta_row = (np.append(array, array[thetas]) for array in (log.theta, log.theta_row))
+    points["s"][-1], points["coef_end"][-1], points["dual_end"][-1] = s, len(coef), len(theta)
+    state["n_points"] += 1
+    return Log(points, coef, coef_column, theta, theta_row, log.released_row, log.released_side)
 
 
 def latest_breakpoint(state: State, log: Log) -> Breakpoint:
