@@ -9,6 +9,7 @@ import numpy as np
 from ._types import Floats, Ints, Kernel
 from .compiled import evaluate
 from .compiled.evaluate import CHUNK, Source
+from .compiled.vectors import aligned
 from .kernels import Dictionary, Term, call_kernel
 from .threads import split
 
@@ -177,7 +178,7 @@ class Design:
         vector, out = np.require(vector, np.float64, "CAWE"), np.zeros(length)
 
         def task(start: int, stop: int) -> None:
-            multiply(self.source, vector, out, np.empty((2, CHUNK)), start, stop)
+            multiply(self.source, vector, out, aligned(2, CHUNK), start, stop)
 
         split(task, length, len(vector), CHUNK)
         return out

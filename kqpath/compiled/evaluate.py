@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._types import Floats, Ints
 from .jit import entry, step
-from .vectors import add_scaled, bits, from_bits
+from .vectors import FIRST, add_scaled, bits, from_bits
 
 GAUSSIAN, LAPLACIAN, STORED, CONSTANT, EXTERNAL = range(5)
 CHUNK = 512
@@ -18,7 +18,7 @@ _LOG2_E = 1 / math.log(2)
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
 _LN2_LOW = 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
 
 
 class Source(NamedTuple):
@@ -56,9 +56,13 @@ def _radial(
         shifted = exponent * _LOG2_E + _ROUNDER
         power = shifted - _ROUNDER
         r = exponent - power * _LN2_HIGH - power * _LN2_LOW
-        series = 0.0
-        for coefficient in _TAYLOR:
-            series = series * r + coefficient
+        # Estrin's scheme: one chain of 13 dependent steps would leave the processor idle.
+        c, r2 = _TAYLOR, r * r
+        r4 = r2 * r2
+        low = (c[2] + c[3] * r) + r2 * (c[4] + c[5] * r)
+        middle = (c[6] + c[7] * r) + r2 * (c[8] + c[9] * r)
+        high = (c[10] + c[11] * r) + r2 * (c[12] + c[13] * r)
+        series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)))
         value = series * from_bits((bits(shifted) + 1023) << 52)
         out[i] = value if exponent > _SMALLEST_EXPONENT else 0.0
 
@@ -107,13 +111,13 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
 @entry
 def fill_rows(source: Source, rows: Ints, out: Floats) -> None:
     for k in range(len(rows)):
-        fill_row(source, rows[k], k - k, out[k, : len(source.column_ids)])
+        fill_row(source, rows[k], FIRST, out[k, : len(source.column_ids)])
 
 
 @entry
 def fill_columns(source: Source, columns: Ints, out: Floats) -> None:
     for k in range(len(columns)):
-        fill_column(source, columns[k], k - k, out[k, : len(source.row_ids)])
+        fill_column(source, columns[k], FIRST, out[k, : len(source.row_ids)])
 
 
 @entry

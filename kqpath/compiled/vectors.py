@@ -4,12 +4,24 @@ Loops start at 0 and run over one-dimensional views: an index that could be nega
 wraparound test, which keeps the loop scalar.
 """
 
+from typing import cast
+
 import numpy as np
 
 from .._types import Floats
 from .jit import reduction, step
 
 EPSILON = float(np.finfo(np.float64).eps)
+FIRST = cast(int, np.int64(0))
+"""Index 0 as an argument. For a literal 0, numba would compile the callee once more."""
+
+
+def aligned(lines: int, length: int) -> Floats:
+    """An uninitialised matrix whose lines, at least `length` long, start on cache lines."""
+    width = -(-length // 8) * 8
+    buffer = np.empty(lines * width + 8)
+    start = -buffer.ctypes.data % 64 // 8
+    return buffer[start : start + lines * width].reshape(lines, width)
 
 
 @step

@@ -9,11 +9,16 @@ import math
 from .._types import Floats
 from ..compiled.jit import reduction, step
 from ..compiled.vectors import EPSILON, add_scaled, combine, dot
-from .state import Basis, State
+from .state import Basis, Side, State
 
 ROUNDING = 2 * EPSILON
 """The relative residual that refinement can always reach."""
 
+ACCURACY = 1e-13
+"""The relative residual that a direction must reach, unless the gap asks for less."""
+
+# Long sums can leave a few times ROUNDING, which no further refinement removes.
+_STUBBORN_ROUNDING = 8 * ROUNDING
 _REFINEMENTS = 6
 _REFINEMENTS_BEFORE_INVERTING = 3
 
@@ -69,48 +74,92 @@ def invert(state: State, basis: Basis) -> None:
 
 
 @step
-def refine_dual_move(state: State, basis: Basis, accuracy: float) -> float:
-    """Make B' dual_move equal basis.line. Returns the noise in a correlation's rate."""
-    size, move = state.size, basis.dual_move
-    for attempt in range(_REFINEMENTS + 1):
-        worst, length = 0.0, norm(move, size)
-        for slot in range(size):
-            basis.error[slot] = basis.line[slot] - dot(basis.matrix[slot], move, size)
-            worst = max(abs(basis.error[slot]) / basis.coef_size[slot], worst)
-        if worst <= max(ROUNDING * length, accuracy) or attempt == _REFINEMENTS:
-            break
-        if attempt == _REFINEMENTS_BEFORE_INVERTING and state.updates > 0:
-            invert(state, basis)
-            for slot in range(size):
-                move[slot], basis.error[slot] = 0.0, basis.line[slot]
-        for slot in range(size):
-            move[slot] += dot(basis.inverse[slot], basis.error, size)
-    return worst + EPSILON * length
+def _is_refined(error: float, allowed: float, length: float, attempt: int) -> bool:
+    floor = ROUNDING if attempt < 2 else _STUBBORN_ROUNDING
+    return error <= max(allowed, floor * length) or attempt == _REFINEMENTS
 
 
 @step
-def solve_coef_move(state: State, basis: Basis, accuracy: float) -> float:
+def _checks_on_product(state: State, side: Side) -> bool:
+    """Whether the basis is so large a part of the working set that a separate check is dear.
+
+    The product with the whole working set then comes first, since it holds the residual too.
+    """
+    return 4 * state.size > len(side.ids)
+
+
+@step
+def find_dual_move(state: State, basis: Basis, columns: Side, most_error: float) -> float:
+    """Make B' dual_move equal basis.line, and set columns.move. Returns the largest error."""
+    size, move, error = state.size, basis.dual_move, basis.error
+    on_product = _checks_on_product(state, columns)
+    if on_product:
+        combine(columns.cache, move, size, columns.move, len(columns.ids))
+    for attempt in range(_REFINEMENTS + 1):
+        worst, length = 0.0, norm(move, size)
+        for slot in range(size):
+            if on_product:
+                error[slot] = basis.line[slot] - columns.move[columns.position[slot]]
+            else:
+                error[slot] = basis.line[slot] - dot(basis.matrix[slot], move, size)
+            worst = max(abs(error[slot]) / basis.coef_size[slot], worst)
+        if _is_refined(worst, min(ACCURACY * length, most_error), length, attempt):
+            break
+        on_product = False
+        if attempt == _REFINEMENTS_BEFORE_INVERTING and state.updates > 0:
+            invert(state, basis)
+            for slot in range(size):
+                move[slot], error[slot] = 0.0, basis.line[slot]
+        for slot in range(size):
+            move[slot] += dot(basis.inverse[slot], error, size)
+    if not on_product:
+        combine(columns.cache, move, size, columns.move, len(columns.ids))
+    return worst
+
+
+@step
+def find_coef_move(state: State, basis: Basis, rows: Side, accuracy: float) -> float:
     """Find the direction that moves the fit at the vacant slot and at no other basis row.
 
-    Returns the noise in a residual's rate.
+    Sets basis.coef_move and rows.move, and returns the largest error.
     """
-    size, move = state.size, basis.inverse[state.vacant]
+    size, move, error = state.size, basis.coef_move, basis.error
+    line, on_product = basis.inverse[state.vacant], _checks_on_product(state, rows)
     for attempt in range(_REFINEMENTS + 1):
-        combine(basis.matrix, move, size, basis.error, size)
-        basis.error[state.vacant] -= 1.0
+        for slot in range(size):
+            move[slot] = state.heading * line[slot]
+        if on_product:
+            combine(rows.cache, move, size, rows.move, len(rows.ids))
+            for slot in range(size):
+                if slot == state.vacant:
+                    error[slot] = _column_dot(basis.matrix, slot, move, size)
+                else:
+                    error[slot] = rows.move[rows.position[slot]]
+        else:
+            combine(basis.matrix, move, size, error, size)
+        error[state.vacant] -= state.heading
         worst, length = 0.0, weighted_norm(move, basis.coef_size, size)
         for slot in range(size):
-            worst = max(abs(basis.error[slot]), worst)
-        if worst <= accuracy * length or attempt == _REFINEMENTS:
+            worst = max(abs(error[slot]), worst)
+        if _is_refined(worst, accuracy * length, length, attempt):
             break
+        on_product = False
         if attempt == _REFINEMENTS_BEFORE_INVERTING and state.updates > 0:
             invert(state, basis)
         else:
-            combine(basis.inverse, basis.error, size, basis.solved, size)
-            add_scaled(move, -1.0, basis.solved, size)
+            combine(basis.inverse, error, size, basis.solved, size)
+            add_scaled(line, -state.heading, basis.solved, size)
+    if not on_product:
+        combine(rows.cache, move, size, rows.move, len(rows.ids))
+    return worst
+
+
+@step
+def _column_dot(matrix: Floats, column: int, vector: Floats, size: int) -> float:
+    total = 0.0
     for slot in range(size):
-        basis.coef_move[slot] = state.heading * move[slot]
-    return worst + EPSILON * length
+        total += matrix[slot, column] * vector[slot]
+    return total
 
 
 @step
@@ -140,18 +189,23 @@ def border(state: State, basis: Basis, column_size: float) -> None:
 
 
 @step
-def replace_vacant_row(state: State, basis: Basis) -> None:
-    """Put the row basis.line in the vacant slot. basis.solved must hold line B^-1."""
-    size, vacant, solved = state.size, state.vacant, basis.solved
-    line, factor = basis.inverse[vacant], 1 / solved[vacant]
+def replace_vacant_row(state: State, basis: Basis, pivot: float, is_solved: bool) -> None:
+    """Put the row basis.line in the vacant slot. `pivot` is line @ inverse[vacant].
+
+    Unless basis.solved already holds line B^-1, that is found in the same pass over the inverse.
+    """
+    size, vacant = state.size, state.vacant
+    line, factor = basis.inverse[vacant], 1 / pivot
     for slot in range(size):
         line[slot] *= factor
         basis.matrix[slot, vacant] = basis.line[slot]
     basis.dual_move[vacant] *= factor
     for slot in range(size):
         if slot != vacant:
-            add_scaled(basis.inverse[slot], -solved[slot], line, size)
-            basis.dual_move[slot] -= solved[slot] * basis.dual_move[vacant]
+            other = basis.inverse[slot]
+            solved = basis.solved[slot] if is_solved else dot(other, basis.line, size)
+            add_scaled(other, -solved, line, size)
+            basis.dual_move[slot] -= solved * basis.dual_move[vacant]
     state.updates += 1
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 
 from .._types import Floats, Ints
-from ..compiled.vectors import EPSILON
+from ..compiled.vectors import EPSILON, aligned
 from ..progress import Progress
 from ..status import PROMISED_GAP, Status
 from . import trace
 from .loop import advance
 from .metrics import Metric
 from .start import Start
-from .state import STATE, Candidates, Outcome, aligned, new_basis
+from .state import STATE, Candidates, Outcome, new_basis
 from .working_set import Columns, Rows
 
 _FIRST_CAPACITY = 64
@@ -22,8 +22,7 @@ _SMALL_LOSS = 1e-9
 # Residuals within this share of the sum of the fit's absolute terms are rounding.
 _ROUNDED_RESIDUAL = 1e-13
 # A last fit stands for larger budgets while that takes at most this share of the promise.
-_COASTING_GAP = 0.3
-_SLOPE_ROUNDING = 2 * EPSILON
+_COASTING_GAP = 0.4
 
 
 class Driver:
@@ -110,6 +109,7 @@ class Driver:
             size=start.row >= 0,
             lam=lam,
             slope=lam,
+            point_slope=lam,
             drift=EPSILON * lam,
             dual_loss=loss,
             vacant=-1,
@@ -222,8 +222,9 @@ class Driver:
     def _coast(self) -> Status:
         """End for precision. If lam is tiny, the last fit is certified for far larger budgets."""
         last, state = self.latest(), self._state
-        slope = last.lam + _SLOPE_ROUNDING * state["largest_entry"]
-        s = min(_COASTING_GAP * state["promised_gap"] / slope, state["precision_s"], state["max_s"])
+        spare = _COASTING_GAP * state["promised_gap"] - state["point_gap"]
+        slope = state["point_slope"] + EPSILON * state["largest_entry"]
+        s = min(last.s + spare / slope, state["precision_s"], state["max_s"])
         if s <= last.s:
             return Status.PRECISION
         self._log = trace.with_last_point_repeated(state, self._log, s)

@@ -4,15 +4,15 @@ import math
 
 from ..compiled.jit import step
 from ..compiled.vectors import EPSILON, bits, combine, from_bits
-from .basis import border, norm, refine_dual_move, weighted_norm
+from .basis import border, find_dual_move, norm, weighted_norm
 from .leash import Leash, try_move
 from .ratio_test import first_blocking, step_length
 from .state import Basis, Candidates, Outcome, Side, State
 from .trace import Log
 
-# Error allowed in d correlation / d lam, which is 1 on the basis. It costs s * lam times as much
-# of the gap, and s * lam is at most the loss at s = 0.
-_DIRECTION_ACCURACY = 1e-14
+# An error in d correlation / d lam costs s * lam times as much of the gap, now or later, and may
+# take this share of the promise.
+_GAP_FROM_DIRECTION = 1e-2
 # The duals' absolute values sum to at most 1, so a correlation is known to about this much of
 # its column's largest entry.
 _CORRELATION_ROUNDING = EPSILON / 4
@@ -35,10 +35,13 @@ def dual_step(
     # Aiming at correlation / lam, not at its sign, makes past errors shrink along with lam.
     for slot in range(size):
         basis.line[slot] = columns.value[columns.position[slot]] / state.lam
-    noise = refine_dual_move(state, basis, _DIRECTION_ACCURACY / state.largest_entry)
+    most_error = (
+        _GAP_FROM_DIRECTION * state.promised_gap / (state.s * state.lam + abs(state.dual_loss))
+    )
+    noise = find_dual_move(state, basis, columns, most_error / state.largest_entry)
+    noise += EPSILON * norm(basis.dual_move, size)
     if not noise < math.inf:
         return Outcome.PRECISION
-    combine(columns.cache, basis.dual_move, size, columns.move, count)
     _price(state, basis, columns, candidates)
 
     tolerance = 8 * EPSILON * state.lam / state.largest_entry + _CORRELATION_ROUNDING
@@ -52,15 +55,14 @@ def dual_step(
             for slot in range(size):
                 basis.line[slot] = columns.cache[slot, index]
             combine(basis.inverse, basis.line, size, basis.solved, size)
+        if state.stall < _STALL_BEFORE_DOUBT or length > 0:
+            break
+        # A pivot on magnified noise can be undone by the next one, without end.
+        if index < count:
             gain = 1 + weighted_norm(basis.solved, basis.coef_size, size) * columns.scale[index]
         else:
             gain = weighted_norm(basis.inverse[index - count], basis.coef_size, size)
-        # A pivot on magnified noise can be undone by the next one, without end.
-        if (
-            state.stall < _STALL_BEFORE_DOUBT
-            or length > 0
-            or candidates.rate[index] > 2 * noise * gain
-        ):
+        if candidates.rate[index] > 2 * noise * gain:
             break
         candidates.rate[index] = 0.0
 

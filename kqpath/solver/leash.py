@@ -13,7 +13,7 @@ import numpy as np
 from .._types import Floats, Ints
 from ..compiled.evaluate import Source, fill_column
 from ..compiled.jit import step
-from ..compiled.vectors import EPSILON, add_scaled, combine, dot
+from ..compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot
 from .basis import norm
 
 PROGRESS = np.dtype(
@@ -106,7 +106,7 @@ def _admit(leash: Leash, slot: int, member: int, size: int) -> None:
     for feature in range(len(metric.row_points)):
         metric.row_points[feature, entry] = metric.column_points[feature, member]
     line = leash.line[: entry + 1]
-    fill_column(metric, member, entry - entry, line)
+    fill_column(metric, member, FIRST, line)
     leash.pull[slot] = dot(line, leash.moved, entry)
     for other in range(size):
         if leash.entry[other] >= 0:

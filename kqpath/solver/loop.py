@@ -4,6 +4,7 @@ import numpy as np
 
 from ..compiled.evaluate import Source, fill_column, fill_row
 from ..compiled.jit import entry, step
+from ..compiled.vectors import FIRST
 from .dual_step import dual_step
 from .leash import Leash
 from .primal_step import primal_step
@@ -35,7 +36,7 @@ def advance(
     steps: int,
 ) -> int:
     """Take up to `steps` steps, and return an Outcome."""
-    state, start = states[0], steps - steps
+    state = states[0]
     for _ in range(steps):
         if not has_room(state, log):
             return Outcome.LOG_FULL.value
@@ -45,10 +46,10 @@ def advance(
                 return Outcome.NEEDS_LINE.value
             if is_dual:
                 line = columns.cache[slot, : len(columns.ids)]
-                fill_row(column_source, rows.member[slot], start, line)
+                fill_row(column_source, rows.member[slot], FIRST, line)
             else:
                 line = rows.cache[slot, : len(rows.ids)]
-                fill_column(row_source, columns.member[slot], start, line)
+                fill_column(row_source, columns.member[slot], FIRST, line)
             state.unloaded = -1
 
         if _has_drifted(state):
@@ -61,7 +62,8 @@ def advance(
             outcome = dual_step(state, basis, rows, columns, candidates, column_leash, log)
         if outcome == Outcome.ROWS_EXPIRED or outcome == Outcome.COLUMNS_EXPIRED:  # noqa: SIM109
             return outcome.value
-        if not _gap(state, basis, columns) <= _MEASURED_GAP * state.promised_gap:
+        gap = _gap(state, basis, columns)
+        if not gap <= _MEASURED_GAP * state.promised_gap:
             return Outcome.PRECISION.value
 
         if outcome == Outcome.RUNNING and not is_dual:
@@ -69,6 +71,7 @@ def advance(
         # The next dual step will log this point, but a long stretch is kept in case it fails.
         if is_dual or outcome != Outcome.RUNNING or state.s > 2 * old_s:
             write_point(state, basis, rows, columns, log, not is_dual and state.vacant >= 0)
+            state.point_gap, state.point_slope = gap, state.slope + state.drift
         if outcome != Outcome.RUNNING:
             return outcome.value
         if is_dual and log.points[state.n_points].df >= state.max_df:

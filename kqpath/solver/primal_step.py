@@ -4,16 +4,24 @@ import math
 
 from .._types import Floats
 from ..compiled.jit import reduction, step
-from ..compiled.vectors import combine, dot
-from .basis import ROUNDING, norm, replace_vacant_row, shrink, solve_coef_move, steer, weighted_norm
+from ..compiled.vectors import EPSILON, combine, dot
+from .basis import (
+    ACCURACY,
+    ROUNDING,
+    find_coef_move,
+    norm,
+    replace_vacant_row,
+    shrink,
+    steer,
+    weighted_norm,
+)
 from .leash import Leash, try_move
 from .ratio_test import first_blocking, step_length
 from .state import Basis, Candidates, Outcome, Side, State
 
-# Residuals this close to 0, against the sum of the fit's absolute terms, are ties. It tightens
-# to ROUNDING as that sum grows, so that one step spends at most _GAP_PER_STEP of the promise.
-_ACCURACY = 1e-13
+# The share of the promise that one step may spend on ties, and on error in its direction.
 _GAP_PER_STEP = 1e-3
+_STRIDE_MARGIN = 2
 # The share of the promise that errors in the correlations may take, times s.
 _GAP_FROM_CORRELATIONS = 0.4
 # A step that is cut short lands this near its limit, relative to it.
@@ -33,23 +41,31 @@ def primal_step(
 ) -> Outcome:
     size, count = state.size, len(rows.ids)
     magnitude = weighted_norm(basis.coef, basis.coef_size, size)
-    # No step takes s further than this, since the loss falls at the rate lam.
-    reach = magnitude + state.largest_entry * abs(state.dual_loss) / state.lam
-    accuracy = min(max(_GAP_PER_STEP * state.promised_gap / reach, ROUNDING), _ACCURACY)
-    noise = solve_coef_move(state, basis, accuracy)
-    if not noise < math.inf:
-        return Outcome.PRECISION
-    tolerance = max(accuracy * magnitude, state.tie)
-    index = _choose_pivot(state, basis, rows, candidates, tolerance, noise)
-    length = math.inf if index < 0 else step_length(candidates, index, tolerance)
-
+    allowance = _GAP_PER_STEP * state.promised_gap
+    tolerance = max(min(ACCURACY * magnitude, allowance), ROUNDING * magnitude, state.tie)
     excess = state.slope - state.lam + state.drift
     certified = min(state.precision_s, _GAP_FROM_CORRELATIONS * state.promised_gap / excess)
-    last_s, spending = min(state.max_s, certified), dot(basis.coef_sign, basis.coef_move, size)
-    cut = spending > 0 and state.s + length * spending > last_s
-    if cut:
-        length = max(last_s - state.s, 0.0) / spending
-    elif index >= count and candidates.slack[index] < -2 * tolerance:
+    last_s = min(state.max_s, certified)
+
+    # How accurate the direction must be depends on the step, which is guessed from the last one.
+    accuracy = min(allowance / (_STRIDE_MARGIN * state.stride), ACCURACY)
+    while True:
+        error = find_coef_move(state, basis, rows, accuracy)
+        speed = weighted_norm(basis.coef_move, basis.coef_size, size)
+        if not error + speed < math.inf:
+            return Outcome.PRECISION
+        index = _choose_pivot(state, basis, rows, candidates, tolerance, error + EPSILON * speed)
+        length = math.inf if index < 0 else step_length(candidates, index, tolerance)
+        spending = dot(basis.coef_sign, basis.coef_move, size)
+        cut = spending > 0 and state.s + length * spending > last_s
+        if cut:
+            length = max(last_s - state.s, 0.0) / spending
+        if length * error <= allowance or accuracy <= ROUNDING:
+            break
+        accuracy = ROUNDING
+
+    pivot = state.heading * _blocking_rate(basis, rows, index) if index >= 0 else 0.0
+    if not cut and index >= count and candidates.slack[index] < -2 * tolerance:
         length = _aim_back(state, basis, rows, index - count)
     if not try_move(leash, columns.member, size, basis.coef_move, length, 0.0):
         return Outcome.ROWS_EXPIRED
@@ -61,7 +77,8 @@ def primal_step(
             state.s = last_s
         return Outcome.MAX_S if state.max_s <= certified else Outcome.PRECISION
 
-    replace_vacant_row(state, basis)
+    state.stride = max(length * speed, state.stride / 2)
+    replace_vacant_row(state, basis, pivot, index >= count)
     if index < count:
         _add_row(state, basis, rows, index)
     else:
@@ -87,33 +104,37 @@ def _price(state: State, basis: Basis, rows: Side, candidates: Candidates) -> No
 def _choose_pivot(
     state: State, basis: Basis, rows: Side, candidates: Candidates, tolerance: float, noise: float
 ) -> int:
-    """The blocking candidate, with its line solved, or -1.
+    """The blocking candidate, with its line loaded, or -1.
 
     A row that the other basis rows determine has a rate that is magnified noise, and as a pivot
     it would make the basis singular. The direction is steered, within its noise, to miss it.
     """
     size, count = state.size, len(rows.ids)
     safe_rate = _SAFE_RATE * weighted_norm(basis.coef_move, basis.coef_size, size)
-    corrections, is_priced = 0, False
+    corrections = 0
+    _price(state, basis, rows, candidates)
     while True:
-        if not is_priced:
-            combine(rows.cache, basis.coef_move, size, rows.move, count)
-            _price(state, basis, rows, candidates)
         index, _ = first_blocking(state, candidates, count + size, tolerance, noise)
         if index < 0:
             return index
-        pivot = _solve_blocking_row(basis, rows, size, index)
-        basis.solved[state.vacant] = 0.0
-        gain = norm(basis.solved, size)
-        if candidates.rate[index] > min(2 * noise * (1 + gain), safe_rate):
-            basis.solved[state.vacant] = state.heading * pivot
+        _load_blocking_row(basis, rows, size, index)
+        if candidates.rate[index] > safe_rate:
             return index
-        is_priced = corrections == _MOST_CORRECTIONS or gain < _SMALL_GAIN
-        if is_priced:
+        if index < count:
+            for slot in range(size):
+                basis.solved[slot] = dot(basis.inverse[slot], basis.line, size)
+        own, basis.solved[state.vacant] = basis.solved[state.vacant], 0.0
+        gain = norm(basis.solved, size)
+        if candidates.rate[index] > 2 * noise * (1 + gain):
+            basis.solved[state.vacant] = own
+            return index
+        if corrections == _MOST_CORRECTIONS or gain < _SMALL_GAIN:
             candidates.rate[index] = 0.0
         else:
-            steer(state, basis, pivot)
             corrections += 1
+            steer(state, basis, _blocking_rate(basis, rows, index))
+            combine(rows.cache, basis.coef_move, size, rows.move, count)
+            _price(state, basis, rows, candidates)
 
 
 @step
@@ -133,22 +154,22 @@ def _aim_back(state: State, basis: Basis, rows: Side, slot: int) -> float:
 
 
 @step
-def _solve_blocking_row(basis: Basis, rows: Side, size: int, index: int) -> float:
-    """Set basis.line and basis.solved, and return line @ direction.
-
-    A coefficient at 0 is a row that pins it.
-    """
+def _load_blocking_row(basis: Basis, rows: Side, size: int, index: int) -> None:
+    """Set basis.line. A coefficient at 0 is a row that pins it, and that is solved at once."""
     column = index - len(rows.ids)
-    if column < 0:
-        for slot in range(size):
-            basis.line[slot] = rows.cache[slot, index]
-        for slot in range(size):
-            basis.solved[slot] = dot(basis.inverse[slot], basis.line, size)
-        return rows.move[index]
     for slot in range(size):
-        basis.line[slot] = basis.coef_size[column] * (slot == column)
-        basis.solved[slot] = basis.coef_size[column] * basis.inverse[slot, column]
-    return basis.coef_size[column] * basis.coef_move[column]
+        if column < 0:
+            basis.line[slot] = rows.cache[slot, index]
+        else:
+            basis.line[slot] = basis.coef_size[column] * (slot == column)
+            basis.solved[slot] = basis.coef_size[column] * basis.inverse[slot, column]
+
+
+@step
+def _blocking_rate(basis: Basis, rows: Side, index: int) -> float:
+    """basis.line @ basis.coef_move, exactly as the ratio test saw it."""
+    column = index - len(rows.ids)
+    return rows.move[index] if column < 0 else basis.coef_size[column] * basis.coef_move[column]
 
 
 @step

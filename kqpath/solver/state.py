@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._types import Floats, Ints
+from ..compiled.vectors import aligned
 
 State = Any
 """One record of STATE."""
@@ -38,6 +39,7 @@ STATE = np.dtype(
         # The pivot
         ("vacant", "i8"),  # the row slot that the dual step freed; -1 before that step
         ("heading", "f8"),  # the sign with which the fit moves at that slot
+        ("stride", "f8"),  # how far recent primal steps moved the coefficients
         ("unloaded", "i8"),  # the slot whose line is not yet in a cache, or -1
         ("seed", "i8"),  # if not 0, every tie is broken at random
         ("pivots", "i8"),
@@ -48,6 +50,8 @@ STATE = np.dtype(
         # The log
         ("n_points", "i8"),
         ("n_released", "i8"),
+        ("point_gap", "f8"),  # of the last point
+        ("point_slope", "f8"),  # and how fast that gap would grow with s, the fit held
         ("point_s", "f8"),  # where the last point was first written; inf if it is no breakpoint
     ]
 )
@@ -106,14 +110,6 @@ class Candidates(NamedTuple):
 
     slack: Floats
     rate: Floats  # at which the slack shrinks
-
-
-def aligned(lines: int, length: int) -> Floats:
-    """An uninitialised matrix whose lines, at least `length` long, start on cache lines."""
-    width = -(-length // 8) * 8
-    buffer = np.empty(lines * width + 8)
-    start = -buffer.ctypes.data % 64 // 8
-    return buffer[start : start + lines * width].reshape(lines, width)
 
 
 def enlarged(array: np.ndarray, length: int) -> np.ndarray:

@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from .._types import Floats, Ints
+from ..compiled.vectors import aligned
 from ..design import Design
 from .leash import new_leash
 from .metrics import Metric
 from .screening import Level, Screen
-from .state import Side, aligned, enlarged
+from .state import Side, enlarged
 
 
 class WorkingSet(ABC):
