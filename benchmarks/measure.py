@@ -1,0 +1,61 @@
+"""Timing, threads and tables, for all benchmarks."""
+
+import os
+import platform
+import statistics
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+from unittest import mock
+
+from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
+
+OUTPUT = Path(__file__).parent / "output"
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Hold kqpath, BLAS, OpenMP and child processes to this many threads."""
+    variables = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(count))
+    with mock.patch.dict(os.environ, variables), threadpool_limits(count):
+        yield
+
+
+def timed(work: Callable[[], Result], seconds: float = 0.0) -> tuple[float, Result]:
+    """The median time of as many runs as start within `seconds`, and the last result."""
+    times: list[float] = []
+    while not times or sum(times) < seconds:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def describe_machine(*packages: str) -> str:
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
+    return (
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}, {versions}"
+    )
+
+
+def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """A Markdown table, printed as its rows arrive."""
+    header = list(header)
+    print("\n| " + " | ".join(header) + " |\n|" + " --- |" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def duration(seconds: float) -> str:
+    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def output_file(name: str) -> Path:
+    OUTPUT.mkdir(exist_ok=True)
+    return OUTPUT / name
