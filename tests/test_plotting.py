@@ -88,6 +88,12 @@ def test_a_million_breakpoints_are_thinned_and_keep_their_extremes():
     assert (values.min(), values.max()) == (loss.min(), 5)
 
 
+def test_no_tick_crowds_zero():
+    path = kqpath.solution_path(CURVE.X, 300 * CURVE.y, bandwidth=1.0)
+    ticks = path.plot().get_yticks()
+    assert np.abs(ticks[ticks != 0]).min() == 1000
+
+
 def test_curve_with_its_marks(make_path):
     fit = make_path(pd.DataFrame({"dose": CURVE.X[:, 0]}), CURVE.y, 0.3).select()
     ax = fit.plot(color="green", lw=1)
@@ -108,6 +114,7 @@ def test_several_fits_share_axes():
 
 def test_surface():
     fit = kqpath.solution_path(SURFACE.X, SURFACE.y).at(20)
+    assert fit.plot(data=False, marks=False).get_legend() is None
     ax = fit.plot()
     assert isinstance(ax.collections[0], ContourSet)
     assert_array_equal(drawn(ax)["active centres"].get_xydata(), SURFACE.X[fit.support])

@@ -137,7 +137,8 @@ def _scale_y(ax: Axes, sizes: Floats, intercept: float) -> None:
 
 
 def _power_of_ten(value: float) -> float:
-    return float(10 ** np.round(np.log10(value)))
+    # At exactly 1000, rounding makes matplotlib add ticks at +-100, on top of the one at 0.
+    return float(10 ** np.round(np.log10(value)) * (1 + 1e-9))
 
 
 def _grid(start: float, end: float) -> Floats:

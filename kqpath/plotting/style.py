@@ -20,4 +20,5 @@ def add_legend(ax: Axes, columns: int = 1) -> None:
     """One entry for each label, however many pictures were drawn on these axes."""
     handles, labels = ax.get_legend_handles_labels()
     entries = dict(zip(labels, handles, strict=True))
-    ax.legend(entries.values(), entries, ncols=columns, fontsize="small", edgecolor="none")
+    if entries:
+        ax.legend(entries.values(), entries, ncols=columns, fontsize="small", edgecolor="none")
