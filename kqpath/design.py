@@ -82,12 +82,12 @@ class Design:
         source = self.source
         if rows is not None:
             source = source._replace(
-                row_points=source.row_points.take(rows, axis=1), row_ids=source.row_ids[rows]
+                row_points=source.row_points.take(rows, axis=1), row_ids=source.row_ids.take(rows)
             )
         if columns is not None:
             source = source._replace(
                 column_points=source.column_points.take(columns, axis=1),
-                column_ids=source.column_ids[columns],
+                column_ids=source.column_ids.take(columns),
                 bounds=columns.searchsorted(source.bounds),
             )
         return type(self)(source, self.functions)
@@ -180,7 +180,7 @@ class Design:
         def task(start: int, stop: int) -> None:
             multiply(self.source, vector, out, aligned(2, CHUNK), start, stop)
 
-        split(task, length, len(vector), CHUNK)
+        split(task, length, len(vector), CHUNK // 2)
         return out
 
 

@@ -35,6 +35,14 @@ def step(function: Function) -> Function:
     return _internal(function, {"contract"})
 
 
+def inlined(function: Function) -> Function:
+    """Like `step`, but compiled as part of its one caller.
+
+    LLVM optimises all callees again at each level of calls, so fewer levels compile sooner.
+    """
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def reduction(function: Function) -> Function:
     """Like `step`, but sums may be reordered so that they vectorise."""
     return _internal(function, {"contract", "reassoc"})

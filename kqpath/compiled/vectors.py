@@ -71,3 +71,19 @@ def combine(lines: Floats, factors: Floats, count: int, out: Floats, length: int
     for _ in range(held):
         add_scaled(out, factors[third], lines[third], length)
         second, third = first, second
+
+
+@reduction
+def weighted_norm(vector: Floats, scale: Floats, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += abs(vector[i]) * scale[i]
+    return total
+
+
+@reduction
+def norm(vector: Floats, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += abs(vector[i])
+    return total

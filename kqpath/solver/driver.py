@@ -237,7 +237,7 @@ class Driver:
         return self._max_memory - path - 8 * capacity * lines
 
     def _grow_basis(self) -> Status | None:
-        capacity = min(self._size * 3 // 2, self._most_slots)
+        capacity = min(2 * self._size, self._most_slots)
         if capacity == self._size:  # only noise can ask for more slots than the matrix has rank
             return Status.PRECISION
         if self._spare_bytes(capacity) < 0:

@@ -2,11 +2,13 @@
 
 import math
 
-from ..compiled.jit import step
-from ..compiled.vectors import EPSILON, bits, combine, from_bits
-from .basis import border, find_dual_move, norm, weighted_norm
+from ..compiled.jit import inlined, step
+from ..compiled.vectors import EPSILON, bits, from_bits, norm, weighted_norm
+from .basis import border
+from .directions import find_dual_move
 from .leash import Leash, try_move
 from .ratio_test import first_blocking, step_length
+from .sparsity import solve_column
 from .state import Basis, Candidates, Outcome, Side, State
 from .trace import Log
 
@@ -21,7 +23,7 @@ _SMALLEST_LAM = 2 * EPSILON
 _STALL_BEFORE_DOUBT = 100
 
 
-@step
+@inlined
 def dual_step(
     state: State,
     basis: Basis,
@@ -54,7 +56,7 @@ def dual_step(
         if index < count:
             for slot in range(size):
                 basis.line[slot] = columns.cache[slot, index]
-            combine(basis.inverse, basis.line, size, basis.solved, size)
+            solve_column(basis, size, basis.line, basis.solved)
         if state.stall < _STALL_BEFORE_DOUBT or length > 0:
             break
         # A pivot on magnified noise can be undone by the next one, without end.

@@ -13,8 +13,7 @@ import numpy as np
 from .._types import Floats, Ints
 from ..compiled.evaluate import Source, fill_column
 from ..compiled.jit import step
-from ..compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot
-from .basis import norm
+from ..compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot, norm
 
 PROGRESS = np.dtype(
     [

@@ -37,6 +37,7 @@ def advance(
 ) -> int:
     """Take up to `steps` steps, and return an Outcome."""
     state = states[0]
+    state.is_sparse = False  # Python may have changed the working sets
     for _ in range(steps):
         if not has_room(state, log):
             return Outcome.LOG_FULL.value

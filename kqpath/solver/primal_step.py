@@ -3,20 +3,13 @@
 import math
 
 from .._types import Floats
-from ..compiled.jit import reduction, step
-from ..compiled.vectors import EPSILON, combine, dot
-from .basis import (
-    ACCURACY,
-    ROUNDING,
-    find_coef_move,
-    norm,
-    replace_vacant_row,
-    shrink,
-    steer,
-    weighted_norm,
-)
+from ..compiled.jit import inlined, reduction, step
+from ..compiled.vectors import EPSILON, add_scaled, combine, dot, norm, weighted_norm
+from .basis import replace_vacant_row, shrink
+from .directions import ACCURACY, ROUNDING, find_coef_move, steer
 from .leash import Leash, try_move
 from .ratio_test import first_blocking, step_length
+from .sparsity import solve_column, solve_row
 from .state import Basis, Candidates, Outcome, Side, State
 
 # The share of the promise that one step may spend on ties, and on error in its direction.
@@ -35,7 +28,7 @@ _MOST_CORRECTIONS = 30
 _LARGEST_REPAIR = 1e3
 
 
-@step
+@inlined
 def primal_step(
     state: State, basis: Basis, rows: Side, columns: Side, candidates: Candidates, leash: Leash
 ) -> Outcome:
@@ -79,6 +72,9 @@ def primal_step(
 
     state.stride = max(length * speed, state.stride / 2)
     replace_vacant_row(state, basis, pivot, index >= count)
+    applied, basis.dual_applied[state.vacant] = basis.dual_applied[state.vacant], 0.0
+    if state.is_sparse and applied != 0:  # before its line is lost, the released row's part
+        add_scaled(columns.move, -applied, columns.cache[state.vacant], len(columns.ids))
     if index < count:
         _add_row(state, basis, rows, index)
     else:
@@ -121,8 +117,7 @@ def _choose_pivot(
         if candidates.rate[index] > safe_rate:
             return index
         if index < count:
-            for slot in range(size):
-                basis.solved[slot] = dot(basis.inverse[slot], basis.line, size)
+            solve_row(basis, size, basis.line, basis.solved)
         own, basis.solved[state.vacant] = basis.solved[state.vacant], 0.0
         gain = norm(basis.solved, size)
         if candidates.rate[index] > 2 * noise * (1 + gain):
@@ -145,7 +140,7 @@ def _aim_back(state: State, basis: Basis, rows: Side, slot: int) -> float:
     the step's length.
     """
     size = state.size
-    combine(basis.inverse, basis.solved, size, basis.coef_move, size)
+    solve_column(basis, size, basis.solved, basis.coef_move)
     moved = abs(basis.coef_move[slot]) * basis.coef_size[slot]
     if not weighted_norm(basis.coef_move, basis.coef_size, size) < _LARGEST_REPAIR * moved:
         return 0.0

@@ -75,8 +75,10 @@ class Screen:
             depth = max(round(math.log(ratio, _NESTING)), 1)
             chosen, room = self._smallest(slack, int(len(slack) / ratio ** (1 / depth)), tie)
             level.child_room = room
-            design, slack = self._take(level.design, chosen), slack[chosen]
-            level = Level(level.ids[chosen], design, level.value[chosen], min(room, level.room))
+            design, slack = self._take(level.design, chosen), slack.take(chosen)
+            level = Level(
+                level.ids.take(chosen), design, level.value.take(chosen), min(room, level.room)
+            )
             if depth == 1:
                 return level
             self.levels.append(level)

@@ -8,6 +8,8 @@ import numpy as np
 from .._types import Floats, Ints
 from ..compiled.vectors import aligned
 
+_LARGEST_PATTERN = 16
+
 State = Any
 """One record of STATE."""
 
@@ -40,6 +42,7 @@ STATE = np.dtype(
         ("vacant", "i8"),  # the row slot that the dual step freed; -1 before that step
         ("heading", "f8"),  # the sign with which the fit moves at that slot
         ("stride", "f8"),  # how far recent primal steps moved the coefficients
+        ("is_sparse", "?"),  # the pivot under way, or the last one of this batch
         ("unloaded", "i8"),  # the slot whose line is not yet in a cache, or -1
         ("seed", "i8"),  # if not 0, every tie is broken at random
         ("pivots", "i8"),
@@ -93,6 +96,8 @@ class Basis(NamedTuple):
 
     matrix: Floats  # column slots by row slots
     inverse: Floats  # row slots by column slots
+    pattern: Ints  # for each line of the inverse, its non-zero entries; the last line is scratch
+    pattern_size: Ints  # their number, or 0 for a dense line
     coef: Floats
     coef_sign: Floats  # 0 for a free intercept
     coef_size: Floats  # the column's largest entry
@@ -100,9 +105,13 @@ class Basis(NamedTuple):
     dual: Floats
     dual_weight: Floats
     dual_move: Floats  # d dual / d lam
+    dual_applied: Floats  # the dual_move that columns.move was computed from
     line: Floats  # a row or column that may join the basis
     solved: Floats  # that line, in terms of the basis
-    error: Floats
+    error: Floats  # this and the rest are scratch
+    trial: Floats
+    correction: Floats
+    dense_factors: Floats
 
 
 class Candidates(NamedTuple):
@@ -121,7 +130,9 @@ def enlarged(array: np.ndarray, length: int) -> np.ndarray:
 
 def new_basis(capacity: int, old: Basis | None = None) -> Basis:
     matrices = aligned(2 * capacity, capacity).reshape(2, capacity, -1)
-    basis = Basis(*matrices, *np.zeros((len(Basis._fields) - 2, capacity)))
+    pattern = np.empty((capacity + 1, _LARGEST_PATTERN), np.int64)
+    sparsity = pattern, np.zeros(capacity, np.int64)
+    basis = Basis(*matrices, *sparsity, *np.zeros((len(Basis._fields) - 4, capacity)))
     for array, previous in zip(basis, old or (), strict=False):
         array[tuple(map(slice, previous.shape))] = previous
     return basis

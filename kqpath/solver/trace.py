@@ -8,8 +8,7 @@ from scipy import sparse
 
 from .._types import Floats, Ints
 from ..compiled.jit import step
-from ..compiled.vectors import EPSILON
-from .basis import weighted_norm
+from ..compiled.vectors import EPSILON, weighted_norm
 from .state import Basis, Side, State, enlarged
 
 POINT = np.dtype(

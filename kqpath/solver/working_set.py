@@ -112,7 +112,7 @@ class Rows(WorkingSet):
 
     def residual(self, columns: Ints, coef: Floats, level: Level | None = None) -> Floats:
         level, order = level or self._all, columns.argsort()
-        return self._y[level.ids] - level.design.take(columns=columns[order]).dot(coef[order])
+        return self._y.take(level.ids) - level.design.take(columns=columns[order]).dot(coef[order])
 
     def choose(self, columns: Ints, coef: Floats, tie: float, pivots: int) -> None:
         """Screen the rows at the fit with these coefficients."""
