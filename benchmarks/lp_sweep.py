@@ -56,7 +56,9 @@ def race(example: Example, n: int) -> Race:
     disagreement = float(np.abs(errors).max())
     if not disagreement <= AGREEMENT:
         raise AssertionError(f"{example.name}, n = {n}: the losses differ by {disagreement:.1e}")
-    return Race(example.name, n, len(path), seconds, warm, cold * SOLVES / count, count, disagreement)
+    return Race(
+        example.name, n, len(path), seconds, warm, cold * SOLVES / count, count, disagreement
+    )
 
 
 def plot(races: list[Race]) -> None:

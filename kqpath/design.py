@@ -9,7 +9,7 @@ import numpy as np
 from ._types import Floats, Ints, Kernel
 from .compiled import evaluate
 from .compiled.evaluate import CHUNK, Source
-from .compiled.vectors import aligned
+from .compiled.vectors import aligned, plain
 from .kernels import Dictionary, Term, call_kernel
 from .threads import split
 
@@ -60,8 +60,7 @@ class Design:
             bounds=bounds,
             row_points=np.array(X[:, :features_read].T, dtype=np.float64, order="C"),
             column_points=column_points,
-            # One array type throughout, since numba compiles again for each other one.
-            values=np.require(X, np.float64, "CAWE"),
+            values=plain(X),
             row_ids=np.arange(len(X), dtype=np.int64),
             column_ids=column_ids,
         )
@@ -149,7 +148,7 @@ class Design:
             return np.concatenate([self.of_matrix(part).dot(coef) for _, part in self.blocks()])
         return self._product(evaluate.multiply, coef, self.shape[0])
 
-    def tdot(self, weights: Floats) -> Floats:
+    def tdot(self, weights: np.ndarray) -> Floats:
         """weights @ matrix, for a vector."""
         if self.functions:
             parts = (self.of_matrix(part).tdot(weights[rows]) for rows, part in self.blocks())
@@ -175,7 +174,7 @@ class Design:
         split(task, len(lines), length)
 
     def _product(self, multiply: Callable[..., None], vector: Floats, length: int) -> Floats:
-        vector, out = np.require(vector, np.float64, "CAWE"), np.zeros(length)
+        vector, out = plain(vector), np.zeros(length)
 
         def task(start: int, stop: int) -> None:
             multiply(self.source, vector, out, aligned(2, CHUNK), start, stop)

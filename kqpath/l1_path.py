@@ -97,7 +97,7 @@ class SolutionPath(Path):
         return np.where(group >= 0, theta[group], 0.0)
 
 
-def _scatter_row(matrix: sparse.csr_array, index: int, out: Floats) -> Floats:
+def _scatter_row(matrix: sparse.csr_array, index: int, out: np.ndarray) -> Floats:
     entries = slice(matrix.indptr[index], matrix.indptr[index + 1])
     out[matrix.indices[entries]] = matrix.data[entries]
     return out

@@ -27,6 +27,6 @@ class Status(StrEnum):
             Status.MAX_DF: "it reached max_df; raise max_df to go further",
             Status.MAX_S: "it reached max_s; raise max_s to go further",
             Status.MIN_LAM: "it reached min_lam; lower min_lam to go further",
-            Status.MAX_MEMORY: "it reached max_memory; raise max_memory or ask for a smaller problem",
+            Status.MAX_MEMORY: "it reached max_memory; raise max_memory to go further",
             Status.PRECISION: "float64 precision cannot certify a fit beyond that point",
         }[self]

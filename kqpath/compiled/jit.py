@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+_njit: Any = numba.njit  # its stubs lack the options below
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -25,9 +27,9 @@ def entry(function: Function) -> Function:
     function.__qualname__ += "_" + _source_hash(Path(inspect.getfile(function)).parent)
     options = {**_OPTIONS, "fastmath": {"contract"}}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, _njit(cache=True, **options)(function))
     except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, _njit(**options)(function))
 
 
 def step(function: Function) -> Function:
@@ -36,11 +38,11 @@ def step(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Like `step`, but compiled as part of its one caller.
+    """Like `step`, but compiled as part of its caller.
 
     LLVM optimises all callees again at each level of calls, so fewer levels compile sooner.
     """
-    return cast(Function, numba.njit(inline="always")(function))
+    return cast(Function, _njit(inline="always")(function))
 
 
 def reduction(function: Function) -> Function:
@@ -49,7 +51,7 @@ def reduction(function: Function) -> Function:
 
 
 def _internal(function: Function, fastmath: set[str]) -> Function:
-    compile_ = numba.njit(no_cpython_wrapper=True, fastmath=fastmath, **_OPTIONS)
+    compile_ = _njit(no_cpython_wrapper=True, fastmath=fastmath, **_OPTIONS)
     return cast(Function, compile_(function))
 
 

@@ -7,6 +7,7 @@ wraparound test, which keeps the loop scalar.
 from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._types import Floats
 from .jit import reduction, step
@@ -14,6 +15,11 @@ from .jit import reduction, step
 EPSILON = float(np.finfo(np.float64).eps)
 FIRST = cast(int, np.int64(0))
 """Index 0 as an argument. For a literal 0, numba would compile the callee once more."""
+
+
+def plain(array: ArrayLike) -> Floats:
+    """The array as writable, C-ordered float64, since numba compiles again for any other kind."""
+    return np.require(array, np.float64, ["C", "A", "W", "E"])
 
 
 def aligned(lines: int, length: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 
-from ..compiled.jit import step
+from ..compiled.jit import inlined, step
 from ..compiled.vectors import EPSILON, add_scaled, dot
 from .sparsity import find_patterns, polish_if_sparse, polish_inverse_line, solve_row
 from .state import Basis, State
@@ -60,7 +60,7 @@ def border(state: State, basis: Basis, column_size: float) -> None:
     state.size += 1
 
 
-@step
+@inlined
 def replace_vacant_row(state: State, basis: Basis, pivot: float, is_solved: bool) -> None:
     """Put the row basis.line in the vacant slot. `pivot` is line @ inverse[vacant].
 
@@ -71,7 +71,7 @@ def replace_vacant_row(state: State, basis: Basis, pivot: float, is_solved: bool
         if not is_solved:
             solve_row(basis, size, basis.line, basis.solved)
         is_solved = True
-        state.is_sparse = polish_if_sparse(basis, size, basis.solved, is_solved)
+        state.is_sparse = polish_if_sparse(basis, size, basis.solved, state.is_sparse)
     line, factor = basis.inverse[vacant], 1 / pivot
     for slot in range(size):
         line[slot] *= factor

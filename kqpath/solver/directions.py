@@ -5,7 +5,7 @@ residual is small, and that residual tells the ratio test what is noise.
 """
 
 from .._types import Floats
-from ..compiled.jit import step
+from ..compiled.jit import inlined, step
 from ..compiled.vectors import EPSILON, add_scaled, combine, dot, norm, weighted_norm
 from .basis import invert
 from .sparsity import polish_inverse_line, solve_column, solve_row
@@ -38,7 +38,7 @@ def _checks_on_product(state: State, side: Side) -> bool:
     return 4 * state.size > len(side.ids)
 
 
-@step
+@inlined
 def find_dual_move(state: State, basis: Basis, columns: Side, most_error: float) -> float:
     """Make B' dual_move equal basis.line, and set columns.move. Returns the largest error."""
     size, move, error = state.size, basis.dual_move, basis.error
@@ -75,7 +75,7 @@ def find_dual_move(state: State, basis: Basis, columns: Side, most_error: float)
     return worst
 
 
-@step
+@inlined
 def find_coef_move(state: State, basis: Basis, rows: Side, accuracy: float) -> float:
     """Find the direction that moves the fit at the vacant slot and at no other basis row.
 
@@ -121,7 +121,7 @@ def _column_dot(matrix: Floats, column: int, vector: Floats, size: int) -> float
     return total
 
 
-@step
+@inlined
 def steer(state: State, basis: Basis, excess: float) -> None:
     """Take `excess` off the rate of the row in basis.solved, at least cost to the basis rows."""
     size = state.size

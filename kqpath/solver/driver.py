@@ -162,6 +162,8 @@ class Driver:
         """Do what the loop came back for. Returns a status if the path ends here."""
         match outcome:
             case Outcome.COMPLETE:
+                if self.latest().loss <= self._state["promised_gap"]:
+                    self._end_if_perfect()
                 return Status.COMPLETE
             case Outcome.PRECISION:
                 return self._coast()

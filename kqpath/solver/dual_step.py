@@ -113,7 +113,7 @@ def _reaches_zero(
         return True
     if length < state.lam / 2 and state.lam > allowed * state.largest_entry:
         return False
-    for i in range(count):  # noqa: SIM110 (numba has no generator expressions)
+    for i in range(count):
         if (
             candidates.rate[i] > 0
             and state.lam * candidates.rate[i] - candidates.slack[i] > allowed

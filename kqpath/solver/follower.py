@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from .._types import Floats
+from ..compiled.vectors import plain
 from ..design import Design
 from ..progress import Progress
 from ..status import DEFAULT_MAX_MEMORY, Status
@@ -39,8 +38,7 @@ class Follower:
         max_memory: float = DEFAULT_MAX_MEMORY,
         metric: Metric | None = None,
     ):
-        y, weights = (np.require(array, np.float64, "CAWE") for array in (y, weights))
-        self._start = find_start(design, y, weights, quantile, free_intercept)
+        self._start = find_start(design, plain(y), plain(weights), quantile, free_intercept)
         self._metrics = metric or row_metric(design), column_metric(design)
         self._max_memory, self._attempts = max_memory, 0
         self._driver = self._next_attempt()

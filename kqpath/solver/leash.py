@@ -12,7 +12,7 @@ import numpy as np
 
 from .._types import Floats, Ints
 from ..compiled.evaluate import Source, fill_column
-from ..compiled.jit import step
+from ..compiled.jit import inlined, step
 from ..compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot, norm
 
 PROGRESS = np.dtype(
@@ -96,7 +96,7 @@ def try_move(
     return True
 
 
-@step
+@inlined
 def _admit(leash: Leash, slot: int, member: int, size: int) -> None:
     progress, metric = leash.progress[0], leash.metric
     entry = leash.entry[slot] = progress.n_entries

@@ -61,7 +61,7 @@ def advance(
             return Outcome.BASIS_FULL.value
         else:
             outcome = dual_step(state, basis, rows, columns, candidates, column_leash, log)
-        if outcome == Outcome.ROWS_EXPIRED or outcome == Outcome.COLUMNS_EXPIRED:  # noqa: SIM109
+        if outcome == Outcome.ROWS_EXPIRED or outcome == Outcome.COLUMNS_EXPIRED:
             return outcome.value
         gap = _gap(state, basis, columns)
         if not gap <= _MEASURED_GAP * state.promised_gap:

@@ -58,7 +58,7 @@ def _kernel_among(design: Design, points: Floats) -> Source:
     """The RKHS norm, which bounds a function everywhere since K(x, x) = 1."""
     count = points.shape[1]
     return design.source._replace(
-        terms=design.source.terms * [1, 0, 1],
+        terms=design.source.terms * np.array([1, 0, 1], np.int64),
         bounds=np.array([0, count]),
         column_points=points,
         column_ids=np.arange(count),

@@ -96,7 +96,7 @@ def _price(state: State, basis: Basis, rows: Side, candidates: Candidates) -> No
         rate[count + slot] = -factor * basis.coef_move[slot]
 
 
-@step
+@inlined
 def _choose_pivot(
     state: State, basis: Basis, rows: Side, candidates: Candidates, tolerance: float, noise: float
 ) -> int:
@@ -132,7 +132,7 @@ def _choose_pivot(
             _price(state, basis, rows, candidates)
 
 
-@step
+@inlined
 def _aim_back(state: State, basis: Basis, rows: Side, slot: int) -> float:
     """Aim at undoing a coefficient's overshoot, at least cost to the basis rows.
 

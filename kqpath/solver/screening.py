@@ -39,7 +39,7 @@ class Screen:
     def __init__(self, everything: Level, take: Callable[[Design, Ints], Design]):
         self.levels = [everything]
         self._take = take
-        self._size = SMALLEST_WORKING_SET
+        self._size: float = SMALLEST_WORKING_SET
         self._random = np.random.default_rng(0)
 
     def adapt(self, pivots: int) -> None:

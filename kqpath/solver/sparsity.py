@@ -8,7 +8,7 @@ Whatever is dropped here, the directions are still checked against the basis its
 import numpy as np
 
 from .._types import Floats, Ints
-from ..compiled.jit import step
+from ..compiled.jit import inlined, step
 from ..compiled.vectors import add_scaled, combine, dot, norm
 from .state import Basis
 
@@ -42,7 +42,7 @@ def _keep_only(vector: Floats, size: int, support: Ints, count: int) -> None:
 
 
 @step
-def polish_if_sparse(basis: Basis, size: int, solution: Floats, is_row: bool) -> bool:
+def polish_if_sparse(basis: Basis, size: int, solution: Floats, is_row: bool | np.bool_) -> bool:
     """Make a solution exactly sparse, if one with few entries solves its system as well.
 
     The system is solution B = basis.line for a row, and B solution = basis.line otherwise.
@@ -79,7 +79,7 @@ def polish_if_sparse(basis: Basis, size: int, solution: Floats, is_row: bool) ->
     return False
 
 
-@step
+@inlined
 def polish_inverse_line(basis: Basis, size: int, slot: int) -> bool:
     """Polish one line of the inverse, which then counts as dense until `find_patterns`."""
     for other in range(size):

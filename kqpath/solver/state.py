@@ -131,8 +131,8 @@ def enlarged(array: np.ndarray, length: int) -> np.ndarray:
 def new_basis(capacity: int, old: Basis | None = None) -> Basis:
     matrices = aligned(2 * capacity, capacity).reshape(2, capacity, -1)
     pattern = np.empty((capacity + 1, _LARGEST_PATTERN), np.int64)
-    sparsity = pattern, np.zeros(capacity, np.int64)
-    basis = Basis(*matrices, *sparsity, *np.zeros((len(Basis._fields) - 4, capacity)))
+    vectors = np.zeros((len(Basis._fields) - 4, capacity))
+    basis = Basis._make([*matrices, pattern, np.zeros(capacity, np.int64), *vectors])
     for array, previous in zip(basis, old or (), strict=False):
         array[tuple(map(slice, previous.shape))] = previous
     return basis

@@ -1,0 +1,76 @@
+"""Checks of an L1 path that share no code with the package."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linprog
+from scipy.spatial.distance import cdist
+
+INTERCEPTS = ("penalized", "free")
+
+
+def gram(X, Z=None, kernel="gaussian", bandwidth=0.7):
+    X = np.reshape(X, (len(X), -1)).astype(float)
+    distance = cdist(X, X if Z is None else np.reshape(Z, (len(Z), -1))) / bandwidth
+    return np.exp(-(distance**2) / 2 if kernel == "gaussian" else -distance)
+
+
+def mean_loss(residual, quantile, weights=None):
+    return np.average(residual * (quantile - (residual < 0)), weights=weights)
+
+
+def loss_scale(y, quantile, weights=None):
+    best = np.quantile(y, quantile, weights=weights, method="inverted_cdf")
+    return mean_loss(y - best, quantile, weights) or max(abs(best), 1.0)
+
+
+def lp_loss(K, y, quantile, s, intercept, weights=None):
+    """The least mean check loss within the budget s, by HiGHS."""
+    n, m = K.shape
+    shares = np.full(n, 1 / n) if weights is None else weights / np.sum(weights)
+    A, eye = np.c_[np.ones(n), K], sparse.eye_array(n)
+    cost = np.r_[np.zeros(2 * m + 2), quantile * shares, (1 - quantile) * shares]
+    budget = np.r_[np.tile(np.r_[intercept == "penalized", np.ones(m)], 2), np.zeros(2 * n)]
+    result = linprog(cost, budget[None], [s], sparse.hstack([A, -A, eye, -eye]), y)
+    assert result.success
+    return result.fun
+
+
+def sampled_budgets(path, points):
+    """Evenly spread breakpoints, and a point inside the segment before each."""
+    index = np.unique(np.linspace(0, len(path) - 1, points).astype(int))
+    return np.r_[path.s[index], 0.3 * path.s[index] + 0.7 * path.s[np.maximum(index - 1, 0)]]
+
+
+def assert_certified(path, K, y, weights=None, points=20):
+    """Feasibility, the reported loss and the promised duality gap, from the matrix K."""
+    y, quantile = np.asarray(y, float), path.quantile
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / np.sum(weights)
+    allowed, free = 1e-7 * loss_scale(y, quantile, weights), path.problem.free_intercept
+    assert path.s[0] == 0
+    assert (np.diff(path.s) > 0).all()
+    assert (np.diff(path.lam) <= 0).all()
+    for s in sampled_budgets(path, points):
+        fit = path.at(s)
+        assert ((fit.dual >= quantile - 1) & (fit.dual <= quantile)).all()
+        assert np.abs(fit.coef).sum() + (not free) * abs(fit.intercept) <= s * (1 + 1e-9)
+        dual = fit.dual * shares
+        assert not free or abs(dual.sum()) <= 1e-9
+        slope = max(np.abs(dual @ K).max(), (not free) * abs(dual.sum()))
+        loss = mean_loss(y - fit.intercept - K @ fit.coef, quantile, weights)
+        assert loss - (dual @ (y - free * fit.intercept) - s * slope) <= allowed
+        assert abs(fit.loss - loss) <= allowed
+
+
+def assert_goes_far_enough(path, y):
+    assert path.status == "complete" or (
+        path.status == "precision" and path.s[-1] >= 1e6 * np.std(y)
+    )
+
+
+def assert_same_losses(path, other, scale=1.0, points=15):
+    """Equal loss at equal budgets, once `other`'s y is divided by `scale`."""
+    budgets = sampled_budgets(path, points)
+    budgets = budgets[(budgets <= other.s[-1] / scale) | (other.status == "complete")]
+    losses = [other.at(s * scale).loss / scale for s in budgets]
+    expected = [path.at(s).loss for s in budgets]
+    np.testing.assert_allclose(losses, expected, atol=2e-7 * path.problem.constant_loss, rtol=0)

@@ -1,0 +1,79 @@
+"""The jitted kernel evaluation against NumPy, and the cache of compiled code."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from l1_checks import gram
+from numpy.testing import assert_allclose
+
+from kqpath.compiled import jit
+from kqpath.design import Design
+from kqpath.kernels import Dictionary, Term
+
+
+def test_exp_is_good_to_two_units_in_the_last_place():
+    x = np.r_[0.0, np.geomspace(1e-18, 229, 200_000)]
+    term = Term("laplacian", np.zeros((1, 1)), 1.0)
+    design = Design.of(Dictionary((term,)), np.r_[x, 231, 1e200][:, None])
+    values = design.dot(np.ones(1))
+    assert (np.abs(values[:-2] - np.exp(-x)) <= 2 * np.spacing(np.exp(-x))).all()
+    assert list(values[[0, -2, -1]]) == [1, 0, 0]
+
+
+@pytest.mark.parametrize("last", ["gaussian", lambda X, Z: gram(X, Z, bandwidth=2.0)])
+def test_a_design_of_several_terms_equals_its_matrix(last):
+    rng = np.random.default_rng(0)
+    X, Z = rng.normal(size=(700, 4)), rng.normal(size=(600, 3))
+    terms = (
+        Term("laplacian", Z, 0.9),
+        Term("precomputed", np.array([3, 0])),
+        Term(last, Z[:9, :2], None if callable(last) else 2.0, first_feature=2),
+    )
+    parts = (
+        gram(X[:, :3], Z, "laplacian", 0.9),
+        X[:, [3, 0]],
+        gram(X[:, 2:], Z[:9, :2], bandwidth=2),
+    )
+    rows, columns = rng.permutation(700)[:550], np.r_[2:590, 601, 603:612]
+    expected = np.column_stack([*parts, np.ones(700)])[np.ix_(rows, columns)]
+    design = Design.of(Dictionary(terms), X).with_intercept().take(rows, columns)
+    coef, weights = rng.normal(size=len(columns)), rng.normal(size=len(rows))
+    assert_allclose(design.matrix(), expected, atol=1e-15)
+    assert_allclose(design.dot(coef), expected @ coef, atol=1e-12)
+    assert_allclose(design.tdot(weights), weights @ expected, atol=1e-12)
+    assert (design.column_sizes() >= np.abs(expected).max(axis=0)).all()
+
+
+def test_the_cache_is_used_and_cannot_go_stale(tmp_path):
+    """numba's own check misses a change to a callee in another file."""
+    (tmp_path / "compiled").mkdir()
+    (tmp_path / "solver").mkdir()
+    shutil.copy(jit.__file__, tmp_path / "compiled")
+    (tmp_path / "solver/caller.py").write_text(
+        "from compiled.jit import entry\nfrom compiled.far import far\nfrom .near import near\n"
+        "@entry\ndef total(): return near() + far()\n"
+    )
+
+    def run(near, far):
+        for file, value in (Path("solver/near.py"), near), (Path("compiled/far.py"), far):
+            source = f"from compiled.jit import step\n@step\ndef {file.stem}(): return {value}\n"
+            (tmp_path / file).write_text(source)
+        program = "from solver.caller import total; print(total(), len(total.stats.cache_hits))"
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-B", "-c", program]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+
+    assert run(1, 10) == ["11", "0"]
+    assert run(1, 10) == ["11", "1"]
+    assert run(2, 10) == ["12", "0"]
+    assert run(2, 20) == ["22", "0"]
+
+
+def test_importing_the_package_leaves_the_heavy_libraries_alone():
+    program = "import sys, kqpath; print({'sklearn', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -1,0 +1,170 @@
+"""Screening, threads, memory limits and interrupts."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from l1_checks import INTERCEPTS, assert_certified, assert_same_losses, gram
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kqpath import design, progress, solution_path, threads
+from kqpath.datasets import example2
+from kqpath.solver import metrics, screening
+
+SAMPLE = example2(700, random_state=0)
+TIED = np.round(SAMPLE.X * 3) / 3, np.maximum(np.round(SAMPLE.y), 0)
+
+
+def screened(monkeypatch, *arguments, **options):
+    """The path with tiny, deeply nested working sets, after checking that they were used."""
+    shares, narrow = [], screening.Screen.narrow
+
+    def spy(screen, *given):
+        level = narrow(screen, *given)
+        shares.append(len(level.ids) / len(screen.levels[0].ids))
+        return level
+
+    with monkeypatch.context() as patch:
+        patch.setattr(metrics, "SMALLEST_SCREENED", 50)
+        patch.setattr(screening, "SMALLEST_WORKING_SET", 16)
+        patch.setattr(screening, "_NESTING", 2)
+        patch.setattr(screening, "_SHORT_LIFE", 2)
+        patch.setattr(screening.Screen, "narrow", spy)
+        path = solution_path(*arguments, **options)
+    assert np.mean(np.array(shares) < 0.5) > 0.3
+    return path
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "gaussian", "bandwidth": 0.7, "max_df": 80},
+        {"kernel": "laplacian", "bandwidth": 1.5, "max_df": 30},
+        {"kernel": "gaussian", "bandwidth": 0.7, "max_df": 30, "centers": 40},
+        {"kernel": lambda X, Z: 5 * gram(X, Z) + X @ Z.T, "max_df": 30, "centers": 40},
+    ],
+)
+def test_screening_keeps_every_breakpoint(monkeypatch, options, intercept):
+    arguments = SAMPLE.X, SAMPLE.y, 0.3123
+    plain = solution_path(*arguments, intercept=intercept, **options)
+    path = screened(monkeypatch, *arguments, intercept=intercept, **options)
+    assert_allclose(path.s, plain.s, rtol=1e-9)
+    assert_allclose(path.lam, plain.lam, rtol=1e-8)
+    assert_array_equal(path.df, plain.df)
+    assert_allclose(path.coef.toarray(), plain.coef.toarray(), atol=1e-7)
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+def test_screening_on_tied_data(monkeypatch, kernel, intercept):
+    options = {"kernel": kernel, "bandwidth": 0.7, "intercept": intercept, "max_s": 60}
+    path = screened(monkeypatch, *TIED, **options)
+    assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=len(path))
+    assert_same_losses(path, solution_path(*TIED, **options))
+
+
+def test_screening_out_to_the_end_of_precision(monkeypatch):
+    X, y = SAMPLE.X[:300], SAMPLE.y[:300]
+    path = screened(monkeypatch, X, y, bandwidth=2.0)
+    assert path.s[-1] > 1e6 * y.std()
+    assert_certified(path, gram(X, bandwidth=2.0), y, points=100)
+
+
+def test_a_kernel_function_too_large_to_store(monkeypatch):
+    stored = solution_path(SAMPLE.X, SAMPLE.y, 0.3123, kernel=gram, max_df=20)
+    monkeypatch.setattr(design, "BLOCK_ENTRIES", 5000)
+    on_demand = solution_path(SAMPLE.X, SAMPLE.y, 0.3123, kernel=gram, max_df=20)
+    assert_allclose(on_demand.s, stored.s, rtol=1e-9)
+    assert abs(on_demand.breakpoint(-1).gap) < 1e-12
+
+
+def test_nothing_holds_a_gram_matrix():
+    n = 12_000
+    sample = example2(n, random_state=0)
+    solution_path(SAMPLE.X, SAMPLE.y, max_df=3).select().gap  # noqa: B018 (compiles)
+    tracemalloc.start()
+    path = solution_path(sample.X, sample.y, 0.3, max_df=15)
+    fit = path.select()
+    gap, interpolated = fit.gap, fit.interpolated
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * n**2 / 20
+    assert gap <= 1e-7 * path.problem.constant_loss
+    assert len(interpolated) == fit.df
+
+
+def large_path():
+    sample = example2(3000, random_state=0)
+    path = solution_path(sample.X, sample.y, 0.3, bandwidth=0.7, max_df=25)
+    return np.r_[path.s, path.lam, path.coef.data, path.select().predict(sample.X)]
+
+
+def test_results_do_not_depend_on_the_thread_count(monkeypatch):
+    monkeypatch.setattr(threads, "_TASK_WORK", 5000)
+    results = []
+    for count in "1", "3":
+        monkeypatch.setenv("OMP_NUM_THREADS", count)
+        results.append(large_path())
+    assert_array_equal(*results)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:This process.*multi-threaded:DeprecationWarning")
+def test_threads_are_safe_under_fork_and_joblib(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    expected = large_path()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        assert_array_equal(pool.submit(large_path).result(timeout=120), expected)
+    for result in joblib.Parallel(2, prefer="threads")([joblib.delayed(large_path)()] * 3):
+        assert_array_equal(result, expected)
+
+
+def test_the_memory_limit_keeps_what_was_computed():
+    options = {"kernel": "laplacian", "bandwidth": 1.0}
+    with pytest.warns(RuntimeWarning, match="max_memory"):
+        path = solution_path(SAMPLE.X, SAMPLE.y, max_memory=3e6, **options)
+    assert path.status == "max_memory"
+    assert path.coef.data.nbytes + path.basis_dual.data.nbytes < 3e6
+    longer = solution_path(SAMPLE.X, SAMPLE.y, max_s=2 * path.s[-1], **options)
+    assert len(path) > 300
+    assert_allclose(path.s, longer.s[: len(path)], rtol=1e-10)
+    with pytest.raises(ValueError, match="max_memory"):
+        path.at(1.1 * path.s[-1])
+
+
+def test_a_long_run_shows_progress_unless_told_not_to(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0.0)
+    solution_path(SAMPLE.X, SAMPLE.y, bandwidth=0.7, max_df=70, progress=False)
+    assert capsys.readouterr().err == ""
+    solution_path(SAMPLE.X, SAMPLE.y, bandwidth=0.7, max_df=70)
+    assert "breakpoints" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_stops_a_long_run():
+    program = """
+import signal, kqpath
+signal.signal(signal.SIGINT, signal.default_int_handler)
+kqpath.solution_path([0, 1, 2], [0, 1, 0], progress=False)
+sample = kqpath.datasets.example2(6000, random_state=0)
+kqpath.solution_path(sample.X, sample.y, kernel="laplacian")
+"""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen(
+        [sys.executable, "-c", program], stderr=subprocess.PIPE, env=environment
+    ) as child:
+        child.stderr.read(1)  # the progress bar: the solver is under way
+        child.send_signal(signal.SIGINT)
+        try:
+            assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
+        finally:
+            child.kill()
+    assert child.returncode == -signal.SIGINT
