@@ -15,7 +15,9 @@ from .state import Basis
 _SMALLEST_BASIS = 64
 # Shares of a vector's norm. Each correction of a solution leaves less noise than the one before.
 _NOISE_IN_INVERSE, _NOISE_IN_SOLUTION = 1e-11, (1e-4, 1e-8, 1e-10, 1e-10)
-_POLISHED_RESIDUAL = 2e-15  # on average over the basis
+# The mean residual to accept at each of those attempts. Dropping noise costs more as the inverse
+# grows, and past the second correction another seldom helps.
+_POLISHED_RESIDUAL = (2e-15, 1e-14, 1e-13, 1e-12)
 
 
 @step
@@ -67,7 +69,7 @@ def polish_if_sparse(basis: Basis, size: int, solution: Floats, is_row: bool | n
             for entry in support[:count]:
                 value = basis.matrix[slot, entry] if is_row else basis.matrix[entry, slot]
                 error[slot] -= trial[entry] * value
-        if norm(error, size) <= _POLISHED_RESIDUAL * norm(trial, size) * size:
+        if norm(error, size) <= _POLISHED_RESIDUAL[attempt] * norm(trial, size) * size:
             for slot in range(size):
                 solution[slot] = trial[slot]
             return True
