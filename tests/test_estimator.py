@@ -191,7 +191,7 @@ def test_few_distinct_rows_seen_many_times(selection):
     st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=14),
     st.sampled_from([0.01, 0.25, 0.5]),
     st.sampled_from(PENALTIES),
-    st.sampled_from(RULES),
+    st.sampled_from(["cv", "gacv", "sic"]),  # a blend of shifted fits is no point of a path
 )
 def test_small_tied_data_fit_no_worse_than_a_constant(table, quantile, penalty, selection):
     X, y = np.array(table)[:, :2], np.array(table)[:, 2]
@@ -208,6 +208,26 @@ def test_large_data_search_a_sample_and_fit_every_row(monkeypatch, selection):
     assert len(model.path_.problem.y) == 4000
     assert len(model.path_.problem.dictionary) < 600
     assert rms(model.predict(sample.X) - sample.signal(sample.X)) < 0.25
+
+
+def test_large_data_with_the_squared_norm(monkeypatch):
+    monkeypatch.setitem(training._SEARCHED_ROWS, "squared_norm", 300)
+    model = fitted(*wave(1500), quantile=[0.2, 0.5], penalty="squared_norm")
+    truth = np.sin(2 * np.pi * GRID) + 0.3 * stats.norm.ppf([0.2, 0.5])
+    assert len(model.path_[0].problem.y) == 1500
+    assert rms(model.predict(GRID) - truth) < 0.06
+
+
+def test_averaging_steadies_an_outer_quantile_of_a_small_sample():
+    truth = np.sin(2 * np.pi * GRID[:, 0]) + 0.3 * stats.norm.ppf(0.95)
+    errors = [
+        [
+            rms(fitted(*wave(50, seed=seed), quantile=0.95, selection=rule).predict(GRID) - truth)
+            for seed in range(8)
+        ]
+        for rule in ("average", "cv")
+    ]
+    assert np.mean(errors[0]) < 0.8 * np.mean(errors[1])
 
 
 def test_the_summary_names_what_matters():

@@ -1,6 +1,6 @@
 """The columns of one bandwidth, evaluated once and shared by every fold and quantile."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +16,9 @@ from ..solver import Breakpoint, Follower, Metric, row_metric
 from ..solver.metrics import SMALLEST_SCREENED
 from ..status import Status
 from .folds import Part
+from .terms import Terms
+
+Bandwidth = float | None
 
 
 class Stop(NamedTuple):
@@ -56,6 +59,29 @@ class Columns:
             line[used.searchsorted(point.columns)] = point.coef
         parts = [coef @ matrix.T for _, matrix in self.design.take(rows, used).blocks()]
         return np.hstack(parts) + [[point.intercept] for point in points]
+
+
+@dataclass(eq=False)
+class ColumnStore:
+    """The columns of any bandwidth on one set of rows, each built when it is first asked for."""
+
+    data: Problem
+    terms: Terms
+    penalty: Penalty
+    _built: dict[Bandwidth, Columns] = field(default_factory=dict)
+
+    def __getitem__(self, bandwidth: Bandwidth) -> Columns:
+        if bandwidth not in self._built:
+            dictionary = self.terms.dictionary(bandwidth)
+            self._built[bandwidth] = Columns.of(self.data, dictionary, self.penalty)
+        return self._built[bandwidth]
+
+    def on_rows(self, rows: Ints) -> Self:
+        data, terms = self.data, self.terms
+        part = replace(data, X=data.X[rows], y=data.y[rows], sample_weight=data.sample_weight[rows])
+        if self.penalty == "squared_norm":
+            terms = replace(terms, centers=terms.centers[rows])
+        return type(self)(part, terms, self.penalty)
 
 
 class L1Walk:

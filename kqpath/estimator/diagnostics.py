@@ -3,6 +3,8 @@
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
@@ -28,15 +30,19 @@ def plot_selection(model: KernelQuantileRegressor, quantile: float | None, ax: A
     colours = plt.get_cmap("viridis")(np.linspace(0, 0.9, len(distinct)))
     for width, colour in zip(distinct, colours, strict=True):
         line = np.isclose(widths, width, atol=0, equal_nan=True)
-        label = None if np.isnan(width) else f"bandwidth {width:.3g}"
         thickness = 2.6 if width == chosen_width else 1.1
-        ax.plot(s[line], score[line], ".-", color=colour, lw=thickness, ms=3, label=label)
-    ax.axvline(chosen_s, color=ACCENT, linestyle=":", label=f"chosen: s = {chosen_s:.3g}")
+        ax.plot(s[line], score[line], ".-", color=colour, linewidth=thickness, markersize=3)
+    if len(distinct) > 1:
+        steps = ScalarMappable(Normalize(-0.5, len(distinct) - 0.5), ListedColormap(colours))
+        bar = ax.figure.colorbar(steps, ax=ax, label="bandwidth")
+        bar.set_ticks(range(len(distinct)), labels=[f"{width:.2g}" for width in distinct])
+    label = "chosen: " + ("" if chosen_width is None else f"bandwidth {chosen_width:.2g}, ")
+    ax.axvline(chosen_s, color=ACCENT, linestyle=":", label=f"{label}s = {chosen_s:.3g}")
     ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(chosen_s or 1) - 1))
     # Overfitted places can score far worse than the constant fit, and would flatten the rest.
     low, high = score[np.isfinite(score)].min(initial=np.inf), score[0]
     if high > low:
-        ax.set_ylim(low - 0.06 * (high - low), high + 0.1 * (high - low))
+        ax.set_ylim(low - 0.06 * (high - low), high + 0.16 * (high - low))
     name = _SCORE_NAMES[model.selection] if isinstance(model.selection, str) else "criterion"
     ax.set(xlabel="s", ylabel=f"{name} (standardised)", xlim=(0, None))
     ax.set_title(f"Selection at quantile {quantile:g}")

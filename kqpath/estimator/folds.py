@@ -6,6 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Ints
+from ..problem import Problem
+from ..selection import independent_rows
+
+# Further folds are left out once this many rows have been held out.
+_ENOUGH_HELD_OUT = 2_000
 
 
 class Part(NamedTuple):
@@ -25,18 +30,23 @@ class Fold(NamedTuple):
     test: Part
 
 
-def dealt_folds(weights: Floats, copies: Ints, count: int, rng: np.random.Generator) -> list[Fold]:
+def automatic_folds(data: Problem, count: int, rng: np.random.Generator) -> list[Fold]:
     """Deal each run of `count` sorted rows to all the folds, so that each fold covers the data.
 
-    A row that stands for several independent `copies` is shared between folds.
+    A row that stands for several independent observations is shared between folds.
     """
-    count = min(count, int(copies.sum()))
-    runs = np.tile(np.arange(count), (-(-len(weights) // count), 1))
-    first_fold = rng.permuted(runs, axis=1).ravel()[: len(weights)]
-    folds = []
+    counts, copies = data.sample_weight, np.ones(len(data.y), dtype=np.int64)
+    if independent_rows(data) > len(counts):
+        copies[:] = np.clip(np.round(counts), 1, 2**50)
+    weights, count = counts / counts.sum(), min(count, int(copies.sum()))
+    runs = np.tile(np.arange(count), (-(-len(counts) // count), 1))
+    first_fold = rng.permuted(runs, axis=1).ravel()[: len(counts)]
+    folds: list[Fold] = []
     for fold in range(count):
         held = (copies // count + ((fold - first_fold) % count < copies % count)) / copies
         folds.append(Fold(Part.of(weights * (1 - held)), Part.of(weights * held)))
+        if sum(len(part.test.rows) for part in folds) >= _ENOUGH_HELD_OUT:
+            break
     return _usable(folds)
 
 

@@ -1,7 +1,7 @@
 """The search over bandwidths, spread through joblib."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,23 +9,21 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from .._types import Floats
-from ..fit import Penalty
-from ..problem import Problem
 from ..progress import Progress
 from ..selection import Criterion
-from .columns import Columns
+from .columns import Bandwidth, ColumnStore
 from .folds import Fold
 from .profiles import Profile, cross_validate, score_by_criterion
-from .terms import Terms
 
-Bandwidth = float | None
 Profiles = dict[Bandwidth, Profile]
+
+MANY_ROWS = 1000
+"""Distinct rows beyond which the search takes shortcuts."""
 
 # Bandwidths are the median distance times a power of 2.
 _POWERS = range(-3, 3)
 _POWERS_FOR_MANY_ROWS = range(-2, 1)
 _ALLOWED_POWERS = range(-12, 6)
-_MANY_ROWS = 2000
 # A narrower kernel than this many centre spacings can only interpolate.
 _NARROWEST_PROBE = 2.0
 
@@ -53,29 +51,24 @@ class Workers:
 class Search:
     """Scores for any bandwidth and quantile on one set of distinct rows.
 
-    With a `criterion`, no `folds` are used. A given `s` is the only place that is scored.
+    With a `criterion`, no `folds` are used. A given `s` is the only place that is scored. With
+    `shifted`, cross-validation first moves each fit to the right share of held-out rows.
     """
 
-    data: Problem
-    terms: Terms
-    penalty: Penalty
+    columns: ColumnStore
     criterion: Criterion | None
     folds: list[Fold]
     s: float | None
+    shifted: bool
     workers: Workers
-    _columns: dict[Bandwidth, Columns] = field(default_factory=dict)
 
-    def columns(self, bandwidth: Bandwidth) -> Columns:
-        if bandwidth not in self._columns:
-            dictionary = self.terms.dictionary(bandwidth)
-            self._columns[bandwidth] = Columns.of(self.data, dictionary, self.penalty)
-        return self._columns[bandwidth]
-
-    def score(self, wanted: dict[float, list[Bandwidth]]) -> dict[float, Profiles]:
-        """The profiles of each quantile's bandwidths."""
+    def score(
+        self, wanted: dict[float, list[Bandwidth]], source: float | None = None
+    ) -> dict[float, Profiles]:
+        """Profiles for each quantile's bandwidths, from its own paths or those of `source`."""
         pairs = [(quantile, width) for quantile, widths in wanted.items() for width in widths]
-        threads = max(effective_n_jobs(self.workers.n_jobs) // len(pairs), 1)
-        results = self.workers.run(self._task(*pair, threads) for pair in pairs)
+        threads = max(effective_n_jobs(self.workers.n_jobs) // max(len(pairs), 1), 1)
+        results = self.workers.run(self._task(*pair, threads, source) for pair in pairs)
         profiles: dict[float, Profiles] = {quantile: {} for quantile in wanted}
         for (quantile, width), profile in zip(pairs, results, strict=True):
             profiles[quantile][width] = profile
@@ -91,20 +84,25 @@ class Search:
                 wanted[quantile] = self._untried_neighbours(profiles[quantile])
         return profiles
 
-    def _task(self, quantile: float, bandwidth: Bandwidth, threads: int) -> Callable[[], Profile]:
-        columns = self.columns(bandwidth)
+    def _task(
+        self, quantile: float, bandwidth: Bandwidth, threads: int, source: float | None
+    ) -> Callable[[], Profile]:
+        columns = self.columns[bandwidth]
         if self.criterion is not None:
             return partial(score_by_criterion, columns, quantile, self.criterion, self.s)
-        return partial(cross_validate, columns, quantile, self.folds, self.s, threads)
+        source = (source or quantile) if self.shifted else None
+        return partial(cross_validate, columns, quantile, self.folds, self.s, threads, source)
 
     def _bandwidths(self, powers: Iterable[int]) -> list[Bandwidth]:
-        return [self.terms.median_distance * 2.0**power for power in powers]
+        return [self.columns.terms.median_distance * 2.0**power for power in powers]
 
     def _first_powers(self) -> list[int]:
         """The usual range, and probes below it: a fast wave looks like noise to a wide kernel."""
-        usual = _POWERS_FOR_MANY_ROWS if len(self.data.y) > _MANY_ROWS else _POWERS
+        usual = _POWERS_FOR_MANY_ROWS if len(self.columns.data.y) > MANY_ROWS else _POWERS
         narrowest = np.log2(
-            _NARROWEST_PROBE * self.terms.center_spacing / self.terms.median_distance
+            _NARROWEST_PROBE
+            * self.columns.terms.center_spacing
+            / self.columns.terms.median_distance
         )
         probes = [
             power for power in range(usual[0] - 2, _ALLOWED_POWERS[0], -2) if power > narrowest

@@ -11,7 +11,7 @@ from .._types import Kernel
 from ..fit import Penalty
 from ..kernels import RADIAL_KERNELS
 from ..selection import CRITERIA, Criterion
-from .search import Bandwidth
+from .columns import Bandwidth
 from .terms import KINDS
 
 

@@ -14,20 +14,18 @@ from .._types import Floats, Ints
 from ..geometry import distinct_rows, spread_centers, weighted_sample
 from ..kernels import Dictionary
 from ..problem import MAX_ENTRIES, Problem
-from ..selection import independent_rows
-from .choice import Choice, Share, blend_weights, choose_at, choose_by_blend
-from .columns import Stop
-from .folds import Fold, dealt_folds, given_folds
+from .choice import Choice, blend_shares, choose_at_budget, choose_by_blend, choose_by_criterion
+from .columns import ColumnStore
+from .folds import Fold, automatic_folds, given_folds
 from .predictor import Predictor
 from .scaling import Features, response_units, tame_wild_responses
-from .search import Profiles, Search, Workers, best_bandwidth
+from .search import MANY_ROWS, Profiles, Search, Workers, best_bandwidth
 from .settings import Settings
 from .terms import MOST_AUTO_CENTERS, Terms
 
-# Beyond this many distinct rows, the bandwidth is chosen on a sample of this size.
-_SEARCHED_ROWS = {"l1": 16_000, "squared_norm": 3_000}
-# Further folds are left out once this many rows have been held out.
-_ENOUGH_HELD_OUT = 2_000
+# With clearly more distinct rows, the search runs on a sample of this size.
+_SEARCHED_ROWS = {"l1": 6_000, "squared_norm": 3_000}
+_FOLDS_OF_A_SAMPLE = 3
 
 
 class Sample(NamedTuple):
@@ -46,26 +44,18 @@ class Trained(NamedTuple):
 
 def train(settings: Settings, sample: Sample, groups: Any, workers: Workers) -> Trained:
     data, group, predictor = _in_working_units(settings, sample)
-    terms = _terms(settings, data, group, sample)
-    splits = None
-    if settings.criterion is None and not isinstance(settings.cv, numbers.Integral):
-        splits = list(check_cv(settings.cv).split(sample.X, sample.y, groups))
-    elif groups is not None:
-        raise ValueError("groups needs cross-validation with a splitter, such as cv=GroupKFold()")
+    whole = ColumnStore(data, _terms(settings, data, group, sample), settings.penalty)
+    rows = _searched_rows(settings, len(data.y))
+    searched = whole if len(rows) == len(data.y) else whole.on_rows(rows)
+    folds = _folds(settings, sample, groups, searched.data, _positions(rows, group, len(data.y)))
+    shifted = settings.average and searched is whole
+    search = Search(searched, settings.criterion, folds, settings.s, shifted, workers)
 
-    def search_on(rows: Problem, place: Ints) -> Search:
-        """`place` is the position in `rows` of each row as given, or -1."""
-        if splits is not None:
-            folds = given_folds(splits, place, sample.weights)
-        else:
-            folds = [] if settings.criterion else _automatic_folds(rows, settings)
-        own = terms if settings.penalty == "l1" else _centred_on_every_row(terms, rows)
-        return Search(rows, own, settings.penalty, settings.criterion, folds, settings.s, workers)
-
-    search = search_on(data, group)
-    profiles = _score(settings, search, group, search_on)
-    choices = workers.run(_final_task(settings, search, *item) for item in profiles.items())
-    choices = [choices[list(profiles).index(quantile)] for quantile in settings.quantiles]
+    profiles = _score(settings, search, one_bandwidth=searched is not whole)
+    medians = _score_shifted_medians(search, profiles)
+    tasks = (_final_task(settings, search, whole, q, profiles[q], medians[q]) for q in profiles)
+    by_quantile = dict(zip(profiles, workers.run(tasks), strict=True))
+    choices = [by_quantile[quantile] for quantile in settings.quantiles]
     curves = tuple(choice.curve for choice in choices)
     return Trained(replace(predictor, curves=curves), choices, profiles)
 
@@ -118,64 +108,72 @@ def _terms(settings: Settings, data: Problem, group: Ints, sample: Sample) -> Te
     return terms
 
 
-def _centred_on_every_row(terms: Terms, rows: Problem) -> Terms:
-    return terms if len(rows.y) == len(terms.centers) else replace(terms, centers=rows.X)
+def _searched_rows(settings: Settings, n_rows: int) -> Ints:
+    size = _SEARCHED_ROWS[settings.penalty]
+    return weighted_sample(np.ones(n_rows), n_rows if n_rows <= 1.25 * size else size)
 
 
-def _automatic_folds(data: Problem, settings: Settings) -> list[Fold]:
-    counts = data.sample_weight
-    are_copies = independent_rows(data) <= len(counts)
-    copies = np.ones(len(counts)) if are_copies else np.clip(np.round(counts), 1, 2**50)
-    rng = np.random.default_rng(settings.seed)
-    folds = dealt_folds(counts / counts.sum(), copies.astype(np.int64), settings.cv, rng)
-    held_out = np.cumsum([len(fold.test.rows) for fold in folds])
-    return folds[: held_out.searchsorted(_ENOUGH_HELD_OUT) + 1]
+def _positions(rows: Ints, group: Ints, n_rows: int) -> Ints:
+    """For each row as given, its position among the distinct `rows`, or -1."""
+    positions = np.full(n_rows + 1, -1)  # the last entry serves the rows of weight 0
+    positions[rows] = np.arange(len(rows))
+    return positions[group]
 
 
-def _score(
-    settings: Settings, search: Search, group: Ints, search_on: Callable[[Problem, Ints], Search]
-) -> dict[float, Profiles]:
-    """Each distinct quantile's profiles on all the rows; none where nothing is to be chosen."""
+def _folds(
+    settings: Settings, sample: Sample, groups: Any, data: Problem, positions: Ints
+) -> list[Fold]:
+    if settings.criterion is None and not isinstance(settings.cv, numbers.Integral):
+        splits = check_cv(settings.cv).split(sample.X, sample.y, groups)
+        return given_folds(splits, positions, np.where(positions >= 0, sample.weights, 0.0))
+    if groups is not None:
+        raise ValueError("groups needs cross-validation with a splitter, such as cv=GroupKFold()")
+    if settings.criterion is not None:
+        return []
+    is_whole = np.array_equal(positions >= 0, sample.weights > 0)
+    count = int(settings.cv) if is_whole else _FOLDS_OF_A_SAMPLE
+    return automatic_folds(data, count, np.random.default_rng(settings.seed))
+
+
+def _score(settings: Settings, search: Search, one_bandwidth: bool) -> dict[float, Profiles]:
+    """Each distinct quantile's profiles; none where there is nothing to choose."""
     quantiles, widths = list(dict.fromkeys(settings.quantiles)), settings.bandwidths
-    one_width = widths is not None and len(widths) == 1
-    if (one_width and settings.s is not None) or not (settings.criterion or search.folds):
+    all_given = widths is not None and len(widths) == 1 and settings.s is not None
+    if all_given or not (settings.criterion or search.folds):
         return {quantile: {} for quantile in quantiles}
-
-    def scored(search: Search) -> dict[float, Profiles]:
-        if widths is None:
-            return search.explore(quantiles)
-        return search.score(dict.fromkeys(quantiles, widths))
-
-    data, size = search.data, _SEARCHED_ROWS[settings.penalty]
-    if one_width or len(data.y) <= 1.25 * size:
-        return scored(search)
-    rows = weighted_sample(np.ones(len(data.y)), size)
-    place = np.full(len(data.y) + 1, -1)  # the last entry serves the rows of weight 0
-    place[rows] = np.arange(size)
-    part = replace(data, X=data.X[rows], y=data.y[rows], sample_weight=data.sample_weight[rows])
-    rough = scored(search_on(part, place[group]))
-    return search.score({quantile: [best_bandwidth(rough[quantile])] for quantile in quantiles})
+    central = min(quantiles, key=lambda quantile: abs(quantile - 0.5))
+    leading = [central] if one_bandwidth else quantiles
+    profiles = search.score(dict.fromkeys(leading, widths)) if widths else search.explore(leading)
+    others = [quantile for quantile in quantiles if quantile not in leading]
+    return profiles | search.score({q: [best_bandwidth(profiles[central])] for q in others})
 
 
 def _final_task(
-    settings: Settings, search: Search, quantile: float, profiles: Profiles
+    settings: Settings,
+    search: Search,
+    whole: ColumnStore,
+    quantile: float,
+    profiles: Profiles,
+    of_median: Profiles,
 ) -> Callable[[], Choice]:
-    if not profiles:
-        width = settings.bandwidths[0] if settings.bandwidths else search.terms.median_distance
-        stop = Stop(max_s=settings.s or 0.0)
-        return partial(choose_at, search.columns(width), width, quantile, stop, False)
-    width = best_bandwidth(profiles)
-    if settings.criterion is not None:
-        stop = profiles[width].stops[profiles[width].score.argmin()]
-        return partial(choose_at, search.columns(width), width, quantile, stop, settings.s is None)
-
-    held_share = min(sum(fold.test.weights.sum() for fold in search.folds), 1.0)
-    n_held_out = independent_rows(search.data) * held_share
-    if len(search.data.y) > _ENOUGH_HELD_OUT and not settings.average:
+    """The fit of one quantile on all the rows."""
+    widths = settings.bandwidths or [whole.terms.median_distance]
+    width = best_bandwidth(profiles) if profiles else widths[0]
+    if settings.criterion is not None and settings.s is None:
+        return partial(choose_by_criterion, whole[width], width, quantile, settings.criterion)
+    if settings.criterion is not None or not profiles:
+        return partial(choose_at_budget, whole[width], width, quantile, settings.s or 0.0)
+    if len(whole.data.y) > MANY_ROWS and not search.shifted:
         profiles = {width: profiles[width]}  # each further bandwidth would cost a long path
-    shares = []
-    for width, weights in blend_weights(profiles, n_held_out).items():
-        if len(used := np.flatnonzero(weights)):
-            stops = [profiles[width].stops[index] for index in used]
-            shares.append(Share(width, search.columns(width), stops, weights[used]))
-    return partial(choose_by_blend, shares, quantile, settings.average)
+    scored = {quantile: profiles} | ({0.5: of_median} if of_median else {})
+    return partial(choose_by_blend, blend_shares(search, scored, whole), settings.average)
+
+
+def _score_shifted_medians(
+    search: Search, profiles: dict[float, Profiles]
+) -> dict[float, Profiles]:
+    """In a small sample, the median often gives an outer quantile's shape better than its tail."""
+    wanted = search.shifted and len(search.columns.data.y) <= MANY_ROWS
+    return search.score(
+        {q: list(profiles[q]) if wanted and q != 0.5 else [] for q in profiles}, 0.5
+    )

@@ -1,0 +1,33 @@
+"""The picture of the estimator's plots in docs/estimator.md.
+
+python -m benchmarks.estimator_pictures
+"""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+from kqpath import KernelQuantileRegressor, datasets
+
+OUTPUT = Path(__file__).parent / "output"
+
+
+def main() -> None:
+    train, test = (datasets.example1(n, "heteroscedastic_normal", n) for n in (1000, 2000))
+    curves = KernelQuantileRegressor([0.05, 0.25, 0.5, 0.75, 0.95]).fit(train.X, train.y)
+    peaks = datasets.example2(400, random_state=0)
+    surface = KernelQuantileRegressor().fit(peaks.X, peaks.y)
+
+    figure, axes = plt.subplots(2, 3, figsize=(14, 7.5), layout="constrained")
+    curves.plot(ax=axes[0, 0]).set_title("Fan chart")
+    curves.plot_selection(ax=axes[0, 1])
+    curves.plot_calibration(test.X, test.y, ax=axes[0, 2])
+    surface.plot(ax=axes[1, 0]).set_title("Surface")
+    for ax in surface.plot_effects(axes=axes[1, 1:]):
+        ax.set_title(f"Effect of {ax.get_xlabel()}")
+    OUTPUT.mkdir(exist_ok=True)
+    figure.savefig(OUTPUT / "estimator.png", dpi=90)
+
+
+if __name__ == "__main__":
+    main()
