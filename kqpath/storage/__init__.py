@@ -42,11 +42,11 @@ def load(file: File, kernel: KernelFunction | None = None) -> Any:
     if kernel is not None and not callable(kernel):
         raise TypeError(f"kernel must be the function that was used in fitting, not {kernel!r}")
     archive = read_archive(file)
-    if archive.kind == "model":
-        from ..estimator.storage import model_from_archive
-
-        return model_from_archive(archive, kernel)
     with reporting_damage(file, KeyError):
+        if archive.kind == "model":
+            from ..estimator.storage import model_from_archive
+
+            return model_from_archive(archive, kernel)
         path = decode_path(archive.content, kernel)
     if kernel is not None and all(
         term.kernel is not kernel for term in path.problem.dictionary.terms
