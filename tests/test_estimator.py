@@ -210,6 +210,18 @@ def test_large_data_search_a_sample_and_fit_every_row(monkeypatch, selection):
     assert rms(model.predict(sample.X) - sample.signal(sample.X)) < 0.25
 
 
+@pytest.mark.parametrize("selection", RULES)
+def test_only_automatic_centres_bound_df(monkeypatch, selection):
+    monkeypatch.setattr(training, "_DF_FOR_ONE_ROW", 0)
+    monkeypatch.setattr(training, "_LEAST_AFFORDABLE_DF", 8)
+    X, y = wave(noise=0.05, periods=8)
+    options = {"bandwidth": 0.1, "selection": selection}
+    bounded = fitted(X, y, **options).path_
+    assert (bounded.status, bounded.df.max()) == ("max_df", 8)
+    assert fitted(X, y, centers=150, **options).path_.df.max() > 16
+    assert fitted(X, y, s=15.0, **options).s_ == pytest.approx(15)
+
+
 def test_large_data_with_the_squared_norm(monkeypatch):
     monkeypatch.setitem(training._SEARCHED_ROWS, "squared_norm", 300)
     model = fitted(*wave(1500), quantile=[0.2, 0.5], penalty="squared_norm")

@@ -30,21 +30,26 @@ class Stop(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """A dictionary on distinct, sorted rows. The quantile of `problem` is not used."""
+    """A dictionary on distinct, sorted rows. L1 paths on it end at `max_df`.
+
+    The quantile of `problem` is not used.
+    """
 
     problem: Problem
     penalty: Penalty
     design: Design
     metric: Metric | None
+    max_df: float
 
     @classmethod
-    def of(cls, data: Problem, dictionary: Dictionary, penalty: Penalty) -> Self:
+    def of(cls, data: Problem, dictionary: Dictionary, penalty: Penalty, max_df: float) -> Self:
         problem = replace(data, dictionary=dictionary, candidates=np.arange(len(dictionary)))
         design = Design.of(dictionary, data.X)
         # Screening works best from the kernel itself.
         if design.functions or len(data.y) < SMALLEST_SCREENED:
             design = design.stored_if_small()
-        return cls(problem, penalty, design, row_metric(design) if penalty == "l1" else None)
+        metric = row_metric(design) if penalty == "l1" else None
+        return cls(problem, penalty, design, metric, max_df)
 
     def walk(self, quantile: float, part: Part | None = None) -> "Walk":
         """The start of the path on some of the rows, or on all."""
@@ -68,12 +73,13 @@ class ColumnStore:
     data: Problem
     terms: Terms
     penalty: Penalty
+    max_df: float
     _built: dict[Bandwidth, Columns] = field(default_factory=dict)
 
     def __getitem__(self, bandwidth: Bandwidth) -> Columns:
         if bandwidth not in self._built:
             dictionary = self.terms.dictionary(bandwidth)
-            self._built[bandwidth] = Columns.of(self.data, dictionary, self.penalty)
+            self._built[bandwidth] = Columns.of(self.data, dictionary, self.penalty, self.max_df)
         return self._built[bandwidth]
 
     def on_rows(self, rows: Ints) -> Self:
@@ -81,7 +87,7 @@ class ColumnStore:
         part = replace(data, X=data.X[rows], y=data.y[rows], sample_weight=data.sample_weight[rows])
         if self.penalty == "squared_norm":
             terms = replace(terms, centers=terms.centers[rows])
-        return type(self)(part, terms, self.penalty)
+        return type(self)(part, terms, self.penalty, self.max_df)
 
 
 class L1Walk:
@@ -94,20 +100,20 @@ class L1Walk:
         design, y = columns.design.take(part.rows), columns.problem.y[part.rows]
         weights = part.weights / part.weights.sum()
         self._follower = Follower(design, y, weights, quantile, True, metric=metric)
-        self._problem = replace(columns.problem, quantile=quantile)
+        self._problem, self._max_df = replace(columns.problem, quantile=quantile), columns.max_df
         self.status = Status.MIN_LAM
 
     def advance(self, stops: list[Stop]) -> list[Breakpoint]:
         """The fits at some further places. Past the path's end, each is its last fit."""
         points = []
         for stop in stops:
-            self.status = self._follower.run(min_lam=stop.min_lam, max_s=stop.max_s)
+            self.status = self._follower.run(self._max_df, stop.max_s, stop.min_lam)
             points.append(self._follower.latest())
         return points
 
     def run(self, stop: Stop, max_df: float = np.inf) -> Path:
         """The path up to that place, for a walk on all the rows."""
-        self.status = self._follower.run(max_df, stop.max_s, stop.min_lam)
+        self.status = self._follower.run(min(max_df, self._max_df), stop.max_s, stop.min_lam)
         return l1_path.collect_path(self._problem, self._follower, self.status)
 
 

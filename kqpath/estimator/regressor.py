@@ -52,7 +52,8 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         A fixed budget: the L1 norm of the coefficients, or their RKHS norm.
     centers : "auto", None, int or array-like of int
         The joint kernel's possible centres: up to 500 well-spread rows, every row, a number of
-        rows, or their indices.
+        rows, or their indices. On large data "auto" also bounds df, and so the time: to 250 at
+        16,000 rows, and 100 at a million. Any other value lifts that bound.
     cv : int, splitter or iterable of splits
         With a number, large data use only the first folds, enough to hold out 2,000 rows.
     n_jobs : int, optional

@@ -26,6 +26,8 @@ from .terms import MOST_AUTO_CENTERS, Terms
 # With clearly more distinct rows, the search runs on a sample of this size.
 _SEARCHED_ROWS = {"l1": 6_000, "squared_norm": 3_000}
 _FOLDS_OF_A_SAMPLE = 3
+_DF_FOR_ONE_ROW = 2800
+_LEAST_AFFORDABLE_DF = 100
 
 
 class Sample(NamedTuple):
@@ -44,7 +46,8 @@ class Trained(NamedTuple):
 
 def train(settings: Settings, sample: Sample, groups: Any, workers: Workers) -> Trained:
     data, group, predictor = _in_working_units(settings, sample)
-    whole = ColumnStore(data, _terms(settings, data, group, sample), settings.penalty)
+    terms = _terms(settings, data, group, sample)
+    whole = ColumnStore(data, terms, settings.penalty, _affordable_df(settings, len(data.y)))
     rows = _searched_rows(settings, len(data.y))
     searched = whole if len(rows) == len(data.y) else whole.on_rows(rows)
     folds = _folds(settings, sample, groups, searched.data, _positions(rows, group, len(data.y)))
@@ -106,6 +109,13 @@ def _terms(settings: Settings, data: Problem, group: Ints, sample: Sample) -> Te
     if settings.penalty == "squared_norm":
         gram.check_gram(replace(data, dictionary=terms.dictionary(None)))
     return terms
+
+
+def _affordable_df(settings: Settings, n_rows: int) -> float:
+    """A path's time grows with rows * df^2 or faster, so the default bounds df on large data."""
+    if not isinstance(settings.centers, str) or settings.s is not None:
+        return np.inf
+    return max(_DF_FOR_ONE_ROW / n_rows**0.25, _LEAST_AFFORDABLE_DF)
 
 
 def _searched_rows(settings: Settings, n_rows: int) -> Ints:
