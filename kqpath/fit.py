@@ -21,6 +21,8 @@ Penalty = Literal["l1", "squared_norm"]
 
 # A residual this small, against the terms that were summed to give it, is rounding.
 _ON_THE_CURVE = 1e-13
+# A theta this near a bound may be on it, but for rounding.
+_AT_A_BOUND = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +80,7 @@ class Fit:
         sizes = Design.of(problem.dictionary.take(support), problem.X).column_sizes()
         summed = sizes @ np.abs(self.coef[support])
         noise = _ON_THE_CURVE * summed + 4 * np.spacing(abs(self.intercept))
-        inside = (self.dual > problem.quantile - 1) & (self.dual < problem.quantile)
+        inside = np.abs(self.dual - (problem.quantile - 0.5)) < 0.5 - _AT_A_BOUND
         on_curve = inside | (np.abs(self.residual) <= noise)
         return np.flatnonzero(on_curve & (problem.sample_weight > 0))
 

@@ -40,6 +40,13 @@ def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float
     return float(values[order[reached.searchsorted(quantile * reached[-1] * (1 - 1e-13))]])
 
 
+def typical_residual(residual: Floats, loss: float) -> float:
+    """The scale on which solvers tell a tie. Unlike the loss, it ignores a wild y."""
+    sizes = np.abs(residual[residual != 0])
+    middle = len(sizes) // 2
+    return min(float(np.partition(sizes, middle)[middle]), loss) if len(sizes) else loss
+
+
 def median_distance(X: Floats, weights: Floats) -> float:
     """The weighted median distance between unequal rows, or 1 if all rows are equal."""
     rows, totals, _ = distinct_rows(X, weights)

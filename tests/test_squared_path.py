@@ -1,5 +1,7 @@
 """The squared-norm path against a QP solver, weak duality and values worked by hand."""
 
+from dataclasses import replace
+
 import clarabel
 import numpy as np
 import pytest
@@ -289,3 +291,22 @@ def test_first_breakpoint_allows_for_rounding_on_interpolated_rows():
     K, y = gram([0, 1e-8], bandwidth=1.0), np.array([2.0, 1.0])
     path = squared_norm_path(K, y, 0.001, kernel="precomputed", sample_weight=[2, 1])
     assert_certified(path, K, y)
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+@pytest.mark.parametrize("wild", [1e12, 1e37])
+def test_the_size_of_a_wild_y_leaves_the_fit_alone(wild, intercept):
+    x = np.linspace(0, 3, 30)
+    y = np.sin(2 * x) + np.random.default_rng(0).normal(0, 0.3, 30)
+    options = {"bandwidth": 0.5, "intercept": intercept, "min_lam": 1e-4}
+    mild, far = (
+        squared_norm_path(x, np.r_[first, y[1:]], 0.31, **options).predict(x, lam=1e-4)
+        for first in (1e3, wild)
+    )
+    assert_allclose(far, mild, atol=1e-9)
+
+
+def test_a_dual_one_rounding_from_its_bound_is_not_an_interpolated_row():
+    fit = squared_norm_path([0, 1, 2, 3], [0, 5, 1, 9], 0.3, bandwidth=0.7).at(lam=1.0)
+    rounded = replace(fit, dual=np.nextafter(fit.dual, 0))
+    assert_array_equal(rounded.interpolated, [2])

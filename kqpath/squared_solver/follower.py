@@ -8,6 +8,7 @@ from scipy import sparse
 from .._types import Floats, Ints
 from ..compiled.vectors import EPSILON
 from ..design import Design
+from ..geometry import typical_residual
 from ..progress import Progress
 from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Status
 from . import ending, memory, start
@@ -184,7 +185,7 @@ class Follower:
         slack = data.weights * point.fit * (point.theta - now["quantile"] + (point.fit > 0))
         error = EPSILON * mass * (mass + interpolated) + 2 * slack[data.y == 0].sum()
         now["mu"] = max(mu, error / now["allowed_gap"])
-        now["scale"], now["df"] = self._start.scale, now["n_basis"]
+        now["scale"], now["df"] = typical_residual(data.y, self._start.scale), now["n_basis"]
         now["moved"], now["unrecorded"] = True, True
 
     def _resolve_ties(self, tie_breaker: Floats, bar: Progress) -> None:

@@ -84,7 +84,7 @@ SCALARS = np.dtype(
         ("quantile", np.float64),
         ("offset", np.float64),  # added to K in the factor
         ("largest_root", np.float64),
-        ("scale", np.float64),  # of y: the best constant's loss
+        ("scale", np.float64),  # of y: a typical residual of the first fit
         ("allowed_gap", np.float64),
         ("max_df", np.float64),
         ("max_s", np.float64),
