@@ -244,3 +244,35 @@ def test_too_large_is_refused_at_once():
     x = np.arange(300_000.0)
     with pytest.raises(ValueError, match="centers=500"):
         solution_path(x, x)
+
+
+@pytest.mark.parametrize(
+    ("y", "intercept"),
+    [([2, 2, 3, 1, 2, 0, 1, 2, 0, 1, 2], "free"), ([3, 2, 2, 3, 0], "penalized")],
+)
+def test_a_step_that_takes_nearly_all_of_lam(y, intercept):
+    x = np.arange(len(y))
+    path = solution_path(x, y, bandwidth=100, intercept=intercept)
+    assert_goes_far_enough(path, y)
+    assert_certified(path, gram(x, bandwidth=100), y)
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e20])
+def test_a_free_intercept_beside_columns_of_any_scale(scale):
+    columns = np.c_[EVEN, EVEN**2, 0 * EVEN]
+    options = {"kernel": "precomputed", "intercept": "free"}
+    path, scaled = (solution_path(columns * c, NOISY_SINE, 0.31, **options) for c in (1, scale))
+    assert scaled.status == "complete"
+    assert_allclose(scaled.s * scale, path.s, rtol=1e-9)
+    assert_allclose(scaled.loss, path.loss, rtol=1e-9)
+
+
+def test_a_column_of_subnormal_entries_is_like_no_column():
+    path = solution_path(np.c_[EVEN, EVEN**2 * 1e-310], NOISY_SINE, 0.31, kernel="precomputed")
+    assert_allclose(path.loss, solution_path(EVEN, NOISY_SINE, 0.31, kernel="precomputed").loss)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e170])
+def test_columns_whose_squares_leave_float64_are_refused(scale):
+    with pytest.raises(ValueError, match="rescale"):
+        solution_path(EVEN * scale, NOISY_SINE, kernel="precomputed", intercept="free")

@@ -19,6 +19,10 @@ from sklearn.gaussian_process.kernels import ExpSineSquared, Matern
 
 from kqpath import Status, solution_path
 from kqpath.datasets import example1, example2
+from kqpath.l1_path import collect_path, start_follower
+from kqpath.problem import make_problem
+from kqpath.solver import driver
+from kqpath.solver.state import Outcome
 
 SAMPLE = example2(40, random_state=1)
 X, Y = SAMPLE.X, SAMPLE.y
@@ -229,3 +233,20 @@ def test_tied_integer_data(problem, quantile, kernel, bandwidth, intercept):
     mirrored = solution_path(X, -y, 1 - quantile, sample_weight=weights, **options)
     if np.ptp(y):
         assert_same_losses(path, mirrored, points=4)
+
+
+def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
+    x, y = np.arange(11), np.array([2, 2, 3, 1, 2, 0, 1, 2, 0, 1, 2])
+    problem = make_problem(x, y, 0.5, "gaussian", 100, "free", None, None)
+    follower = start_follower(problem)
+    follower.run(min_lam=1e-10)
+    last_s = follower.latest().s
+    monkeypatch.setattr(driver, "advance", lambda *_: Outcome.PRECISION)
+    for max_s in (last_s + 100, last_s + 200):
+        path = collect_path(problem, follower, follower.run(max_s=max_s))
+        assert path.status == "max_s"
+        assert_array_equal(path.s[-2:], [last_s, max_s])
+        assert follower.latest().s == max_s
+    path = collect_path(problem, follower, follower.run())
+    assert path.status == "precision"
+    assert_certified(path, gram(x, bandwidth=100), y)

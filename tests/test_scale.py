@@ -78,6 +78,12 @@ def test_screening_out_to_the_end_of_precision(monkeypatch):
     assert_certified(path, gram(X, bandwidth=2.0), y, points=100)
 
 
+def test_screening_when_every_column_is_equally_far_from_joining(monkeypatch):
+    x, y = np.arange(300), 1 + np.arange(300) * 0.618 % 1
+    path = screened(monkeypatch, x, y, 0.31, bandwidth=0.01, max_s=1.5)
+    assert_certified(path, np.eye(300), y)
+
+
 def test_a_kernel_function_too_large_to_store(monkeypatch):
     stored = solution_path(SAMPLE.X, SAMPLE.y, 0.3123, kernel=gram, max_df=20)
     monkeypatch.setattr(design, "BLOCK_ENTRIES", 5000)
@@ -132,7 +138,7 @@ def test_the_memory_limit_keeps_what_was_computed():
     with pytest.warns(RuntimeWarning, match="max_memory"):
         path = solution_path(SAMPLE.X, SAMPLE.y, max_memory=3e6, **options)
     assert path.status == "max_memory"
-    assert path.coef.data.nbytes + path.basis_dual.data.nbytes < 3e6
+    assert path.coef.data.nbytes + path.basis_dual.data.nbytes < 3e6 / 3
     longer = solution_path(SAMPLE.X, SAMPLE.y, max_s=2 * path.s[-1], **options)
     assert len(path) > 300
     assert_allclose(path.s, longer.s[: len(path)], rtol=1e-10)

@@ -59,6 +59,7 @@ class Driver:
         self._states = np.zeros(1, STATE)
         self._state = self._states[0]
         self._ended: Status | None = None
+        self._coasted_s: float | None = None
         self._set(
             tie=tie * start.scales.residual, seed=seed, max_stall=1000 + 20 * sum(design.shape)
         )
@@ -78,15 +79,18 @@ class Driver:
                 return Status[outcome.name]
             self._ended = self._serve(outcome)
             bar.show(int(state["n_points"]), s=state["s"], df=state["size"])
-        return self._ended
+        return self._coast(max_s) if self._ended == Status.PRECISION else self._ended
 
     def latest(self) -> trace.Breakpoint:
-        return trace.latest_breakpoint(self._state, self._log)
+        last = trace.latest_breakpoint(self._state, self._log)
+        return last if self._coasted_s is None else last._replace(s=self._coasted_s)
 
     def trace(self) -> trace.Trace:
         # With no room left in the shared buffers, a later run must write to copies.
-        self._log = trace.written_part(self._state, self._log)
-        return trace.as_trace(self._log, self._start.side, int(self._state["intercept"]))
+        log = self._log = trace.written_part(self._state, self._log)
+        if self._coasted_s is not None:
+            log = trace.with_last_point_repeated(log, self._coasted_s)
+        return trace.as_trace(log, self._start.side, int(self._state["intercept"]))
 
     def _set(self, **fields: float) -> None:
         for name, value in fields.items():
@@ -96,7 +100,7 @@ class Driver:
         start, rows, columns, basis = self._start, self._rows, self._columns, self._basis
         loss = float((start.dual * start.y).sum())
         # Any lam above the correlations will do, and it must not be 0.
-        lam = np.abs(start.correlation).max() + EPSILON * start.largest_entry
+        lam = self._slope(start.correlation) + EPSILON * start.largest_entry
         self._set(
             quantile=start.quantile,
             y_offset=start.offset,
@@ -146,6 +150,10 @@ class Driver:
         sizes = self._basis.coef_size[: self._size]
         return _ROUNDED_RESIDUAL * float((np.abs(self._fit[1]) * sizes).sum())
 
+    def _slope(self, correlation: Floats) -> float:
+        """The largest correlation of a penalised column."""
+        return float(np.abs(correlation[: -1 if self._start.row >= 0 else None]).max(initial=0.0))
+
     def _advance(self) -> Outcome:
         rows, columns, size = self._rows, self._columns, self._size + 16
         work = size * (len(rows.side.ids) + len(columns.side.ids) + 4 * size)
@@ -166,7 +174,7 @@ class Driver:
                     self._end_if_perfect()
                 return Status.COMPLETE
             case Outcome.PRECISION:
-                return self._coast()
+                return Status.PRECISION
             case Outcome.SMALL_LOSS:
                 return self._end_if_perfect()
             case Outcome.BASIS_FULL:
@@ -208,7 +216,7 @@ class Driver:
         dual[rows.side.member[filled]] = self._basis.dual[filled]
         self._columns.recompute(dual)
         self._choose_columns()
-        self._set(drift=0.0, slope=max(np.abs(self._columns.side.value).max(), state["lam"]))
+        self._set(drift=0.0, slope=max(self._slope(self._columns.side.value), state["lam"]))
 
     def _end_if_perfect(self) -> Status | None:
         state, residual = self._state, self._rows.residual(*self._fit)
@@ -221,22 +229,22 @@ class Driver:
         last["loss"] = last["lam"] = 0.0
         return Status.COMPLETE
 
-    def _coast(self) -> Status:
+    def _coast(self, max_s: float) -> Status:
         """End for precision. If lam is tiny, the last fit is certified for far larger budgets."""
-        last, state = self.latest(), self._state
+        state = self._state
+        last_s = self._log.points["s"][state["n_points"]]
         spare = _COASTING_GAP * state["promised_gap"] - state["point_gap"]
         slope = state["point_slope"] + EPSILON * state["largest_entry"]
-        s = min(last.s + spare / slope, state["precision_s"], state["max_s"])
-        if s <= last.s:
-            return Status.PRECISION
-        self._log = trace.with_last_point_repeated(state, self._log, s)
-        return Status.MAX_S if s == state["max_s"] else Status.PRECISION
+        s = float(min(last_s + spare / slope, state["precision_s"], max_s))
+        self._coasted_s = s if s > last_s else None
+        return Status.MAX_S if self._coasted_s == max_s else Status.PRECISION
 
     def _spare_bytes(self, capacity: int) -> float:
-        """What max_memory leaves beside the path so far and the matrices of such a basis."""
+        """By how much the log may grow within max_memory, beside the matrices of such a basis."""
         lines = len(self._rows.side.ids) + len(self._columns.side.ids) + 4 * capacity
         path = sum(array.nbytes for array in trace.written_part(self._state, self._log))
-        return self._max_memory - path - 8 * capacity * lines
+        # The log counts twice, since it is copied when it grows and when a path is made of it.
+        return (self._max_memory - 8 * capacity * lines) / 2 - path
 
     def _grow_basis(self) -> Status | None:
         capacity = min(2 * self._size, self._most_slots)

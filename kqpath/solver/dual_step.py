@@ -34,39 +34,22 @@ def dual_step(
     log: Log,
 ) -> Outcome:
     size, count = state.size, len(columns.ids)
-    # Aiming at correlation / lam, not at its sign, makes past errors shrink along with lam.
-    for slot in range(size):
-        basis.line[slot] = columns.value[columns.position[slot]] / state.lam
-    most_error = (
-        _GAP_FROM_DIRECTION * state.promised_gap / (state.s * state.lam + abs(state.dual_loss))
-    )
-    noise = find_dual_move(state, basis, columns, most_error / state.largest_entry)
-    noise += EPSILON * norm(basis.dual_move, size)
-    if not noise < math.inf:
-        return Outcome.PRECISION
-    _price(state, basis, columns, candidates)
-
-    tolerance = 8 * EPSILON * state.lam / state.largest_entry + _CORRELATION_ROUNDING
+    budget = (state.s * state.lam + abs(state.dual_loss)) * state.largest_entry
+    most_error = _GAP_FROM_DIRECTION * state.promised_gap / budget
     while True:
-        index, longest = first_blocking(state, candidates, count + size, tolerance, noise)
-        if _reaches_zero(state, candidates, count + size, longest, noise):
-            length = state.lam
+        # Aiming at correlation / lam, not at its sign, makes past errors shrink along with lam.
+        for slot in range(size):
+            basis.line[slot] = columns.value[columns.position[slot]] / state.lam
+        error = find_dual_move(state, basis, columns, most_error)
+        noise = error + EPSILON * norm(basis.dual_move, size)
+        if not noise < math.inf:
+            return Outcome.PRECISION
+        index, length = _choose_pivot(state, basis, columns, candidates, noise)
+        # A step that takes most of lam leaves its whole error beside the little that remains.
+        left = state.lam - length
+        if length <= left or length * error <= left * most_error or not most_error > 0:
             break
-        length = step_length(candidates, index, tolerance)
-        if index < count:
-            for slot in range(size):
-                basis.line[slot] = columns.cache[slot, index]
-            solve_column(basis, size, basis.line, basis.solved)
-        if state.stall < _STALL_BEFORE_DOUBT or length > 0:
-            break
-        # A pivot on magnified noise can be undone by the next one, without end.
-        if index < count:
-            gain = 1 + weighted_norm(basis.solved, basis.coef_size, size) * columns.scale[index]
-        else:
-            gain = weighted_norm(basis.inverse[index - count], basis.coef_size, size)
-        if candidates.rate[index] > 2 * noise * gain:
-            break
-        candidates.rate[index] = 0.0
+        most_error = 0.0
 
     if not try_move(leash, rows.member, size, basis.dual_move, -length, length):
         return Outcome.COLUMNS_EXPIRED
@@ -79,6 +62,35 @@ def dual_step(
     else:
         _release_row(state, basis, rows, log, index - count)
     return Outcome.RUNNING
+
+
+@inlined
+def _choose_pivot(
+    state: State, basis: Basis, columns: Side, candidates: Candidates, noise: float
+) -> tuple[int, float]:
+    """The blocking candidate, with a column's line loaded and solved, and the step's length."""
+    size, count = state.size, len(columns.ids)
+    _price(state, basis, columns, candidates)
+    tolerance = 8 * EPSILON * state.lam / state.largest_entry + _CORRELATION_ROUNDING
+    while True:
+        index, longest = first_blocking(state, candidates, count + size, tolerance, noise)
+        if _reaches_zero(state, candidates, count + size, longest, noise):
+            return index, state.lam
+        length = step_length(candidates, index, tolerance)
+        if index < count:
+            for slot in range(size):
+                basis.line[slot] = columns.cache[slot, index]
+            solve_column(basis, size, basis.line, basis.solved)
+        if state.stall < _STALL_BEFORE_DOUBT or length > 0:
+            return index, length
+        # A pivot on magnified noise can be undone by the next one, without end.
+        if index < count:
+            gain = 1 + weighted_norm(basis.solved, basis.coef_size, size) * columns.scale[index]
+        else:
+            gain = weighted_norm(basis.inverse[index - count], basis.coef_size, size)
+        if candidates.rate[index] > 2 * noise * gain:
+            return index, length
+        candidates.rate[index] = 0.0
 
 
 @step
@@ -127,9 +139,11 @@ def _lower_lam(state: State, basis: Basis, rows: Side, columns: Side, length: fl
     if length == 0:
         return
     value, move, largest = columns.value, columns.move, 0
+    # A free intercept, in the first slot and the last column, has no part in the slope.
+    penalized = len(value) - (state.size > 0 and basis.coef_sign[0] == 0)
     for j in range(len(value)):
         value[j] -= length * move[j]
-        largest = max(largest, bits(abs(value[j])))
+        largest = max(largest, bits(abs(value[j])) if j < penalized else 0)
     clipped = 0.0
     for slot in range(state.size):
         old, weight = basis.dual[slot], basis.dual_weight[slot]

@@ -84,7 +84,8 @@ def try_move(
     total = norm(leash.moved, progress.n_entries) + norm(change, size)
     rounding = progress.rounding + 4 * EPSILON * total * norm(change, size)
     distance = math.sqrt(max(squared, 0.0) + rounding) + abs(offset)
-    if not distance <= progress.radius:
+    # An endless step has no distance. It must not expire a working set that holds everything.
+    if not distance <= progress.radius and progress.radius < math.inf:
         return False
     progress.squared, progress.rounding = squared, rounding
     progress.offset, progress.distance = offset, distance

@@ -79,7 +79,8 @@ class Screen:
             level = Level(
                 level.ids.take(chosen), design, level.value.take(chosen), min(room, level.room)
             )
-            if depth == 1:
+            # Equal slacks are all left out together, so far fewer may be chosen than were wanted.
+            if depth == 1 or len(level.ids) <= 3 * self._size / 2:
                 return level
             self.levels.append(level)
 

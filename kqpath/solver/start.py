@@ -7,7 +7,7 @@ import numpy as np
 from .._types import Floats
 from ..compiled.vectors import EPSILON
 from ..design import Design
-from ..geometry import weighted_quantile
+from ..geometry import typical_residual, weighted_quantile
 from ..status import PROMISED_GAP
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -20,7 +20,7 @@ _PROMISED_REACH = 1.001e6  # standard deviations of y
 
 class Scales(NamedTuple):
     loss: float  # the best constant's
-    residual: float  # a typical one; unlike the loss, it ignores a wild y
+    residual: float  # a typical one
     promised_s: float  # no path should end for precision before this budget
     precision_s: float  # and every path ends here
 
@@ -44,9 +44,7 @@ def find_start(
     design: Design, y: Floats, weights: Floats, quantile: float, free_intercept: bool
 ) -> Start:
     design = design.with_intercept()
-    sizes = design.column_sizes()
-    sizes[sizes == 0] = 1.0
-    largest = float(sizes[: len(sizes) - free_intercept].max())
+    sizes, largest = _column_sizes(design, free_intercept)
     best = weighted_quantile(y, quantile, weights)
     offset = best if free_intercept else 0.0
     scales = _scales(y, weights, quantile, best, best - offset, largest)
@@ -54,6 +52,20 @@ def find_start(
     side, row, dual = _first_duals(y, weights, quantile, free_intercept)
     problem = design, sizes, largest, y, offset, weights, quantile, scales
     return Start(*problem, side, row, dual, design.tdot(dual))
+
+
+def _column_sizes(design: Design, free_intercept: bool) -> tuple[Floats, float]:
+    """A bound on each column's entries, and the largest among the penalised columns."""
+    sizes = design.column_sizes()
+    penalized = sizes[: len(sizes) - free_intercept]
+    largest = float(penalized.max()) or 1.0
+    if not 1e-100 < largest < 1e100:
+        raise ValueError(
+            f"the kernel's largest entry is {largest:.3g}, outside 1e-100 to 1e100; rescale it"
+        )
+    # Such a column never joins the basis, and the inverse of its size could overflow.
+    penalized[penalized < EPSILON * largest] = largest
+    return sizes, largest
 
 
 def _first_duals(
@@ -82,9 +94,6 @@ def _scales(
     """`level` is the part of the best constant that the budget must buy."""
     centered = y - best
     loss = float((weights * centered * (quantile - (centered < 0))).sum()) or abs(best) or 1.0
-    distances = np.abs(centered[centered != 0])
-    middle = len(distances) // 2
-    typical = min(float(np.partition(distances, middle)[middle]), loss) if len(distances) else 0.0
     relative = centered / loss
     spread = loss * float((weights * (relative - (weights * relative).sum()) ** 2).sum()) ** 0.5
 
@@ -96,4 +105,5 @@ def _scales(
             f"beside a spread of {spread:.3g} and columns as large as {largest_entry:.3g}; "
             'pass intercept="free", or centre y and scale X'
         )
-    return Scales(loss, typical, promised_s, max(promised_s, _USUAL_ROUNDING * unit))
+    precision_s = max(promised_s, _USUAL_ROUNDING * unit)
+    return Scales(loss, typical_residual(centered, loss), promised_s, precision_s)

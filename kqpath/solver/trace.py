@@ -143,16 +143,14 @@ def with_more_room(state: State, log: Log, spare_bytes: float) -> Log:
     )
 
 
-def with_last_point_repeated(state: State, log: Log, s: float) -> Log:
-    """The log with one more point: the last fit and its duals, at a larger budget."""
-    log = written_part(state, log)
+def with_last_point_repeated(log: Log, s: float) -> Log:
+    """A log's written part with one more point: the last fit and its duals, at a larger budget."""
     before, last = log.points[-2:]
     points = np.append(log.points, last)
     coefs, thetas = slice(before["coef_end"], None), slice(before["dual_end"], None)
     coef, coef_column = (np.append(array, array[coefs]) for array in (log.coef, log.coef_column))
     theta, theta_row = (np.append(array, array[thetas]) for array in (log.theta, log.theta_row))
     points["s"][-1], points["coef_end"][-1], points["dual_end"][-1] = s, len(coef), len(theta)
-    state["n_points"] += 1
     return Log(points, coef, coef_column, theta, theta_row, log.released_row, log.released_side)
 
 
