@@ -71,7 +71,8 @@ def _surface(ax: Axes, fit: Fit, rows: Ints, label: str | None, marks: bool, sty
     surface = ax.contourf(*mesh, heights.reshape(mesh[0].shape), **style)
     ax.figure.colorbar(surface, ax=ax, label=f"quantile {fit.quantile:g} of y")
     points = ax.scatter(X[rows, 0], X[rows, 1], _point_size(rows), y[rows], label=label)
-    points.set(cmap=surface.cmap, norm=surface.norm, edgecolor="white", linewidth=0.4)
+    edge = 0.4 if len(rows) <= 500 else 0.0  # thousands of white rings would hide the surface
+    points.set(cmap=surface.cmap, norm=surface.norm, edgecolor="white", linewidth=edge)
     if marks:
         on_surface, centers = X[_thinned(fit, fit.interpolated)], _active_centers(fit)
         _draw_interpolated(ax, on_surface[:, 0], on_surface[:, 1], "darkorange")
