@@ -1,0 +1,36 @@
+"""Files of format version 1 must always load, and predict what they did when written."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import kqpath
+
+FIXTURES = Path(__file__).parent / "fixtures"
+ROWS = pd.DataFrame([[-2.0, -2.0], [-1.0, 1.0], [0.5, 0.25]], columns=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("name", "s", "expected"),
+    [
+        ("l1_path", 6, [0.3242790651339202, 1.0963028798918129, -0.15066649697059348]),
+        ("squared_norm_path", 2, [0.8745457696713732, 0.6788957053625, -0.03173663115680164]),
+    ],
+)
+def test_version_1_path(name, s, expected):
+    path = kqpath.load(FIXTURES / f"{name}_v1.npz")
+    assert_allclose(path.predict(ROWS, s=s), expected, rtol=1e-10)
+    assert abs(path.at(s).gap) < 1e-10
+
+
+def test_version_1_model():
+    model = kqpath.load(FIXTURES / "model_v1.npz")
+    expected = [
+        [0.13145309348816836, 4.237813047428725],
+        [0.16891417298984424, 3.9071776343171525],
+        [-0.43332315459339177, 1.5059578443652086],
+    ]
+    assert_allclose(model.predict(ROWS), expected, rtol=1e-10)
+    assert [path.quantile for path in model.path_] == [0.25, 0.75]
