@@ -3,6 +3,8 @@
 import os
 import platform
 import statistics
+import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 from unittest import mock
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
@@ -34,6 +37,18 @@ def timed(work: Callable[[], Result], seconds: float = 0.0) -> tuple[float, Resu
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def fit_in_r(
+    script: Path, X: np.ndarray, y: np.ndarray, *settings: float
+) -> tuple[float, np.ndarray]:
+    """Run `Rscript script data.csv *settings result.txt`, which writes its seconds and its fit."""
+    with tempfile.TemporaryDirectory() as folder:
+        data, result = Path(folder, "data.csv"), Path(folder, "result.txt")
+        np.savetxt(data, np.column_stack([X, y]), delimiter=",")
+        subprocess.run(["Rscript", *map(str, (script, data, *settings, result))], check=True)
+        values = np.loadtxt(result)
+    return values[0], values[1:]
 
 
 def describe_machine(*packages: str) -> str:

@@ -13,7 +13,7 @@ from sklearn.linear_model import QuantileRegressor
 from kqpath.datasets import Sample
 
 from ..linear_program import LinearProgram
-from ..measure import timed
+from ..measure import fit_in_r, timed
 from ..problems import EXAMPLE_1, EXAMPLE_2, QUANTILE
 
 AGREEMENT = 1e-6
@@ -80,14 +80,8 @@ def scikit_learn_fit(sample: Sample, lam: float) -> tuple[float, np.ndarray]:
 
 
 def quantreg_fit(sample: Sample, lam: float) -> tuple[float, np.ndarray]:
-    with tempfile.TemporaryDirectory() as folder:
-        data, result = Path(folder, "data.csv"), Path(folder, "result.txt")
-        np.savetxt(data, np.column_stack([sample.X, sample.y]), delimiter=",")
-        script = Path(__file__).with_name("quantreg.R")
-        arguments = script, data, EXAMPLE_2.bandwidth, QUANTILE, lam, result
-        subprocess.run(["Rscript", *map(str, arguments)], check=True)
-        values = np.loadtxt(result)
-    return values[0], values[1:]
+    script = Path(__file__).with_name("quantreg.R")
+    return fit_in_r(script, sample.X, sample.y, EXAMPLE_2.bandwidth, QUANTILE, lam)
 
 
 def has_quantreg() -> bool:
