@@ -250,3 +250,7 @@ def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
     path = collect_path(problem, follower, follower.run())
     assert path.status == "precision"
     assert_certified(path, gram(x, bandwidth=100), y)
+
+
+def test_a_negligible_budget_has_no_negative_df():
+    assert_array_equal(solution_path(X, Y, max_s=1e-30).df, [0, 0])

@@ -108,7 +108,7 @@ def write_point(
             log.theta[dual_end] = min(max(theta, state.quantile - 1), state.quantile)
             log.theta_row[dual_end] = rows.member[slot]
             dual_end += 1
-    point.s, point.lam, point.df = state.s, state.lam, df - inside_segment
+    point.s, point.lam, point.df = state.s, state.lam, max(df - inside_segment, 0)
     point.loss = max(state.dual_loss + state.row_gap, 0.0)
     point.n_released, point.coef_end, point.dual_end = state.n_released, coef_end, dual_end
 
