@@ -24,22 +24,11 @@ class SolutionPath(Path):
     Attributes
     ----------
     coef : scipy.sparse.csr_array of shape (n_breakpoints, n_centers)
-    basis_dual : scipy.sparse.csr_array of shape (n_breakpoints, n_distinct_rows)
-        Theta of the rows that stay interpolated on the segment after each breakpoint.
-    start_side, released_row, released_side, n_released : ndarray
-        Every other theta is at a bound: that of the side of the curve (1 above, -1 below) on
-        which its row started, or to which it was last released. n_released[t] releases come
-        before the segment t. This log takes the place of a breakpoints-by-rows matrix.
     """
 
     penalty = "l1"
 
     coef: sparse.csr_array
-    basis_dual: sparse.csr_array
-    start_side: np.ndarray
-    released_row: np.ndarray
-    released_side: np.ndarray
-    n_released: Ints
 
     def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
         """The exact fit at the budget s, or the minimiser of loss + lam * (budget spent).

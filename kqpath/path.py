@@ -33,6 +33,12 @@ class Path(ABC):
         Why the path ends where it does.
     s, lam, loss, df, intercept : ndarray of shape (n_breakpoints,)
         As on `Fit`, at each breakpoint.
+    basis_dual : scipy.sparse.csr_array of shape (n_breakpoints, n_distinct_rows)
+        Theta, at each breakpoint, of the rows that stay interpolated on the segment after it.
+    start_side, released_row, released_side, n_released : ndarray
+        Every other theta is at a bound: that of the side of the curve (1 above, -1 below) on
+        which its row started, or to which it was last released. n_released[t] releases come
+        before the segment t. This log takes the place of a breakpoints-by-rows matrix.
     """
 
     penalty: ClassVar[Penalty]
@@ -44,6 +50,11 @@ class Path(ABC):
     loss: Floats
     df: Ints
     intercept: Floats
+    basis_dual: sparse.csr_array
+    start_side: np.ndarray
+    released_row: np.ndarray
+    released_side: np.ndarray
+    n_released: Ints
 
     @abstractmethod
     def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:

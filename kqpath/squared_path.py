@@ -38,24 +38,9 @@ class SquaredNormPath(Path):
     `lam` falls strictly from infinity, where s = 0, and is 0 at the end of a complete path. `s`
     is the RKHS norm, and never falls. Between breakpoints the duals are linear in lam, and the
     fit is linear in 1 / lam.
-
-    Attributes
-    ----------
-    basis_dual : scipy.sparse.csr_array of shape (n_breakpoints, n_distinct_rows)
-        Theta, at each breakpoint, of the rows that stay interpolated on the segment after it.
-    start_side, released_row, released_side, n_released : ndarray
-        Every other theta is at a bound: that of the side of the curve (1 above, -1 below) on
-        which its row started, or to which it was last released. n_released[t] releases come
-        before the segment t. This log takes the place of a breakpoints-by-rows matrix.
     """
 
     penalty = "squared_norm"
-
-    basis_dual: sparse.csr_array
-    start_side: np.ndarray
-    released_row: np.ndarray
-    released_side: np.ndarray
-    n_released: Ints
 
     @cached_property
     def coef(self) -> sparse.csr_array:

@@ -20,7 +20,7 @@ _BATCH_WORK = 200_000_000
 
 
 class Trace(NamedTuple):
-    """The breakpoints so far. `SquaredNormPath` describes the fields."""
+    """The breakpoints so far. `Path` describes the fields."""
 
     s: Floats
     lam: Floats
