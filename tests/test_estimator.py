@@ -252,3 +252,11 @@ def test_the_summary_names_what_matters():
     assert slope.coef == pytest.approx(3, abs=0.1)
     assert (bump.feature, bump.center) == ("x1", pytest.approx(15, abs=1))
     assert "linear slopes: x0 +" in str(summary)
+
+
+def test_a_response_that_is_almost_always_zero_ends_the_search_early():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 3)), 1.0 * (rng.random(300) < 0.02)
+    model = KernelQuantileRegressor(bandwidth=1.5).fit(X, y)
+    assert np.abs(model.predict(X)).max() < 1e-9
+    assert model.selection_results_["df"].max() == 1

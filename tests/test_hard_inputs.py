@@ -276,3 +276,22 @@ def test_a_column_of_subnormal_entries_is_like_no_column():
 def test_columns_whose_squares_leave_float64_are_refused(scale):
     with pytest.raises(ValueError, match="rescale"):
         solution_path(EVEN * scale, NOISY_SINE, kernel="precomputed", intercept="free")
+
+
+def test_a_long_plateau_at_zero_budget_is_progress():
+    # With y almost always 0, lam falls through thousands of pivots before s first rises.
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(250, 3)), 1.0 * (rng.random(250) < 0.02)
+    path = solution_path(X, y, bandwidth=1.2, intercept="free")
+    assert_goes_far_enough(path, y)
+    assert_certified(path, gram(X, bandwidth=1.2), y)
+
+
+def test_ties_take_about_as_many_pivots_as_nearly_tied_data():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 2)), 1.0 * (rng.random(1000) < 0.02)
+    tied, untied = (
+        solution_path(X, y + noise, bandwidth=0.7, intercept="free", max_s=s).n_released[-1]
+        for noise, s in ((0, 1e-3), (1e-9 * rng.normal(size=1000), 1e-3))
+    )
+    assert tied < 2 * untied

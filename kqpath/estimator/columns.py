@@ -146,4 +146,5 @@ def point_at(path: Path, stop: Stop) -> Breakpoint:
     else:
         fit = path.at(lam=max(stop.min_lam, float(path.lam[-1])))
     support = fit.support
-    return Breakpoint(fit.s, fit.lam, fit.loss, fit.df, fit.intercept, support, fit.coef[support])
+    figures = fit.s, fit.lam, fit.loss, fit.df, fit.intercept
+    return Breakpoint(*figures, support, fit.coef[support], n_basis=fit.df)

@@ -103,6 +103,8 @@ def cross_validate(
             df, score = table[2:]
             if ended or _is_past_best(df, score) or _gains_too_little(df, score, columns):
                 break
+            if _is_lost_in_ties([line[-1] for line in points], score, len(columns.problem.y)):
+                break
     (lam, budget, df, score), stops = table, stops[: table.shape[1]]
     if s is None:
         lam = np.array([stop.min_lam for stop in stops])
@@ -164,6 +166,12 @@ def _is_past_best(df: Floats, score: Floats) -> bool:
     best = int(np.argmax(score <= score.min() + _NEGLIGIBLE_GAIN * min(score.min(), 10 * gain)))
     clearly_worse = df[-1] > 1.3 * df[best] + 5 or score[-1] > 1.5 * score[best]
     return len(score) - best > 3 and bool(clearly_worse)
+
+
+def _is_lost_in_ties(points: list[Breakpoint], score: Floats, n_rows: int) -> bool:
+    """Where most rows tie on the curve, a path can grow as complex as noise while df stays 1."""
+    hidden = np.mean([point.n_basis - point.df for point in points])
+    return bool(hidden > 10 + 2 * n_rows**0.5 and score.argmin() < len(score) - _STOPS_PER_ROUND)
 
 
 def _gains_too_little(df: Floats, score: Floats, columns: Columns) -> bool:

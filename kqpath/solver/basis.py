@@ -55,7 +55,7 @@ def border(state: State, basis: Basis, column_size: float) -> None:
         basis.inverse[last, slot] = -basis.solved[slot] / column_size
         basis.inverse[slot, last] = 0.0
     basis.matrix[last, last], basis.inverse[last, last] = column_size, 1 / column_size
-    basis.coef[last], basis.coef_size[last] = 0.0, column_size
+    basis.coef[last], basis.coef_shadow[last], basis.coef_size[last] = 0.0, 0.0, column_size
     basis.dual_applied[last] = basis.pattern_size[last] = 0
     state.size += 1
 
@@ -105,7 +105,7 @@ def shrink(state: State, basis: Basis, column: int) -> None:
         matrix[column, slot], inverse[row, slot] = matrix[last, slot], inverse[last, slot]
     for slot in range(last):
         matrix[slot, row], inverse[slot, column] = matrix[slot, last], inverse[slot, last]
-    for vector in (basis.coef, basis.coef_sign, basis.coef_size):
+    for vector in (basis.coef, basis.coef_sign, basis.coef_size, basis.coef_shadow):
         vector[column] = vector[last]
     for vector in (basis.dual, basis.dual_weight, basis.dual_move, basis.dual_applied):
         vector[row] = vector[last]

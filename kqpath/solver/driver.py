@@ -114,6 +114,7 @@ class Driver:
             lam=lam,
             slope=lam,
             point_slope=lam,
+            stall_lam=lam,
             drift=EPSILON * lam,
             dual_loss=loss,
             vacant=-1,
@@ -123,6 +124,7 @@ class Driver:
         first = self._log.points[1]
         first["intercept"], first["df"] = start.offset, start.row >= 0
         rows.sign[:] = start.side
+        np.random.default_rng(self._state["seed"]).standard_exponential(out=rows.shadow)
         if start.row >= 0:
             rows.sign[start.row] = 0.0
             rows.side.member[0] = rows.side.position[0] = start.row

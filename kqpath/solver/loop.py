@@ -17,8 +17,9 @@ _GAP_FROM_DRIFT = 0.05
 # One step raises s by at most loss / lam. Errors that are found while lam is still this many
 # times larger have time to shrink with it.
 _LOOKAHEAD = 30
-# A relative change in s or lam that counts as progress.
-_PROGRESS = 1e-10
+# Divided by max_stall, the relative change in s or lam that counts as progress. Pivots on noise
+# can go round for ever while lam creeps down.
+_PROGRESS = 5.0
 
 
 @entry
@@ -106,7 +107,8 @@ def _after_pivot(state: State) -> Outcome:
     state.stall += 1
     if state.s > state.stall_s or state.lam < state.stall_lam:
         state.stall = 0
-        state.stall_s, state.stall_lam = state.s * (1 + _PROGRESS), state.lam * (1 - _PROGRESS)
+        share = _PROGRESS / state.max_stall
+        state.stall_s, state.stall_lam = state.s * (1 + share), state.lam * (1 - share)
     if state.stall > state.max_stall:
         return Outcome.PRECISION
     if state.dual_loss + state.row_gap <= state.small_loss:

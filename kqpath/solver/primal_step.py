@@ -8,9 +8,10 @@ from ..compiled.vectors import EPSILON, add_scaled, combine, dot, norm, weighted
 from .basis import replace_vacant_row, shrink
 from .directions import ACCURACY, ROUNDING, find_coef_move, steer
 from .leash import Leash, try_move
-from .ratio_test import first_blocking, step_length
+from .ratio_test import STALL_BEFORE_JITTER, first_blocking, step_length
 from .sparsity import solve_column, solve_row
 from .state import Basis, Candidates, Outcome, Side, State
+from .ties import first_among_ties, move_shadows
 
 # The share of the promise that one step may spend on ties, and on error in its direction.
 _GAP_PER_STEP = 1e-3
@@ -70,6 +71,8 @@ def primal_step(
             state.s = last_s
         return Outcome.MAX_S if state.max_s <= certified else Outcome.PRECISION
 
+    if candidates.slack[index] <= tolerance:
+        move_shadows(basis, rows, candidates, size, index)
     state.stride = max(length * speed, state.stride / 2)
     replace_vacant_row(state, basis, pivot, index >= count)
     applied, basis.dual_applied[state.vacant] = basis.dual_applied[state.vacant], 0.0
@@ -113,6 +116,8 @@ def _choose_pivot(
         index, _ = first_blocking(state, candidates, count + size, tolerance, noise)
         if index < 0:
             return index
+        if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_JITTER:
+            index = first_among_ties(basis, rows, candidates, size, tolerance, index)
         _load_blocking_row(basis, rows, size, index)
         if candidates.rate[index] > safe_rate:
             return index

@@ -6,9 +6,9 @@ from ..compiled.jit import step
 from ..compiled.vectors import EPSILON, bits, from_bits
 from .state import Candidates, State
 
-_INDEX_BITS = 2**32 - 1
+INDEX_BITS = 2**32 - 1
 _SMALLEST_ROOM = 1e-200
-_STALL_BEFORE_JITTER = 20
+STALL_BEFORE_JITTER = 20
 # Added to a float's bit pattern, this multiplies the float by up to 256.
 _JITTER_BITS = 2**55 - 1
 _MIXER = 0x5851F42D4C957F2D
@@ -33,14 +33,14 @@ def first_blocking(
         return -1, math.inf
     speed = from_bits(fastest) * (1 - 4 * EPSILON)
     salt = 0
-    if state.stall > _STALL_BEFORE_JITTER or state.seed:
+    if state.stall > STALL_BEFORE_JITTER or state.seed:
         salt = (state.pivots * _MIXER + state.seed + 1) * (state.pivots * _MIXER + _MIXER)
     # The index rides in the low bits, so rates that differ by rounding alone count as equal.
     best = 0
     for i in range(count):
-        key = (bits(rate[i]) + (i * salt & _JITTER_BITS)) & ~_INDEX_BITS | i
+        key = (bits(rate[i]) + (i * salt & _JITTER_BITS)) & ~INDEX_BITS | i
         best = max(best, key if (rate[i] > floor) & (slack[i] * speed <= rate[i]) else 0)
-    return best & _INDEX_BITS, 1 / speed
+    return best & INDEX_BITS, 1 / speed
 
 
 @step

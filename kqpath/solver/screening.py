@@ -49,9 +49,13 @@ class Screen:
         elif pivots > _LONG_LIFE:
             self._size = max(self._size * max(_LONG_LIFE / pivots, 1 / 4), SMALLEST_WORKING_SET)
 
+    def make_room(self, count: float) -> None:
+        """Make the next working set at least this large."""
+        self._size = max(self._size, count)
+
     def nearest_safe(self, moved: float, n_kept: int) -> Level:
         """After a move, the smallest set from which a useful working set can still be drawn."""
-        self._size = max(self._size, 2 * n_kept)
+        self.make_room(2 * n_kept)
         for level in self.levels:
             level.room -= moved
         while len(self.levels) > 1:

@@ -85,6 +85,7 @@ class Side(NamedTuple):
     value: Floats  # residuals, or correlations
     scale: Floats  # weights, or 1 / (the column's largest entry)
     sign: Floats  # rows: 1 above the curve, -1 below, 0 in the basis
+    shadow: Floats  # rows: the infinitesimal part of the distance to the curve
     move: Floats  # how `value` falls along the current direction
     cache: Floats  # for each slot of the other side's basis, its line on this working set
     member: Ints  # for each slot of this side's basis, its id (-1 while vacant)
@@ -101,6 +102,7 @@ class Basis(NamedTuple):
     coef: Floats
     coef_sign: Floats  # 0 for a free intercept
     coef_size: Floats  # the column's largest entry
+    coef_shadow: Floats  # the infinitesimal part of its size
     coef_move: Floats  # the primal direction
     dual: Floats
     dual_weight: Floats

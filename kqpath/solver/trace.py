@@ -61,6 +61,7 @@ class Breakpoint(NamedTuple):
     intercept: float
     columns: Ints
     coef: Floats
+    n_basis: int  # at least df; larger where ties hold coefficients at 0
 
 
 @step
@@ -159,7 +160,8 @@ def latest_breakpoint(state: State, log: Log) -> Breakpoint:
     start = log.points["coef_end"][state["n_points"] - 1]
     order = start + log.coef_column[start:end].argsort()
     columns = log.coef_column[order].astype(np.int64)
-    return Breakpoint(s, lam, loss, df, intercept, columns, log.coef[order])
+    n_basis = max(int(state["size"]) - 1, df)  # a column may have just joined
+    return Breakpoint(s, lam, loss, df, intercept, columns, log.coef[order], n_basis)
 
 
 def as_trace(written: Log, start_side: np.ndarray, n_columns: int) -> Trace:

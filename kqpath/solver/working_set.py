@@ -12,6 +12,9 @@ from .metrics import Metric
 from .screening import Level, Screen
 from .state import Side, enlarged
 
+# Tied rows are settled in far fewer pivots together than in samples, up to a size that is too dear.
+_ROOM_PER_TIE, _MOST_TIES = 1.1, 50_000
+
 
 class WorkingSet(ABC):
     """One side of the problem. Without a metric, the working set is the whole side.
@@ -31,11 +34,14 @@ class WorkingSet(ABC):
         self._scale, self._metric = scale, metric
         self._screen = Screen(self._all, self.take) if metric else None
         self._chosen_at = 0
-        self.design, self.sign = design, np.zeros(len(value))
+        self.design = design
+        self.sign, self.shadow = np.zeros((2, len(value)))
         member, position = np.full((2, capacity), -1)
         cache = aligned(0 if metric else capacity, len(value))
         move = aligned(1, len(value))[0]
-        self.side = Side(self._all.ids, value, scale, self.sign, move, cache, member, position)
+        self.side = Side(
+            self._all.ids, value, scale, self.sign, self.shadow, move, cache, member, position
+        )
         self.leash = new_leash(design.source, 0, -1.0, -1)
 
     @staticmethod
@@ -83,6 +89,7 @@ class WorkingSet(ABC):
             value=level.value,
             scale=self._scale[ids],
             sign=self.sign[ids],
+            shadow=self.shadow[ids],
             move=cache[-1],
             cache=cache[:-1],
         )
@@ -92,7 +99,7 @@ class WorkingSet(ABC):
 
 
 class Rows(WorkingSet):
-    """`sign` holds each row's side of the curve, as of the last `sync`."""
+    """`sign` and `shadow` hold every row's, as of the last `sync`."""
 
     def __init__(
         self, design: Design, y: Floats, weights: Floats, metric: Metric | None, capacity: int
@@ -108,7 +115,7 @@ class Rows(WorkingSet):
         self.design.write_columns(members, self.side.cache[slots])
 
     def sync(self) -> None:
-        self.sign[self.side.ids] = self.side.sign
+        self.sign[self.side.ids], self.shadow[self.side.ids] = self.side.sign, self.side.shadow
 
     def residual(self, columns: Ints, coef: Floats, level: Level | None = None) -> Floats:
         level, order = level or self._all, columns.argsort()
@@ -122,7 +129,9 @@ class Rows(WorkingSet):
         level = self._screen.nearest_safe(self.distance, len(columns))
         level.value = self.residual(columns, coef, level)
         slack = np.abs(level.value)
-        slack[slack <= tie] = 0.0
+        is_tied = slack <= tie
+        slack[is_tied] = 0.0
+        self._screen.make_room(min(_ROOM_PER_TIE * np.count_nonzero(is_tied), _MOST_TIES))
         if self._metric.reach is not None:
             slack /= self._metric.reach[level.ids]
         members = self.side.member[: len(columns)]
