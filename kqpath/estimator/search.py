@@ -23,6 +23,7 @@ MANY_ROWS = 1000
 # Bandwidths are the median distance times a power of 2.
 _POWERS = range(-3, 3)
 _POWERS_FOR_MANY_ROWS = range(-2, 1)
+_POWERS_FOR_SQUARED_NORM = range(-3, 5)  # very wide kernels stand in for linear terms
 _ALLOWED_POWERS = range(-12, 6)
 # A narrower kernel than this many centre spacings can only interpolate.
 _NARROWEST_PROBE = 2.0
@@ -98,15 +99,13 @@ class Search:
 
     def _first_powers(self) -> list[int]:
         """The usual range, and probes below it: a fast wave looks like noise to a wide kernel."""
-        usual = _POWERS_FOR_MANY_ROWS if len(self.columns.data.y) > MANY_ROWS else _POWERS
-        narrowest = np.log2(
-            _NARROWEST_PROBE
-            * self.columns.terms.center_spacing
-            / self.columns.terms.median_distance
-        )
-        probes = [
-            power for power in range(usual[0] - 2, _ALLOWED_POWERS[0], -2) if power > narrowest
-        ]
+        terms, usual = self.columns.terms, _POWERS
+        if len(self.columns.data.y) > MANY_ROWS:
+            usual = _POWERS_FOR_MANY_ROWS
+        elif self.columns.penalty == "squared_norm" and self.criterion is None:
+            usual = _POWERS_FOR_SQUARED_NORM
+        narrowest = np.log2(_NARROWEST_PROBE * terms.center_spacing / terms.median_distance)
+        probes = [p for p in range(usual[0] - 2, _ALLOWED_POWERS[0], -2) if p > narrowest]
         return [*reversed(usual), *probes]
 
     def _untried_neighbours(self, profiles: Profiles) -> list[Bandwidth]:
