@@ -21,9 +21,10 @@ from sklearn.metrics import mean_pinball_loss
 
 from kqpath import KernelQuantileRegressor
 
+from .measure import output_file
 from .real_data import NAMES, QUANTILES, folds, load_standardised, published_losses
 
-OUTPUT = Path(__file__).parent / "output" / "accuracy"
+OUTPUT = output_file("accuracy")
 SETTINGS = {
     "defaults": {},
     "average": {"selection": "average"},

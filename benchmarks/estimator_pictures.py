@@ -3,13 +3,11 @@
 python -m benchmarks.estimator_pictures
 """
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 
 from kqpath import KernelQuantileRegressor, datasets
 
-OUTPUT = Path(__file__).parent / "output"
+from .measure import output_file
 
 
 def main() -> None:
@@ -25,8 +23,7 @@ def main() -> None:
     surface.plot(ax=axes[1, 0]).set_title("Surface")
     for ax in surface.plot_effects(axes=axes[1, 1:]):
         ax.set_title(f"Effect of {ax.get_xlabel()}")
-    OUTPUT.mkdir(exist_ok=True)
-    figure.savefig(OUTPUT / "estimator.png", dpi=90)
+    figure.savefig(output_file("estimator.png"), dpi=90)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,7 @@ a process of its own, on one thread, after a small fit that loads its code.
 """
 
 import argparse
-import os
 import pickle
-import resource
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +18,9 @@ from sklearn.metrics import mean_pinball_loss
 
 from kqpath import KernelQuantileRegressor
 
+from .measure import isolated, output_file, peak_bytes, threads, timed
 from .real_data import QUANTILES, read_table
 
-OUTPUT = Path(__file__).parent / "output"
 SETS = ("dbbmi", "elecdemand", "california", "diamonds")
 METHODS = ("kqpath", "forest", "boosting")
 QGAM_LOSSES = np.array([0.2777, 0.7216, 0.3904])
@@ -45,17 +40,14 @@ def fit(method: str, X: np.ndarray, y: np.ndarray) -> list:
     ]
 
 
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts kilobytes
-
-
 def measure(method: str, file: Path) -> dict[str, float]:
     X, y = read_table(file)
     test = np.arange(len(y)) % 5 == 4
-    fit(method, X[~test][::100], y[~test][::100])
-    memory, start = peak_megabytes(), time.perf_counter()
-    models = fit(method, X[~test], y[~test])
-    seconds, memory = time.perf_counter() - start, peak_megabytes() - memory
+    with threads(1):
+        fit(method, X[~test][::100], y[~test][::100])
+        before = peak_bytes()
+        seconds, models = timed(lambda: fit(method, X[~test], y[~test]))
+    memory = (peak_bytes() - before) / 1e6
     columns = np.column_stack([model.predict(X[test]) for model in models]).T
     losses = {
         f"loss {quantile}": mean_pinball_loss(y[test], values, alpha=quantile)
@@ -71,16 +63,13 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = "1"
-    rows = {}
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for name in options.sets:
-            for method in options.methods:
-                file = options.folder / "large" / f"{name}.csv"
-                rows[name, method] = pool.submit(measure, method, file).result()
+    rows = {
+        (name, method): isolated(measure, method, options.folder / "large" / f"{name}.csv")
+        for name in options.sets
+        for method in options.methods
+    }
     table = pd.DataFrame.from_dict(rows, orient="index")
-    OUTPUT.mkdir(exist_ok=True)
-    table.to_csv(OUTPUT / "large_sets.csv", index_label=["set", "method"])
+    table.to_csv(output_file("large_sets.csv"), index_label=["set", "method"])
     print(table.to_string(float_format="{:.5g}".format))
     if {("dbbmi", "kqpath"), ("dbbmi", "boosting")} <= rows.keys():
         ours, boosting = table.loc["dbbmi", "kqpath"], table.loc["dbbmi", "boosting"]

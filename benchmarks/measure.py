@@ -1,16 +1,19 @@
-"""Timing, threads and tables, for all benchmarks."""
+"""Time, memory, threads and tables, for all benchmarks."""
 
+import multiprocessing
 import os
 import platform
+import resource
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from unittest import mock
 
 import numpy as np
@@ -37,6 +40,16 @@ def timed(work: Callable[[], Result], seconds: float = 0.0) -> tuple[float, Resu
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def isolated(work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    # A child of this process would start with this process's peak memory as its own.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(work, *arguments, **options).result()
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts kilobytes
 
 
 def fit_in_r(
@@ -68,7 +81,9 @@ def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None
 
 
 def duration(seconds: float) -> str:
-    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+    if seconds < 0.9995:
+        return f"{1000 * seconds:.3g} ms"
+    return f"{float(f'{seconds:.3g}'):,g} s"
 
 
 def output_file(name: str) -> Path:

@@ -18,10 +18,10 @@ import numpy as np
 from kqpath.geometry import median_distance
 from kqpath.problem import check_loss
 
-from ..measure import describe_machine, duration, output_file, print_table, threads, timed
+from ..measure import describe_machine, duration, isolated, output_file, print_table, threads, timed
 from ..problems import EXAMPLE_2, QUANTILE
 from . import limits, runs
-from .runs import Run, isolated
+from .runs import Run
 
 CENTERS = 500
 SIZES = {

@@ -3,9 +3,9 @@
 import resource
 import warnings
 
-from ..measure import duration, timed
+from ..measure import duration, peak_bytes, timed
 from ..problems import EXAMPLE_1, EXAMPLE_2
-from .runs import load_compiled_code, peak_bytes
+from .runs import load_compiled_code
 
 ADDRESS_SPACE, CPU_SECONDS = 8 * 2**30, 300
 

@@ -1,22 +1,16 @@
 """One path in a process of its own, so that its peak memory is its own."""
 
 import cProfile
-import multiprocessing
 import pstats
-import resource
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import kqpath
 from kqpath.problem import check_loss
 
-from ..measure import threads, timed
+from ..measure import peak_bytes, threads, timed
 from ..problems import EXAMPLE_2, QUANTILE, Example
-
-Result = TypeVar("Result")
 
 CERTIFIED_POINTS = 8
 # The functions whose time makes up each part of a run.
@@ -35,16 +29,6 @@ class Run(NamedTuple):
     seconds: float
     peak_bytes: int  # of the whole process, Python and the libraries included
     gap: float  # the worst of the sampled points, relative to the best constant's loss
-
-
-def isolated(work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
-    # A child of this process would start with this process's peak memory as its own.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(work, *arguments, **options).result()
-
-
-def peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts kilobytes
 
 
 def load_compiled_code() -> None:
