@@ -142,7 +142,10 @@ def _folds(
         return []
     is_whole = np.array_equal(positions >= 0, sample.weights > 0)
     count = int(settings.cv) if is_whole else _FOLDS_OF_A_SAMPLE
-    return automatic_folds(data, count, np.random.default_rng(settings.seed))
+    # The loss is convex, so on average a blend over two splits beats a blend over one.
+    repeats = 2 if settings.average and len(data.y) <= MANY_ROWS else 1
+    rng = np.random.default_rng(settings.seed)
+    return [fold for _ in range(repeats) for fold in automatic_folds(data, count, rng)]
 
 
 def _score(settings: Settings, search: Search, one_bandwidth: bool) -> dict[float, Profiles]:
