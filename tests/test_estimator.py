@@ -11,6 +11,8 @@ from sklearn.metrics import mean_pinball_loss
 
 from kqpath import KernelQuantileRegressor, datasets
 from kqpath.estimator import training
+from kqpath.estimator.profiles import Profile
+from kqpath.estimator.search import simplest_bandwidth
 
 PENALTIES = ("l1", "squared_norm")
 RULES = ("cv", "average", "gacv", "sic")
@@ -260,3 +262,11 @@ def test_a_response_that_is_almost_always_zero_ends_the_search_early():
     model = KernelQuantileRegressor(bandwidth=1.5).fit(X, y)
     assert np.abs(model.predict(X)).max() < 1e-9
     assert model.selection_results_["df"].max() == 1
+
+
+def test_a_chance_lead_does_not_choose_a_wiggly_bandwidth():
+    def profile(df, risk):
+        return Profile([], *np.ones((2, 2)), np.array([1, df]), np.array([2, risk]), risk)
+
+    assert simplest_bandwidth({0.1: profile(31, 1.0), 1: profile(11, 1.002)}) == 1
+    assert simplest_bandwidth({0.1: profile(31, 1.0), 1: profile(11, 1.01)}) == 0.1

@@ -27,6 +27,8 @@ _POWERS_FOR_SQUARED_NORM = range(-3, 5)  # very wide kernels stand in for linear
 _ALLOWED_POWERS = range(-12, 6)
 # A narrower kernel than this many centre spacings can only interpolate.
 _NARROWEST_PROBE = 2.0
+# Fits that differ by 10 df differ in their loss on 2,000 held-out rows by about this share.
+_CHANCE_MARGIN = 0.003
 
 
 @dataclass
@@ -123,6 +125,13 @@ def best_bandwidth(profiles: Profiles) -> Bandwidth:
     """The one with the lowest risk; of those that tie, the first."""
     scores = np.array([profile.risk for profile in profiles.values()])
     return list(profiles)[np.isclose(scores, scores.min(), rtol=1e-9, atol=1e-12).argmax()]
+
+
+def simplest_bandwidth(profiles: Profiles) -> Bandwidth:
+    """Of those whose held-out losses chance could have ordered, the one that needs the least df."""
+    limit = (1 + _CHANCE_MARGIN) * min(profile.risk for profile in profiles.values())
+    close = {width: p.df[p.score.argmin()] for width, p in profiles.items() if p.risk <= limit}
+    return min(close, key=close.__getitem__)
 
 
 def score_table(profiles: dict[float, Profiles]) -> dict[str, Floats]:

@@ -19,7 +19,7 @@ from .columns import ColumnStore
 from .folds import Fold, automatic_folds, given_folds
 from .predictor import Predictor
 from .scaling import Features, response_units, tame_wild_responses
-from .search import MANY_ROWS, Profiles, Search, Workers, best_bandwidth
+from .search import MANY_ROWS, Profiles, Search, Workers, best_bandwidth, simplest_bandwidth
 from .settings import Settings
 from .terms import MOST_AUTO_CENTERS, Terms
 
@@ -177,7 +177,8 @@ def _final_task(
     if settings.criterion is not None or not profiles:
         return partial(choose_at_budget, whole[width], width, quantile, settings.s or 0.0)
     if len(whole.data.y) > MANY_ROWS and not search.shifted:
-        profiles = {width: profiles[width]}  # each further bandwidth would cost a long path
+        width = simplest_bandwidth(profiles)  # each further bandwidth would cost a long path
+        profiles = {width: profiles[width]}
     scored = {quantile: profiles} | ({0.5: of_median} if of_median else {})
     return partial(choose_by_blend, blend_shares(search, scored, whole), settings.average)
 
