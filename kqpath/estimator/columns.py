@@ -136,9 +136,6 @@ class SquaredNormWalk:
         return squared_path.collect_path(self._problem, self._follower, self.status)
 
 
-Walk = L1Walk | SquaredNormWalk
-
-
 def point_at(path: Path, stop: Stop) -> Breakpoint:
     """The fit at a place, or the path's last if it ends before."""
     if stop.max_s < np.inf:
