@@ -34,9 +34,9 @@ class Features:
 
     @classmethod
     def of(cls, X: Floats, weights: Floats, ranks: bool) -> Self:
-        mean, span = weights @ X, np.ptp(X, axis=0)
+        mean, span = _column_means(X, weights), np.ptp(X, axis=0)
         span[span == 0] = np.inf
-        scale = span * np.sqrt(weights @ ((X - mean) / span) ** 2 + np.isinf(span))
+        scale = span * np.sqrt(_column_means(((X - mean) / span) ** 2, weights) + np.isinf(span))
         columns = ((X - mean) / scale).T if ranks else ()
         return cls(mean, scale, tuple(_rank_knots(column, weights) for column in columns))
 
@@ -59,6 +59,11 @@ class Features:
         grid = np.interp(np.linspace(0, 1, 401), ranks, values)
         standard = np.interp(rank, _ranks(grid, self.knots[feature]), grid)
         return float(self.mean[feature] + standard * self.scale[feature])
+
+
+def _column_means(X: Floats, weights: Floats) -> Floats:
+    """One by one, since a matrix product's rounding would depend on the other columns."""
+    return np.array([(weights * column).sum() for column in X.T])
 
 
 def response_units(y: Floats, weights: Floats) -> tuple[float, float]:
