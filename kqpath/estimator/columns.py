@@ -51,7 +51,7 @@ class Columns:
         metric = row_metric(design) if penalty == "l1" else None
         return cls(problem, penalty, design, metric, max_df)
 
-    def walk(self, quantile: float, part: Part | None = None) -> "Walk":
+    def walk(self, quantile: float, part: Part | None = None) -> "L1Walk | SquaredNormWalk":
         """The start of the path on some of the rows, or on all."""
         kind = L1Walk if self.penalty == "l1" else SquaredNormWalk
         return kind(self, quantile, part or Part.of(self.problem.sample_weight))
