@@ -5,10 +5,10 @@ __version__ = "0.1.0"
 from typing import TYPE_CHECKING, Any
 
 from . import datasets
-from .fit import Fit
-from .l1_path import SolutionPath, solution_path
-from .squared_path import SquaredNormPath, squared_norm_path
-from .status import Status
+from .paths.fit import Fit
+from .paths.l1 import SolutionPath, solution_path
+from .paths.squared import SquaredNormPath, squared_norm_path
+from .solvers.status import Status
 from .storage import load
 
 if TYPE_CHECKING:

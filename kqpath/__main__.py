@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from . import Fit, SolutionPath, solution_path
 from .datasets import Dataset, load_engel
-from .status import PROMISED_GAP
+from .solvers.status import PROMISED_GAP
 
 
 def main() -> None:

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from . import validation
 from ._types import Floats, Ints
-from .design import Design
-from .fit import Fit
-from .path import Path
-from .problem import Problem
-from .status import PROMISED_GAP
+from .columns.design import Design
+from .paths.fit import Fit
+from .paths.path import Path
+from .paths.problem import Problem
+from .solvers.status import PROMISED_GAP
 
 Criterion = str | Callable[[Floats, Ints, float], ArrayLike]
 

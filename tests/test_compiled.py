@@ -11,9 +11,9 @@ import pytest
 from l1_checks import gram
 from numpy.testing import assert_allclose
 
+from kqpath.columns.design import Design
+from kqpath.columns.terms import Dictionary, Term
 from kqpath.compiled import jit
-from kqpath.design import Design
-from kqpath.kernels import Dictionary, Term
 
 
 def test_exp_is_good_to_two_units_in_the_last_place():

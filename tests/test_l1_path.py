@@ -19,10 +19,10 @@ from sklearn.gaussian_process.kernels import ExpSineSquared, Matern
 
 from kqpath import Status, solution_path
 from kqpath.datasets import example1, example2
-from kqpath.l1_path import collect_path, start_follower
-from kqpath.problem import make_problem
-from kqpath.solver import driver
-from kqpath.solver.state import Outcome
+from kqpath.paths.l1 import collect_path, start_follower
+from kqpath.paths.problem import make_problem
+from kqpath.solvers.simplex import driver
+from kqpath.solvers.simplex.state import Outcome
 
 SAMPLE = example2(40, random_state=1)
 X, Y = SAMPLE.X, SAMPLE.y

@@ -14,9 +14,10 @@ import pytest
 from l1_checks import INTERCEPTS, assert_certified, assert_same_losses, gram
 from numpy.testing import assert_allclose, assert_array_equal
 
-from kqpath import design, progress, solution_path, threads
+from kqpath import progress, solution_path, threads
+from kqpath.columns import design
 from kqpath.datasets import example2
-from kqpath.solver import metrics, screening
+from kqpath.solvers.simplex import metrics, screening
 
 SAMPLE = example2(700, random_state=0)
 TIED = np.round(SAMPLE.X * 3) / 3, np.maximum(np.round(SAMPLE.y), 0)

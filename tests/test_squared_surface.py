@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import kqpath
 from kqpath import squared_norm_path
-from kqpath.squared_path import collect_path, start_follower
+from kqpath.paths.squared import collect_path, start_follower
 
 DATA = kqpath.datasets.example2(70, random_state=3)
 X, Y = DATA.X, DATA.y

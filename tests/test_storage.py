@@ -14,9 +14,9 @@ from scipy.spatial.distance import cdist
 
 import kqpath
 from kqpath import storage
+from kqpath.columns.design import Design
+from kqpath.columns.terms import Dictionary, Term
 from kqpath.datasets import example2
-from kqpath.design import Design
-from kqpath.kernels import Dictionary, Term
 
 DATA = example2(25, random_state=0)
 NEW = example2(10, random_state=1).X

@@ -15,8 +15,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from kqpath.geometry import median_distance
-from kqpath.problem import check_loss
+from kqpath.columns.geometry import median_distance
+from kqpath.paths.problem import check_loss
 
 from ..measure import describe_machine, duration, isolated, output_file, print_table, threads, timed
 from ..problems import EXAMPLE_2, QUANTILE

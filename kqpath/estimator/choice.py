@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats
-from ..geometry import weighted_quantile
-from ..path import Path
+from ..columns.geometry import weighted_quantile
+from ..paths.path import Path
 from ..selection import Criterion, independent_rows
-from ..solver import Breakpoint
+from ..solvers.simplex import Breakpoint
 from .columns import Bandwidth, Columns, ColumnStore, Stop, point_at
 from .folds import Fold
 from .predictor import Curve

@@ -5,16 +5,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .. import l1_path, squared_path
 from .._types import Floats, Ints
-from ..design import Design
-from ..fit import Penalty
-from ..kernels import Dictionary
-from ..path import Path
-from ..problem import Problem
-from ..solver import Breakpoint, Follower, Metric, row_metric
-from ..solver.metrics import SMALLEST_SCREENED
-from ..status import Status
+from ..columns.design import Design
+from ..columns.terms import Dictionary
+from ..paths import l1 as l1_path
+from ..paths import squared as squared_path
+from ..paths.fit import Penalty
+from ..paths.path import Path
+from ..paths.problem import Problem
+from ..solvers.simplex import Breakpoint, Follower, Metric, row_metric
+from ..solvers.simplex.metrics import SMALLEST_SCREENED
+from ..solvers.status import Status
 from .folds import Part
 from .terms import Terms
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Ints
-from ..problem import Problem
+from ..paths.problem import Problem
 from ..selection import independent_rows
 
 # Further folds are left out once this many rows have been held out.

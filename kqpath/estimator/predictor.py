@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from .._types import Floats
-from ..design import Design
-from ..kernels import Dictionary, Term
+from ..columns.design import Design
+from ..columns.terms import Dictionary, Term
 from .scaling import Features
 
 

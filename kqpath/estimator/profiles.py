@@ -8,10 +8,10 @@ from joblib import Parallel, delayed
 
 from .. import selection
 from .._types import Floats
-from ..geometry import weighted_quantile
-from ..path import Path
-from ..solver import Breakpoint
-from ..status import Status
+from ..columns.geometry import weighted_quantile
+from ..paths.path import Path
+from ..solvers.simplex import Breakpoint
+from ..solvers.status import Status
 from .columns import Columns, Stop, point_at
 from .folds import Fold
 from .terms import MOST_AUTO_CENTERS

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import validation
 from .._types import Floats, Kernel
-from ..path import warn_if_out_of_memory
+from ..paths.path import warn_if_out_of_memory
 from ..progress import Progress
 from ..selection import Criterion
 from .inputs import checked_response, checked_rows

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from .._types import Floats
-from ..geometry import weighted_quantile
+from ..columns.geometry import weighted_quantile
 
 # Few enough that the ranks are a smooth function of the feature, even for small samples.
 _RANK_KNOTS = 11

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import validation
 from .._types import Kernel
-from ..fit import Penalty
-from ..kernels import RADIAL_KERNELS
+from ..columns.terms import RADIAL_KERNELS
+from ..paths.fit import Penalty
 from ..selection import CRITERIA, Criterion
 from .columns import Bandwidth
 from .terms import KINDS

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .._types import Floats, Kernel
-from ..geometry import median_distance
-from ..kernels import Dictionary, Term
+from ..columns.geometry import median_distance
+from ..columns.terms import Dictionary, Term
 
 KINDS = ("joint", "additive", "linear")
 

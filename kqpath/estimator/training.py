@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from .. import gram, validation
+from .. import validation
 from .._types import Floats, Ints
-from ..geometry import distinct_rows, spread_centers, weighted_sample
-from ..kernels import Dictionary
-from ..problem import MAX_ENTRIES, Problem
+from ..columns.geometry import distinct_rows, spread_centers, weighted_sample
+from ..columns.terms import Dictionary
+from ..paths import gram
+from ..paths.problem import MAX_ENTRIES, Problem
 from .choice import Choice, blend_shares, choose_at_budget, choose_by_blend, choose_by_criterion
 from .columns import ColumnStore
 from .folds import Fold, automatic_folds, given_folds

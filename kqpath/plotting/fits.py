@@ -8,8 +8,8 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 
 from .._types import Floats, Ints
-from ..fit import Fit
-from ..geometry import weighted_sample
+from ..columns.geometry import weighted_sample
+from ..paths.fit import Fit
 from .style import ACCENT, INK, MUTED, add_legend, prepare
 
 _MAX_POINTS = 4000

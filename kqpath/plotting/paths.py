@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .. import validation
 from .._types import Floats, Ints
-from ..path import Path
+from ..paths.path import Path
 from ..selection import Criterion
 from .style import ACCENT, INK, MUTED, add_legend, prepare
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._types import KernelFunction
-from ..path import Path
+from ..paths.path import Path
 from .archive import Archive, File, read_archive, reporting_damage, write_archive
 from .records import decode_dictionary, decode_path, encode_dictionary, encode_path
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._types import Floats, KernelFunction
-from ..kernels import Dictionary, Term, call_kernel
-from ..path import Path
-from ..problem import Problem
-from ..status import Status
+from ..columns.terms import Dictionary, Term, call_kernel
+from ..paths.path import Path
+from ..paths.problem import Problem
+from ..solvers.status import Status
 from .archive import Record
 
 _PROBE_ROWS, _PROBE_CENTERS = 128, 8

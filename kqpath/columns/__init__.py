@@ -1,0 +1,1 @@
+"""The columns of a model: terms, their matrices on demand, centres and bandwidths."""

@@ -1,0 +1,189 @@
+"""A dictionary's matrix on given rows, evaluated on demand."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._types import Floats, Ints, Kernel
+from ..compiled import evaluate
+from ..compiled.evaluate import CHUNK, Source
+from ..compiled.vectors import aligned, plain
+from ..threads import split
+from .terms import Dictionary, Term, call_kernel
+
+BLOCK_ENTRIES = 2**22
+"""Entries (32 MB) of the largest piece of a matrix that is held at once."""
+
+_KINDS = {
+    "gaussian": evaluate.GAUSSIAN,
+    "laplacian": evaluate.LAPLACIAN,
+    "precomputed": evaluate.STORED,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A rows-by-columns matrix that holds only the points behind it.
+
+    Attributes
+    ----------
+    source : Source
+        The arrays from which jitted code evaluates entries.
+    functions : dict
+        The user's kernel functions by term. Python evaluates their entries.
+    """
+
+    source: Source
+    functions: dict[int, Kernel]
+
+    @classmethod
+    def of(cls, dictionary: Dictionary, X: Floats) -> Self:
+        """The matrix of `dictionary` on the rows of X, which is shared, not copied."""
+        terms, bounds = dictionary.terms, dictionary.bounds
+        table = np.empty((len(terms), 3), dtype=np.int64)
+        column_points = np.zeros((max(term.width for term in terms), bounds[-1]))
+        column_ids = np.zeros(bounds[-1], dtype=np.int64)
+        for index, term in enumerate(terms):
+            kind = _KINDS[term.kernel] if isinstance(term.kernel, str) else evaluate.EXTERNAL
+            table[index] = kind, term.first_feature, term.width
+            owned = slice(bounds[index], bounds[index + 1])
+            if kind == evaluate.STORED:
+                column_ids[owned] = term.centers
+            else:
+                column_points[: term.width, owned] = term.centers.T
+        features_read = max(term.first_feature + term.width for term in terms)
+        source = Source(
+            terms=table,
+            decay=np.array([term.decay for term in terms]),
+            bounds=bounds,
+            row_points=np.array(X[:, :features_read].T, dtype=np.float64, order="C"),
+            column_points=column_points,
+            values=plain(X),
+            row_ids=np.arange(len(X), dtype=np.int64),
+            column_ids=column_ids,
+        )
+        return cls(
+            source, {i: term.kernel for i, term in enumerate(terms) if callable(term.kernel)}
+        )
+
+    @classmethod
+    def of_matrix(cls, matrix: Floats) -> Self:
+        return cls.of(Dictionary((Term("precomputed", np.arange(matrix.shape[1])),)), matrix)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.source.row_ids), len(self.source.column_ids)
+
+    def take(self, rows: Ints | None = None, columns: Ints | None = None) -> Self:
+        """A part of the matrix. With several terms, `columns` must keep the terms' order."""
+        source = self.source
+        if rows is not None:
+            source = source._replace(
+                row_points=source.row_points.take(rows, axis=1), row_ids=source.row_ids.take(rows)
+            )
+        if columns is not None:
+            source = source._replace(
+                column_points=source.column_points.take(columns, axis=1),
+                column_ids=source.column_ids.take(columns),
+                bounds=columns.searchsorted(source.bounds),
+            )
+        return type(self)(source, self.functions)
+
+    def with_intercept(self) -> Self:
+        """The matrix with a last column of ones."""
+        source = self.source
+        padding = np.zeros((len(source.column_points), 1))
+        source = source._replace(
+            terms=np.concatenate([source.terms, [[evaluate.CONSTANT, 0, 0]]]),
+            decay=np.concatenate([source.decay, [0.0]]),
+            bounds=np.concatenate([source.bounds, source.bounds[-1:] + 1]),
+            column_points=np.concatenate([source.column_points, padding], axis=1),
+            column_ids=np.concatenate([source.column_ids, [0]]),
+        )
+        return type(self)(source, self.functions)
+
+    def stored_if_small(self) -> Self:
+        """The same matrix, evaluated once and for all if it fits in one block."""
+        rows, columns = self.shape
+        return self.of_matrix(self.matrix()) if rows * columns <= BLOCK_ENTRIES else self
+
+    def matrix(self) -> Floats:
+        out = np.empty(self.shape)
+        self.write_rows(np.arange(len(out)), out)
+        return out
+
+    def write_rows(self, rows: Ints, out: Floats) -> None:
+        """Set out[k, :n_columns] to the row rows[k]."""
+        self._write(evaluate.fill_rows, rows, out, self.shape[1])
+        for term, function in self.functions.items():
+            source = self.source
+            _, first, width = source.terms[term]
+            owned = slice(source.bounds[term], source.bounds[term + 1])
+            if out[:, owned].size:
+                X = source.row_points[first : first + width, rows].T.copy()
+                centers = source.column_points[:width, owned].T.copy()
+                out[:, owned] = call_kernel(function, X, centers)
+
+    def write_columns(self, columns: Ints, out: Floats) -> None:
+        """Set out[k, :n_rows] to the column columns[k]."""
+        if self.functions:
+            order = columns.argsort()
+            out[order, : self.shape[0]] = self.take(columns=columns[order]).matrix().T
+        else:
+            self._write(evaluate.fill_columns, columns, out, self.shape[0])
+
+    def blocks(self) -> Iterator[tuple[Ints, Floats]]:
+        """Pairs of row indices and those rows of the matrix."""
+        rows, columns = self.shape
+        size = max(BLOCK_ENTRIES // max(columns, 1), 1)
+        for start in range(0, rows, size):
+            block = np.arange(start, min(start + size, rows))
+            yield block, self.take(block).matrix()
+
+    def dot(self, coef: Floats) -> Floats:
+        """matrix @ coef, for a vector."""
+        if self.functions:
+            return np.concatenate([self.of_matrix(part).dot(coef) for _, part in self.blocks()])
+        return self._product(evaluate.multiply, coef, self.shape[0])
+
+    def tdot(self, weights: np.ndarray) -> Floats:
+        """weights @ matrix, for a vector."""
+        if self.functions:
+            parts = (self.of_matrix(part).tdot(weights[rows]) for rows, part in self.blocks())
+            return sum(parts, np.zeros(self.shape[1]))
+        return self._product(evaluate.multiply_transposed, weights, self.shape[1])
+
+    def column_sizes(self) -> Floats:
+        """An upper bound on the absolute entries of each column."""
+        kinds = np.repeat(self.source.terms[:, 0], np.diff(self.source.bounds))
+        unknown = np.flatnonzero((kinds == evaluate.STORED) | (kinds == evaluate.EXTERNAL))
+        sizes = np.ones(self.shape[1])
+        if len(unknown):
+            parts = (np.abs(part).max(axis=0) for _, part in self.take(columns=unknown).blocks())
+            sizes[unknown] = 0.0
+            for part in parts:
+                sizes[unknown] = np.maximum(sizes[unknown], part)
+        return sizes
+
+    def _write(self, fill: Callable[..., None], lines: Ints, out: Floats, length: int) -> None:
+        def task(start: int, stop: int) -> None:
+            fill(self.source, lines[start:stop], out[start:stop])
+
+        split(task, len(lines), length)
+
+    def _product(self, multiply: Callable[..., None], vector: Floats, length: int) -> Floats:
+        vector, out = plain(vector), np.zeros(length)
+
+        def task(start: int, stop: int) -> None:
+            multiply(self.source, vector, out, aligned(2, CHUNK), start, stop)
+
+        split(task, length, len(vector), CHUNK // 2)
+        return out
+
+
+def predict(dictionary: Dictionary, X: Floats, coef: Floats) -> Floats:
+    """The function with these coefficients on the rows of X, from its active columns alone."""
+    support = np.flatnonzero(coef)
+    return Design.of(dictionary.take(support), X).dot(coef[support])

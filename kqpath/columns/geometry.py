@@ -1,0 +1,87 @@
+"""Distinct rows, the default bandwidth and well-spread centres.
+
+All work on distinct rows in sorted order, so a weight of 2 equals a repeated row, and the
+order of the rows does not matter.
+"""
+
+import numpy as np
+from scipy.spatial.distance import cdist, pdist
+
+from .._types import Floats, Ints
+
+_BANDWIDTH_SAMPLE = 400
+_CANDIDATES_PER_CENTER = 10
+
+
+def distinct_rows(table: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
+    """Merge the equal rows of positive weight, sorted by their values.
+
+    Returns the first index of each distinct row, its total weight, and for each row of `table`
+    the position of its distinct row (-1 where the weight is 0).
+    """
+    kept = np.flatnonzero(weights)
+    order = kept[np.argsort(table[kept, 0])]
+    starts = np.ones(len(order), dtype=bool)
+    leading = table[order, 0]
+    # Sorting on every column is several times slower, and needed only if the first has ties.
+    if (leading[1:] == leading[:-1]).any():
+        order = kept[np.lexsort(table[kept].T[::-1])]
+        starts[1:] = (table[order[1:]] != table[order[:-1]]).any(axis=1)
+    group = np.full(len(table), -1)
+    group[order] = np.cumsum(starts) - 1
+    return order[starts], np.add.reduceat(weights[order], np.flatnonzero(starts)), group
+
+
+def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float:
+    """The smallest value with at least that share of the weight at or below it."""
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    # Rounding must not decide the side when the share is met exactly.
+    return float(values[order[reached.searchsorted(quantile * reached[-1] * (1 - 1e-13))]])
+
+
+def typical_residual(residual: Floats, loss: float) -> float:
+    """The scale on which solvers tell a tie. Unlike the loss, it ignores a wild y."""
+    sizes = np.abs(residual[residual != 0])
+    middle = len(sizes) // 2
+    return min(float(np.partition(sizes, middle)[middle]), loss) if len(sizes) else loss
+
+
+def median_distance(X: Floats, weights: Floats) -> float:
+    """The weighted median distance between unequal rows, or 1 if all rows are equal."""
+    rows, totals, _ = distinct_rows(X, weights)
+    if len(rows) == 1:
+        return 1.0
+    sample = weighted_sample(totals, _BANDWIDTH_SAMPLE)
+    if len(sample) < len(rows):  # the draw has already favoured the heavy rows
+        totals = np.maximum(totals, totals.sum() / _BANDWIDTH_SAMPLE)
+    first, second = np.triu_indices(len(sample), 1)
+    shares = totals[sample] / totals.max()
+    return weighted_quantile(pdist(X[rows[sample]]), 0.5, shares[first] * shares[second]) or 1.0
+
+
+def spread_centers(X: Floats, weights: Floats, count: int) -> Ints:
+    """Rising indices of `count` distinct rows that cover the data, or of all if fewer.
+
+    Each is the farthest from those before it, within a weighted sample. The sample keeps the
+    cost independent of the number of rows, and keeps outliers from taking all the centres.
+    """
+    rows, totals, _ = distinct_rows(X, weights)
+    if count < len(rows):
+        rows = rows[weighted_sample(totals, _CANDIDATES_PER_CENTER * count)]
+        points, chosen = X[rows], [len(rows) // 2]
+        distance = np.full(len(rows), np.inf)
+        while len(chosen) < count:
+            distance = np.minimum(distance, cdist(points[chosen[-1:]], points, "sqeuclidean")[0])
+            distance[chosen[-1]] = -1.0
+            chosen.append(int(distance.argmax()))
+        rows = rows[chosen]
+    return np.sort(rows)
+
+
+def weighted_sample(weights: Floats, size: int) -> Ints:
+    """Rising positions of a fixed draw without replacement, with chances by weight."""
+    if len(weights) <= size:
+        return np.arange(len(weights))
+    waits = np.random.default_rng(0).standard_exponential(len(weights)) / weights
+    return np.sort(np.argpartition(waits, size)[:size])

@@ -1,0 +1,1 @@
+"""Checked problems, the paths that solve them, and their certificates."""

@@ -1,0 +1,128 @@
+"""One point of a path."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._types import Floats, Ints
+from ..columns.design import Design, predict
+from . import bounds, certificate
+from .problem import Problem
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..selection import Selection
+
+Penalty = Literal["l1", "squared_norm"]
+
+# A residual this small, against the terms that were summed to give it, is rounding.
+_ON_THE_CURVE = 1e-13
+# A theta this near a bound may be on it, but for rounding.
+_AT_A_BOUND = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The function f(x) = intercept + sum_j coef[j] K(x, centre j) at one point of a path.
+
+    Attributes
+    ----------
+    s : float
+        The budget: the L1 norm of the penalised coefficients, or their RKHS norm.
+    lam : float
+        A penalty at which this fit is optimal.
+    loss : float
+        The weighted mean check loss on the training rows.
+    df : int
+        The number of independent interpolation conditions.
+    intercept : float
+    coef : ndarray of shape (n_centers,)
+    dual : ndarray of shape (n_rows,)
+        One theta for each row, in [quantile - 1, quantile]; 0 where the weight is 0.
+    selection : Selection or None
+        For a fit from `select`: the criterion, its value and the range that was searched.
+    """
+
+    problem: Problem
+    penalty: Penalty
+    s: float
+    lam: float
+    loss: float
+    df: int
+    intercept: float
+    coef: Floats
+    dual: Floats
+    selection: "Selection | None" = None
+
+    @property
+    def quantile(self) -> float:
+        return self.problem.quantile
+
+    @property
+    def support(self) -> Ints:
+        """Indices of the non-zero coefficients."""
+        return np.flatnonzero(self.coef)
+
+    @cached_property
+    def residual(self) -> Floats:
+        """y - f(x) on the training rows."""
+        problem = self.problem
+        return problem.y - self.intercept - predict(problem.dictionary, problem.X, self.coef)
+
+    @cached_property
+    def interpolated(self) -> Ints:
+        """Indices of the rows that the fit passes through. With ties there can be more than df."""
+        problem, support = self.problem, self.support
+        sizes = Design.of(problem.dictionary.take(support), problem.X).column_sizes()
+        summed = sizes @ np.abs(self.coef[support])
+        noise = _ON_THE_CURVE * summed + 4 * np.spacing(abs(self.intercept))
+        inside = np.abs(self.dual - (problem.quantile - 0.5)) < 0.5 - _AT_A_BOUND
+        on_curve = inside | (np.abs(self.residual) <= noise)
+        return np.flatnonzero(on_curve & (problem.sample_weight > 0))
+
+    @cached_property
+    def gap(self) -> float:
+        """The duality gap, in the units of `loss`, recomputed from the data."""
+        if self.penalty == "squared_norm":
+            return certificate.squared_norm_gap(self)
+        return certificate.l1_gap(self.problem, self.s, self.intercept, self.residual, self.dual)
+
+    def risk_bound(self, noise: Any, *, delta: float = 0.05) -> float:
+        """A bound on the expected check loss that holds with probability 1 - delta.
+
+        It needs a penalised intercept and a kernel of at most 1, and it is loose: see
+        docs/bounds.md.
+
+        Parameters
+        ----------
+        noise : float or scipy.stats distribution
+            A bound on the absolute error (Theorem 9 of Zhang, Liu and Wu), or the errors' law,
+            continuous and symmetric about 0, such as scipy.stats.norm(0, 2) (Corollary 10).
+        delta : float, strictly between 0 and 1
+        """
+        return bounds.risk_bound(self, noise, delta)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The fitted quantile at each row of X."""
+        rows = self.problem.check_new_rows(X)
+        return self.intercept + predict(self.problem.dictionary, rows, self.coef)
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw the fit over the data, with its centres and interpolated rows marked."""
+        from ..plotting import plot_fit
+
+        return plot_fit(self, ax, **options)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Fit at quantile {self.quantile:g}: s = {self.s:.6g}, lam = {self.lam:.4g}",
+            f"  loss {self.loss:.6g}, df {self.df}, intercept {self.intercept:.6g}, "
+            f"{len(self.support):,} of {len(self.coef):,} centres active",
+        ]
+        if self.selection is not None:
+            lines.append(f"  {self.selection}")
+        return "\n".join(lines)

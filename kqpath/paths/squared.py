@@ -1,0 +1,277 @@
+"""The path of kernel quantile regression with the squared RKHS norm."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .. import validation
+from .._types import Floats, Ints, Kernel
+from ..columns.design import BLOCK_ENTRIES, Design
+from ..solvers.quadratic import Follower, replay
+from ..solvers.status import DEFAULT_MAX_MEMORY, Status
+from .fit import Fit
+from .gram import check_gram, check_size, gram_design
+from .path import Path, warn_if_out_of_memory
+from .problem import Problem, make_problem
+
+
+class _Places(NamedTuple):
+    """Points of a path, each between two breakpoints, which may be the same one."""
+
+    left: Ints
+    right: Ints
+    dual_share: Floats  # of the way from left to right, in lam
+    share: Floats  # the same in 1 / lam, in which the fit and the loss are linear
+
+    def blend(self, values: Floats) -> Floats:
+        return values[self.left] + self.share * (values[self.right] - values[self.left])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SquaredNormPath(Path):
+    """The exact path of loss + lam * norm^2. `squared_norm_path` builds it.
+
+    `lam` falls strictly from infinity, where s = 0, and is 0 at the end of a complete path. `s`
+    is the RKHS norm, and never falls. Between breakpoints the duals are linear in lam, and the
+    fit is linear in 1 / lam.
+    """
+
+    penalty = "squared_norm"
+
+    @cached_property
+    def coef(self) -> sparse.csr_array:
+        """Breakpoints by centres, built on first use. Few entries are 0, so it can be large."""
+        return self.coef_at(np.arange(len(self)))
+
+    def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
+        """The exact minimiser of loss + lam * norm^2, or the exact fit of norm s.
+
+        Past the end of a complete path this is its last fit. Past any other end it is an error.
+        """
+        lam = self._penalty_at(s, lam)
+        place = self._locate(np.array([lam]))
+        left, right = int(place.left[0]), int(place.right[0])
+        ends = self._duals(np.array([left, right]))
+        theta = ends[0] + place.dual_share[0] * (ends[1] - ends[0])
+        if left == 0 < right:  # the duals are constant above the first finite breakpoint
+            theta = ends[1]
+        group = self.problem.merged.group
+        return Fit(
+            self.problem,
+            "squared_norm",
+            s=self._norm_at(lam, place),
+            lam=lam,
+            loss=float(place.blend(self.loss)[0]),
+            df=int(self.df[left] if left == right else self._segment_df(left)),
+            intercept=float(place.blend(self.intercept)[0]),
+            coef=self._on_centers(self._site_coefs(place))[0],
+            dual=np.where(group >= 0, theta[group], 0.0),
+        )
+
+    def breakpoint(self, index: int) -> Fit:
+        return self.at(lam=float(self.lam[index]))
+
+    def coef_at(self, indices: Ints) -> sparse.csr_array:
+        parts = (self._site_coefs(self._locate(part)) for part in self._split(self.lam[indices]))
+        return sparse.vstack([sparse.csr_array(self._on_centers(part)) for part in parts], "csr")
+
+    def predict(
+        self, X: ArrayLike, s: ArrayLike | None = None, *, lam: ArrayLike | None = None
+    ) -> Floats:
+        rows, lams = self.problem.check_new_rows(X), self.lam
+        if s is not None or lam is not None:
+            name, values = self._one_of(s, lam)
+            if np.ndim(values) == 0:
+                return super().predict(X, s, lam=lam)
+            lams = np.array([self._penalty_at(**{name: value}) for value in values])
+        columns = Design.of(self.problem.dictionary, rows).take(columns=self._sites[1])
+        out, done = np.empty((len(rows), len(lams))), 0
+        for part in self._split(lams):
+            places = self._locate(part)
+            coefs, intercepts = self._site_coefs(places), places.blend(self.intercept)
+            for block, matrix in columns.blocks():
+                out[block, done : done + len(part)] = matrix @ coefs.T + intercepts
+            done += len(part)
+        return out
+
+    def _penalty_at(self, s: float | None = None, lam: float | None = None) -> float:
+        name, value = self._checked_position(s, lam)
+        if name == "lam":
+            return value
+        right = int(self.s.searchsorted(value))
+        if right == len(self) or self.s[right] == value:
+            return float(self.lam[min(right, len(self) - 1)])
+        # s^2 is linear in 1 / lam^2. Ratios keep the squares within range.
+        low, ratio = self.s[right - 1] / self.s[right], self.lam[right] / self.lam[right - 1]
+        share = ((value / self.s[right]) ** 2 - low**2) / (1 - low**2)
+        with np.errstate(divide="ignore", over="ignore"):
+            lam = self.lam[right] / np.sqrt(ratio**2 + share * (1 - ratio**2))
+        return float(np.clip(lam, self.lam[right], self.lam[right - 1]))
+
+    def _norm_at(self, lam: float, place: _Places) -> float:
+        left, right = place.left[0], place.right[0]
+        if self.s[left] == self.s[right]:
+            return float(self.s[left])
+        ratio = self.lam[right] / self.lam[left]
+        share = place.share[0] * (self.lam[right] / lam + ratio) / (1 + ratio)
+        return float(np.hypot(np.sqrt(1 - share) * self.s[left], np.sqrt(share) * self.s[right]))
+
+    def _segment_df(self, index: int) -> int:
+        if self.s[index + 1] == 0:
+            return int(self.df[0])
+        return int(self.basis_dual.indptr[index + 1] - self.basis_dual.indptr[index])
+
+    def _locate(self, lams: Floats) -> _Places:
+        right = len(self) - self.lam[::-1].searchsorted(lams, side="right")
+        left = right - (self.lam[right] < lams)
+        high, low, inside = self.lam[left], self.lam[right], left < right
+        with np.errstate(invalid="ignore"):
+            dual_share = np.where(inside, np.where(left > 0, (high - lams) / (high - low), 1), 0)
+            share = np.where(inside, dual_share * (low / lams), 0)
+        return _Places(left, right, dual_share, share)
+
+    def _split(self, lams: Floats) -> list[Floats]:
+        """Groups of penalties whose coefficients fit in one block."""
+        return np.array_split(lams, 4 * len(lams) * len(self.problem.y) // BLOCK_ENTRIES + 1)
+
+    def _duals(self, indices: Ints) -> Floats:
+        """Theta on the merged rows, at rising breakpoints."""
+        matrix, out = self.basis_dual, np.empty((len(indices), len(self.start_side)))
+        bounds, released = (
+            np.where(side < 0, self.quantile - 1, self.quantile)
+            for side in (self.start_side, self.released_side)
+        )
+        entries = matrix.data, matrix.indices, matrix.indptr
+        replay(bounds, self.released_row, released, self.n_released, entries, indices, out)
+        # Where nothing is left to fit, the duals are 0.
+        out[(self.loss[indices] == 0) & ((self.lam[indices] == 0) | (self.loss[0] == 0))] = 0.0
+        return out
+
+    @cached_property
+    def _sites(self) -> tuple[Ints, Ints]:
+        """For each distinct x: its first merged row, and the centre that takes its coefficient."""
+        rows = self.problem.merged.rows
+        points = self.problem.X[rows]
+        starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
+        return starts, np.minimum.reduceat(rows, starts)
+
+    def _site_coefs(self, places: _Places) -> Floats:
+        """Places by distinct x. Rows that share an x have large duals that cancel here."""
+        ends = np.concatenate([places.left, places.right])
+        ends -= self.lam[ends] == 0  # the fit stands still on the last segment
+        indices, positions = np.unique(ends, return_inverse=True)
+        coefs = self._duals(indices)
+        coefs *= self.problem.merged.weights
+        if len(self._sites[0]) < coefs.shape[1]:
+            coefs = np.add.reduceat(coefs, self._sites[0], axis=1)
+        coefs *= ((self.s[indices] > 0) / (2 * self.lam[indices]))[:, None]
+        left, right = coefs[positions.reshape(2, -1)]
+        return left + places.share[:, None] * (right - left)
+
+    def _on_centers(self, site_coefs: Floats) -> Floats:
+        out = np.zeros((len(site_coefs), len(self.problem.y)))
+        out[:, self._sites[1]] = site_coefs
+        return out
+
+    def _ended_at(self, max_s: float, min_lam: float) -> Self:
+        """The path with its last breakpoint drawn back to the first limit that it passed."""
+        lam = max(min_lam, self._penalty_at(s=max_s) if self.s[-1] >= max_s else 0.0)
+        status = Status.MIN_LAM if lam == min_lam else Status.MAX_S
+        place = self._locate(np.array([lam]))
+        left, right = int(place.left[0]), int(place.right[0])
+        names = ("s", "lam", "loss", "df", "intercept", "n_released")
+        fields = {name: getattr(self, name)[: right + 1].copy() for name in names}
+        matrix = self.basis_dual
+        starts = matrix.indptr[: right + 2].copy()
+        theta, rows = matrix.data[: starts[-1]], matrix.indices[: starts[-1]]
+        if left < right:
+            basis = rows[starts[left] : starts[right]]
+            ends = self._duals(np.array([left, right]))[:, basis]
+            last = ends[0] + place.dual_share[0] * (ends[1] - ends[0])
+            theta = np.concatenate([theta[: starts[right]], last])
+            rows = np.concatenate([rows[: starts[right]], basis])
+            starts[-1] = len(rows)
+            fields["s"][-1] = max_s if status == Status.MAX_S else self._norm_at(lam, place)
+            fields["lam"][-1], fields["df"][-1] = lam, self._segment_df(left)
+            fields["n_released"][-1] = self.n_released[left]
+            for name in ("loss", "intercept"):
+                fields[name][-1] = place.blend(getattr(self, name))[0]
+        basis_dual = sparse.csr_array((theta, rows, starts), shape=(right + 1, matrix.shape[1]))
+        return replace(self, status=status, basis_dual=basis_dual, **fields)
+
+
+def squared_norm_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    quantile: float = 0.5,
+    *,
+    kernel: Kernel = "gaussian",
+    bandwidth: float | None = None,
+    intercept: str = "free",
+    sample_weight: ArrayLike | None = None,
+    max_df: int | None = None,
+    min_lam: float | None = None,
+    max_s: float | None = None,
+    max_memory: float | None = DEFAULT_MAX_MEMORY,
+    progress: bool = True,
+) -> SquaredNormPath:
+    """Minimise the mean check loss plus lam * alpha'K alpha, exactly, for every lam.
+
+    The model is f(x) = b + sum_j alpha_j K(x, x_j), on the data as given.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_features) or (n_rows,)
+    y : array-like of shape (n_rows,)
+    quantile : float, strictly between 0 and 1
+    kernel : "gaussian", "laplacian", "precomputed" or callable
+        exp(-d^2 / (2 bandwidth^2)) or exp(-d / bandwidth), with d the Euclidean distance; or a
+        positive semidefinite function (X, Z) -> matrix. With "precomputed", X is that matrix.
+    bandwidth : float, optional
+        For the two built-in kernels. The default is half the median distance between rows.
+    intercept : "free" or "penalized"
+        Whether b^2 is added to the squared norm.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight of 2 is the row twice, and a weight of 0 is no row.
+    max_df : int, optional
+        End at the first breakpoint with this df.
+    min_lam, max_s : float, optional
+        End at this penalty, or at this norm.
+    max_memory : float or None
+        Bytes for the stored path and the solver's matrices. The path ends there, with a warning.
+    progress : bool
+        Show a progress bar once a run has lasted two seconds.
+    """
+    limits = {
+        "max_df": validation.check_limit(max_df, "max_df"),
+        "max_s": validation.check_limit(max_s, "max_s"),
+        "min_lam": 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam"),
+    }
+    max_memory = validation.check_limit(max_memory, "max_memory")
+    check_size(y, sample_weight)
+    problem = make_problem(X, y, quantile, kernel, bandwidth, intercept, sample_weight, None)
+    check_gram(problem)
+    follower = start_follower(problem, max_memory)
+    path = collect_path(problem, follower, follower.run(progress=progress, **limits))
+    warn_if_out_of_memory(path)
+    return path
+
+
+def start_follower(problem: Problem, max_memory: float = DEFAULT_MAX_MEMORY) -> Follower:
+    """The solver at lam = infinity, for a problem of one term with a centre on every row.
+
+    The kernel is taken to be positive semidefinite: call `check_gram` on a user's own.
+    """
+    merged = problem.merged
+    y, free = problem.y[merged.rows], problem.free_intercept
+    return Follower(gram_design(problem), y, merged.weights, problem.quantile, free, max_memory)
+
+
+def collect_path(problem: Problem, follower: Follower, status: Status) -> SquaredNormPath:
+    """The path so far of a follower from `start_follower`. The follower can still go on."""
+    path = SquaredNormPath(problem, status, **follower.trace()._asdict())
+    return path._ended_at(*follower.limits) if status in (Status.MAX_S, Status.MIN_LAM) else path

@@ -1,0 +1,156 @@
+"""The jitted loop: move to the next event, change the basis, record the breakpoint."""
+
+import math
+
+import numpy as np
+
+from ...compiled.evaluate import EXTERNAL, Source, fill_row
+from ...compiled.jit import entry, step
+from ...compiled.vectors import EPSILON, bits, from_bits
+from .basis import append, find_direction, remove, rounding
+from .events import current_mass, lowest_mu, next_arrival, next_release
+from .log import has_room, record
+from .state import (
+    DRIFT_TOLERANCE,
+    NEGLIGIBLE_STEP,
+    SIDE_TOLERANCE,
+    Basis,
+    Data,
+    Iterate,
+    Log,
+    Signal,
+)
+
+# Pivots at one point, for each row, after which rounding is taken to have caused a cycle.
+_STALLS_PER_ROW = 50
+# Longer segments are taken in strides, or mu - fall would cancel, and rounding that was
+# harmless at the top would not be refreshed in time.
+_LONGEST_STRIDE = 256.0
+
+
+@entry
+def advance(
+    source: Source,
+    data: Data,
+    point: Iterate,
+    basis: Basis,
+    log: Log,
+    scalars: np.ndarray,
+    max_pivots: int,
+) -> int:
+    """Follow the path until Python is needed, and return the Signal that says why."""
+    now = scalars[0]
+    for _ in range(max_pivots):
+        if now.entering >= 0:
+            if not append(data, basis, now, now.entering):
+                return Signal.INDEFINITE.value
+            point.side[now.entering], now.entering = 0.0, -1
+            now.df = max(now.df, now.n_basis)
+        if not now.resolving_ties:
+            signal = _record_and_check_limits(data, point, basis, log, now)
+            if signal != Signal.RUNNING.value:
+                return signal
+        if now.ending != Signal.RUNNING.value:
+            return now.ending
+        if not has_room(log, now) or now.n_basis == len(basis.rows) < len(data.y):
+            return Signal.NEEDS_ROOM.value
+        now.mass = current_mass(data, point)
+        if now.drift > max(DRIFT_TOLERANCE * now.scale * now.mu, rounding(now)):
+            return Signal.NEEDS_REFRESH.value
+        if not _take_step(data, point, basis, log, now):
+            return Signal.NEEDS_VERDICT.value
+        if now.entering >= 0:
+            if source.terms[0, 0] == EXTERNAL:
+                return Signal.NEEDS_LINE.value
+            line = basis.lines[basis.slots[now.n_basis]]
+            fill_row(source, now.entering, 0, line)
+    return Signal.RUNNING.value
+
+
+@step
+def _record_and_check_limits(
+    data: Data, point: Iterate, basis: Basis, log: Log, now: np.record
+) -> int:
+    if now.unrecorded and not record(data, point, basis, log, now):
+        now.unrecorded, now.ending = False, Signal.PRECISION.value
+    latest = log.points[now.n_points - 1]
+    if latest.lam == 0:
+        return Signal.COMPLETE.value
+    if latest.lam <= now.min_lam:
+        return Signal.MIN_LAM.value
+    if latest.s >= now.max_s:
+        return Signal.MAX_S.value
+    return Signal.MAX_DF.value if latest.df >= now.max_df else Signal.RUNNING.value
+
+
+@step
+def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.record) -> bool:
+    """Move towards the next event. False if Python must first say whether the path ends here."""
+    find_direction(data, point, basis, now)
+    release, position = next_release(data, point, basis, now)
+    fall, row = next_arrival(data, point, now, min(release, now.mu))
+    ending, floor = Signal.PRECISION.value, lowest_mu(data, point, basis, now, fall)
+    if now.resolving_ties:
+        ending, floor = Signal.TIES_RESOLVED.value, rounding(now) / 4
+    elif now.mu - fall <= floor and now.is_last < 0:
+        return False
+
+    if now.is_last > 0:
+        _move(data, point, basis, now, now.mu)
+    elif now.stalls > _STALLS_PER_ROW * len(data.y) or not (now.mu > floor and fall >= 0):
+        now.ending = ending
+    elif max(now.mu - fall, floor) * _LONGEST_STRIDE < now.mu:
+        _move(data, point, basis, now, now.mu - 2 * now.mu / _LONGEST_STRIDE)
+        now.unrecorded = False
+    elif now.mu - fall <= floor:
+        _move(data, point, basis, now, now.mu - floor)
+        now.ending = ending
+    else:
+        _move(data, point, basis, now, fall)
+        now.entering, now.is_last = row, -1
+        if row < 0:
+            _release(point, basis, log, now, position)
+    return True
+
+
+@step
+def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float) -> None:
+    """Lower mu by `fall`."""
+    fit, fit_slope, largest, squares = point.fit, point.fit_slope, 0, 0.0
+    for i in range(len(fit)):
+        fit[i] -= fall * fit_slope[i]
+        largest = max(largest, bits(abs(fit[i])))
+    for p in range(now.n_basis):
+        row = basis.rows[p]
+        theta = point.theta[row] - fall * basis.slope[p] / data.weights[row]
+        point.theta[row] = min(max(theta, now.quantile - 1), now.quantile)
+        squares += (data.roots[row] * data.weights[row] * theta) ** 2
+    now.level -= fall * now.level_slope
+    change = fall * now.slope_mass
+    # The errors of successive steps are independent, so their squares add up.
+    error = from_bits(largest) + now.largest_root * (change + math.sqrt(squares))
+    now.drift = math.hypot(now.drift, EPSILON / 2 * error)
+
+    unseen = SIDE_TOLERANCE * now.scale * now.mu + rounding(now)
+    if (
+        fall > NEGLIGIBLE_STEP * now.mu
+        or change > NEGLIGIBLE_STEP * now.mass
+        or change * now.largest_root > unseen
+    ):
+        now.moved, now.stalls, now.df = True, 0, now.n_basis
+        # A swap between dependent rows can be shorter than the spacing of floats.
+        now.mu = min(now.mu - fall, from_bits(bits(now.mu) - 1))
+    else:
+        now.mu -= fall
+        now.stalls += 1
+    now.unrecorded = True
+
+
+@step
+def _release(point: Iterate, basis: Basis, log: Log, now: np.record, position: int) -> None:
+    row, side = basis.rows[position], -1 if basis.slope[position] > 0 else 1
+    point.side[row], point.theta[row] = side, now.quantile - (side < 0)
+    remove(basis, now, position)
+    if not now.resolving_ties:
+        log.releases[now.n_released] = (row + 1) * side
+        now.n_released += 1

@@ -1,0 +1,113 @@
+"""How far the solution has moved since a working set was chosen.
+
+Whatever lies outside a working set is at least `radius` from its next event, in a metric that
+bounds its change. The distance is convex along a step, so a step that ends within the radius
+has missed no event.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...compiled.evaluate import Source, fill_column
+from ...compiled.jit import inlined, step
+from ...compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot, norm
+
+PROGRESS = np.dtype(
+    [
+        ("radius", "f8"),  # negative where nothing is screened
+        ("distance", "f8"),
+        ("squared", "f8"),  # the metric's part of the distance, squared
+        ("rounding", "f8"),  # a bound on the error in `squared`
+        ("offset", "f8"),  # the part that moves everything alike: the intercept, or lam
+        ("exempt", "i8"),  # the id that counts as offset, or -1
+        ("n_entries", "i8"),
+    ]
+)
+
+_SPARE_ENTRIES = 400
+
+
+class Leash(NamedTuple):
+    """An entry is a row or column of the basis, from when it took its present slot."""
+
+    progress: np.ndarray  # one record of PROGRESS
+    metric: Source  # entries by all ids; its row_ids are the entries' ids
+    moved: Floats  # by entry: the change in its coefficient or dual
+    line: Floats  # scratch
+    entry: Ints  # by slot: its entry, or -1 if it has none yet
+    gram: Floats  # the metric between slots
+    pull: Floats  # by slot: metric @ moved
+    change: Floats  # scratch
+
+
+def new_leash(metric: Source, capacity: int, radius: float, exempt: int) -> Leash:
+    """A leash for a basis of up to `capacity` slots; 0 of them if nothing is screened."""
+    progress = np.zeros(1, PROGRESS)
+    progress["radius"], progress["exempt"] = radius, exempt
+    entries = 2 * capacity + _SPARE_ENTRIES if capacity else 0
+    metric = metric._replace(
+        row_points=np.empty((len(metric.column_points), entries)),
+        row_ids=np.empty(entries, dtype=np.int64),
+    )
+    moved, line = np.zeros((2, entries))
+    pull, change = np.empty((2, capacity))
+    gram = np.empty((capacity, capacity))
+    return Leash(progress, metric, moved, line, np.full(capacity, -1), gram, pull, change)
+
+
+@step
+def try_move(
+    leash: Leash, member: Ints, size: int, direction: Floats, length: float, offset: float
+) -> bool:
+    """Account for a step of length * direction on the basis, unless it leaves the radius."""
+    progress = leash.progress[0]
+    if progress.radius < 0 or length == 0:
+        return True
+    change, offset = leash.change, progress.offset + offset
+    for slot in range(size):
+        if leash.entry[slot] < 0 or leash.metric.row_ids[leash.entry[slot]] != member[slot]:
+            leash.entry[slot] = -1
+    for slot in range(size):
+        if leash.entry[slot] < 0:
+            if progress.n_entries == len(leash.moved):
+                return False
+            _admit(leash, slot, member[slot], size)
+        change[slot] = length * direction[slot]
+        if member[slot] == progress.exempt:
+            offset, change[slot] = offset + change[slot], 0.0
+    pushed = leash.line
+    combine(leash.gram, change, size, pushed, size)
+    squared = progress.squared + 2 * dot(leash.pull, change, size) + dot(pushed, change, size)
+    total = norm(leash.moved, progress.n_entries) + norm(change, size)
+    rounding = progress.rounding + 4 * EPSILON * total * norm(change, size)
+    distance = math.sqrt(max(squared, 0.0) + rounding) + abs(offset)
+    # An endless step has no distance. It must not expire a working set that holds everything.
+    if not distance <= progress.radius and progress.radius < math.inf:
+        return False
+    progress.squared, progress.rounding = squared, rounding
+    progress.offset, progress.distance = offset, distance
+    add_scaled(leash.pull, 1.0, pushed, size)
+    for slot in range(size):
+        leash.moved[leash.entry[slot]] += change[slot]
+    for slot in range(size, len(leash.entry)):  # an unused slot's pull goes out of date
+        leash.entry[slot] = -1
+    return True
+
+
+@inlined
+def _admit(leash: Leash, slot: int, member: int, size: int) -> None:
+    progress, metric = leash.progress[0], leash.metric
+    entry = leash.entry[slot] = progress.n_entries
+    progress.n_entries += 1
+    metric.row_ids[entry] = member
+    for feature in range(len(metric.row_points)):
+        metric.row_points[feature, entry] = metric.column_points[feature, member]
+    line = leash.line[: entry + 1]
+    fill_column(metric, member, FIRST, line)
+    leash.pull[slot] = dot(line, leash.moved, entry)
+    for other in range(size):
+        if leash.entry[other] >= 0:
+            leash.gram[slot, other] = leash.gram[other, slot] = line[leash.entry[other]]

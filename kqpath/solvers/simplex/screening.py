@@ -1,0 +1,99 @@
+"""Nested sets of the rows, or the columns, that are nearest to their next event.
+
+The innermost set is the working set, on which the jitted loop pivots. When the solution has
+moved as far as that set's radius, it is chosen again from the next set out, and so on. A set
+that is several times larger lasts several times longer, so each costs about the same.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...columns.design import Design
+
+SMALLEST_WORKING_SET = 800
+_NESTING = 6
+# The working set grows if it lasts for fewer pivots than the first, since choosing it would be
+# most of the work, and shrinks if it lasts for more than the second.
+_SHORT_LIFE, _LONG_LIFE = 16, 64
+
+
+@dataclass
+class Level:
+    """A set of ids, their part of the design, and their residuals or correlations."""
+
+    ids: Ints
+    design: Design
+    value: Floats
+    room: float = math.inf  # how much further the solution may move while this set is safe
+    child_room: float = 0.0  # the room with which its last subset started
+    missed: list[tuple[Ints, Floats]] = field(default_factory=list)  # moves not yet in `value`
+
+
+class Screen:
+    """The nested sets of one side. `take(design, positions)` narrows a design to a subset."""
+
+    def __init__(self, everything: Level, take: Callable[[Design, Ints], Design]):
+        self.levels = [everything]
+        self._take = take
+        self._size: float = SMALLEST_WORKING_SET
+        self._random = np.random.default_rng(0)
+
+    def adapt(self, pivots: int) -> None:
+        """Set the next working set's size from how long the last one served."""
+        if pivots < _SHORT_LIFE:
+            self._size = min(self._size * (4 if pivots == 0 else 5 / 4), len(self.levels[0].ids))
+        elif pivots > _LONG_LIFE:
+            self._size = max(self._size * max(_LONG_LIFE / pivots, 1 / 4), SMALLEST_WORKING_SET)
+
+    def make_room(self, count: float) -> None:
+        """Make the next working set at least this large."""
+        self._size = max(self._size, count)
+
+    def nearest_safe(self, moved: float, n_kept: int) -> Level:
+        """After a move, the smallest set from which a useful working set can still be drawn."""
+        self.make_room(2 * n_kept)
+        for level in self.levels:
+            level.room -= moved
+        while len(self.levels) > 1:
+            level = self.levels[-1]
+            if level.room > level.child_room / 2 and len(level.ids) > 2 * self._size:
+                break
+            self.levels.pop()
+        return self.levels[-1]
+
+    def narrow(self, slack: Floats, kept: Ints, tie: float) -> Level:
+        """The working set, from each slack in the set that `nearest_safe` gave.
+
+        The ids in `kept` are always chosen. A slack of at most `tie` counts as 0.
+        """
+        level = self.levels[-1]
+        if len(level.ids) <= 3 * self._size / 2:
+            return Level(level.ids, level.design, level.value.copy(), level.room)
+        slack[level.ids.searchsorted(kept)] = -math.inf
+        while True:
+            ratio = len(level.ids) / self._size
+            depth = max(round(math.log(ratio, _NESTING)), 1)
+            chosen, room = self._smallest(slack, int(len(slack) / ratio ** (1 / depth)), tie)
+            level.child_room = room
+            design, slack = self._take(level.design, chosen), slack.take(chosen)
+            level = Level(
+                level.ids.take(chosen), design, level.value.take(chosen), min(room, level.room)
+            )
+            # Equal slacks are all left out together, so far fewer may be chosen than were wanted.
+            if depth == 1 or len(level.ids) <= 3 * self._size / 2:
+                return level
+            self.levels.append(level)
+
+    def _smallest(self, slack: Floats, count: int, tie: float) -> tuple[Ints, float]:
+        """About `count` positions, and a lower bound on the slack of the rest."""
+        threshold = float(np.partition(slack, count)[count])
+        if threshold > tie:
+            return np.flatnonzero(slack < threshold), threshold
+        # Too many ties. Any of them is a right pivot, so a fresh sample serves steps of length 0.
+        tied = np.flatnonzero(slack <= tie)
+        draw = self._random.random(len(tied)) * len(tied) < count
+        return tied[draw | (slack[tied] == -math.inf)], 0.0
