@@ -47,6 +47,18 @@ def as_weights(sample_weight: ArrayLike | None, length: int) -> Floats:
     return weights
 
 
+def as_scales(bandwidth: Any, n_features: int) -> Floats:
+    """One bandwidth for each feature, from as many numbers or from one."""
+    values = list(bandwidth) if np.ndim(bandwidth) else [bandwidth] * n_features
+    if len(values) != n_features:
+        raise ValueError(f"bandwidth has {len(values)} values, but X has {n_features} features")
+    for value in values:
+        # Squared distances of the bandwidth's size must be ordinary floats.
+        if not 1e-150 < check_positive(value, "bandwidth") < 1e150:
+            raise ValueError(f"bandwidth is {value}, outside 1e-150 to 1e150; rescale X")
+    return np.array(values, dtype=np.float64)
+
+
 def as_indices(values: ArrayLike, name: str, length: int) -> Ints:
     indices = np.asarray(values)
     if indices.ndim != 1 or len(indices) == 0 or indices.dtype.kind not in "iu":

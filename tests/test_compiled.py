@@ -18,7 +18,7 @@ from kqpath.compiled import jit
 
 def test_exp_is_good_to_two_units_in_the_last_place():
     x = np.r_[0.0, np.geomspace(1e-18, 229, 200_000)]
-    term = Term("laplacian", np.zeros((1, 1)), 1.0)
+    term = Term.of_kernel("laplacian", np.zeros((1, 1)), 1.0)
     design = Design.of(Dictionary((term,)), np.r_[x, 231, 1e200][:, None])
     values = design.dot(np.ones(1))
     assert (np.abs(values[:-2] - np.exp(-x)) <= 2 * np.spacing(np.exp(-x))).all()
@@ -30,9 +30,9 @@ def test_a_design_of_several_terms_equals_its_matrix(last):
     rng = np.random.default_rng(0)
     X, Z = rng.normal(size=(700, 4)), rng.normal(size=(600, 3))
     terms = (
-        Term("laplacian", Z, 0.9),
-        Term("precomputed", np.array([3, 0])),
-        Term(last, Z[:9, :2], None if callable(last) else 2.0, first_feature=2),
+        Term.of_kernel("laplacian", Z, 0.9),
+        Term.linear(np.array([3, 0])),
+        Term.of_kernel(last, Z[:9, :2], None if callable(last) else 2.0, features=[2, 3]),
     )
     parts = (
         gram(X[:, :3], Z, "laplacian", 0.9),

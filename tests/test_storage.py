@@ -92,10 +92,10 @@ def test_precomputed_columns_and_their_names(file):
 
 def test_dictionary_of_several_terms(file):
     terms = (
-        Term("gaussian", DATA.X[:3], 0.5),
-        Term("precomputed", np.array([1])),
-        Term(cauchy, DATA.X[:4, 1:], first_feature=1),
-        Term(cauchy, DATA.X[:0]),
+        Term.of_kernel("gaussian", DATA.X[:3], 0.5),
+        Term.linear(np.array([1])),
+        Term.of_kernel(cauchy, DATA.X[:4, 1:], features=[1]),
+        Term.of_kernel(cauchy, DATA.X[:0]),
     )
     storage.write_archive(file, "model", {"terms": storage.encode_dictionary(Dictionary(terms))})
     loaded = storage.decode_dictionary(storage.read_archive(file).content["terms"], cauchy)

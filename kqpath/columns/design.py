@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .._types import Floats, Ints, Kernel
+from .._types import Floats, Ints, KernelFunction
 from ..compiled import evaluate
 from ..compiled.evaluate import CHUNK, Source
 from ..compiled.vectors import aligned, plain
@@ -16,10 +16,14 @@ from .terms import Dictionary, Term, call_kernel
 BLOCK_ENTRIES = 2**22
 """Entries (32 MB) of the largest piece of a matrix that is held at once."""
 
+# Each kind's code, and the factor that turns a scaled distance into the one in its exponent.
 _KINDS = {
-    "gaussian": evaluate.GAUSSIAN,
-    "laplacian": evaluate.LAPLACIAN,
-    "precomputed": evaluate.STORED,
+    "gaussian": (evaluate.GAUSSIAN, 0.5**0.5),
+    "laplacian": (evaluate.LAPLACIAN, 1.0),
+    "matern": (evaluate.MATERN, 3**0.5),
+    "rising": (evaluate.RISING, 0.5**0.5),
+    "linear": (evaluate.STORED, 1.0),
+    "function": (evaluate.EXTERNAL, 1.0),
 }
 
 
@@ -36,7 +40,7 @@ class Design:
     """
 
     source: Source
-    functions: dict[int, Kernel]
+    functions: dict[int, KernelFunction]
 
     @classmethod
     def of(cls, dictionary: Dictionary, X: Floats) -> Self:
@@ -45,36 +49,43 @@ class Design:
         table = np.empty((len(terms), 3), dtype=np.int64)
         column_points = np.zeros((max(term.width for term in terms), bounds[-1]))
         column_ids = np.zeros(bounds[-1], dtype=np.int64)
+        features, factors, first = [], [], 0
         for index, term in enumerate(terms):
-            kind = _KINDS[term.kernel] if isinstance(term.kernel, str) else evaluate.EXTERNAL
-            table[index] = kind, term.first_feature, term.width
+            kind, factor = _KINDS[term.kind]
+            table[index] = kind, first, term.width
             owned = slice(bounds[index], bounds[index + 1])
+            column_points[: term.width, owned] = term.centers.T
+            features.append(term.features[: term.width])
+            factors.append(factor / term.scales[: term.width])
+            first += term.width
             if kind == evaluate.STORED:
-                column_ids[owned] = term.centers
-            else:
-                column_points[: term.width, owned] = term.centers.T
-        features_read = max(term.first_feature + term.width for term in terms)
+                column_ids[owned] = term.features
+            elif kind == evaluate.RISING:
+                factors[-1][0] /= factor
         source = Source(
             terms=table,
-            decay=np.array([term.decay for term in terms]),
+            factors=np.concatenate(factors),
             bounds=bounds,
-            row_points=np.array(X[:, :features_read].T, dtype=np.float64, order="C"),
+            row_points=plain(X.T[np.concatenate(features)]),
             column_points=column_points,
             values=plain(X),
             row_ids=np.arange(len(X), dtype=np.int64),
             column_ids=column_ids,
         )
-        return cls(
-            source, {i: term.kernel for i, term in enumerate(terms) if callable(term.kernel)}
-        )
+        return cls(source, {i: term.function for i, term in enumerate(terms) if term.function})
 
     @classmethod
     def of_matrix(cls, matrix: Floats) -> Self:
-        return cls.of(Dictionary((Term("precomputed", np.arange(matrix.shape[1])),)), matrix)
+        return cls.of(Dictionary((Term.linear(np.arange(matrix.shape[1])),)), matrix)
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.source.row_ids), len(self.source.column_ids)
+
+    @property
+    def is_one_kernel(self) -> bool:
+        """Whether it is one built-in kernel: positive definite, and 1 at its centre."""
+        return len(self.source.terms) == 1 and self.source.terms[0, 0] in evaluate.RADIAL
 
     def take(self, rows: Ints | None = None, columns: Ints | None = None) -> Self:
         """A part of the matrix. With several terms, `columns` must keep the terms' order."""
@@ -97,7 +108,6 @@ class Design:
         padding = np.zeros((len(source.column_points), 1))
         source = source._replace(
             terms=np.concatenate([source.terms, [[evaluate.CONSTANT, 0, 0]]]),
-            decay=np.concatenate([source.decay, [0.0]]),
             bounds=np.concatenate([source.bounds, source.bounds[-1:] + 1]),
             column_points=np.concatenate([source.column_points, padding], axis=1),
             column_ids=np.concatenate([source.column_ids, [0]]),

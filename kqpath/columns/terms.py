@@ -4,51 +4,86 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._types import Floats, Ints, Kernel
+from .._types import Floats, Ints, Kernel, KernelFunction
 
-RADIAL_KERNELS = ("gaussian", "laplacian")
+RADIAL_KERNELS = ("gaussian", "laplacian", "matern")
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
     """A group of columns of one kind.
 
+    With z = (x[features] - centre) / scales, and d the length of z, the kinds are
+
+        "gaussian"   exp(-d^2 / 2)
+        "laplacian"  exp(-d)
+        "matern"     (1 + sqrt(3) d) exp(-sqrt(3) d)
+        "rising"     z[0] / sqrt(1 + z[0]^2), times the Gaussian of z[1:]
+        "function"   function(x[features], centre)
+        "linear"     one column for each feature, as it is
+
     Attributes
     ----------
-    kernel : "gaussian", "laplacian", "precomputed" or callable
-    centers : ndarray of shape (n_columns, n_features_read)
-        The kernel's centres. For "precomputed", whose columns are features of X as they are,
-        the indices of those features, of shape (n_columns,).
-    bandwidth : float or None
-        For the two built-in kernels.
-    first_feature : int
-        The kernel reads X[:, first_feature : first_feature + n_features_read].
+    features : ndarray of int
+        The columns of X that the term reads.
+    scales : ndarray
+        One for each feature. The last two kinds do not use them.
+    centers : ndarray of shape (n_columns, n_features)
+        Of width 0 for a linear term.
     """
 
-    kernel: Kernel
-    centers: np.ndarray
-    bandwidth: float | None = None
-    first_feature: int = 0
+    kind: str
+    features: Ints
+    scales: Floats
+    centers: Floats
+    function: KernelFunction | None = None
+
+    @classmethod
+    def of_kernel(
+        cls,
+        kernel: Kernel,
+        centers: Floats,
+        scales: ArrayLike | None = None,
+        features: ArrayLike | None = None,
+    ) -> Self:
+        """A named kernel or a function. By default it reads the first features, at scale 1."""
+        width = centers.shape[1]
+        read = np.arange(width) if features is None else np.asarray(features, dtype=np.int64)
+        each = np.ones(width) * (1.0 if scales is None else np.asarray(scales, dtype=np.float64))
+        if callable(kernel):
+            return cls("function", read, each, centers, kernel)
+        return cls(kernel, read, each, centers)
+
+    @classmethod
+    def linear(cls, features: ArrayLike) -> Self:
+        read = np.asarray(features, dtype=np.int64)
+        return cls("linear", read, np.ones(len(read)), np.empty((len(read), 0)))
 
     def __len__(self) -> int:
         return len(self.centers)
 
     @property
     def width(self) -> int:
-        """The number of features that the kernel reads."""
-        return self.centers.shape[1] if self.centers.ndim == 2 else 0
+        """The number of features in a centre."""
+        return self.centers.shape[1]
 
     @property
     def is_radial(self) -> bool:
-        return isinstance(self.kernel, str) and self.kernel in RADIAL_KERNELS
+        return self.kind in RADIAL_KERNELS
 
     @property
-    def decay(self) -> float:
-        """The factor on the (squared) distance in a built-in kernel's exponent."""
-        if self.bandwidth is None:
-            return 0.0
-        return 1 / self.bandwidth if self.kernel == "laplacian" else 0.5 / self.bandwidth**2
+    def bandwidth(self) -> float | Floats | None:
+        """A built-in kernel's scales, as one number if they are all equal."""
+        if not self.is_radial:
+            return None
+        return float(self.scales[0]) if (self.scales == self.scales[0]).all() else self.scales
+
+    def take(self, columns: Ints) -> Self:
+        if self.kind == "linear":
+            return self.linear(self.features[columns])
+        return replace(self, centers=self.centers[columns])
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +104,12 @@ class Dictionary:
         """The dictionary of the given columns, which must be in rising order."""
         bounds = self.bounds
         parts = np.split(columns, np.searchsorted(columns, bounds[1:-1]))
-        terms = (
-            replace(term, centers=term.centers[part - first])
-            for term, part, first in zip(self.terms, parts, bounds[:-1], strict=True)
-        )
-        return type(self)(tuple(terms))
+        pieces = zip(self.terms, parts, bounds[:-1], strict=True)
+        return type(self)(tuple(term.take(part - first) for term, part, first in pieces))
 
 
-def call_kernel(kernel: Kernel, X: Floats, centers: Floats) -> Floats:
+def call_kernel(kernel: KernelFunction, X: Floats, centers: Floats) -> Floats:
     """The checked matrix of a user's kernel function."""
-    assert callable(kernel)
     matrix = np.asarray(kernel(X, centers), dtype=np.float64)
     if matrix.shape != (len(X), len(centers)):
         raise ValueError(

@@ -7,7 +7,8 @@ from .._types import Floats, Ints
 from .jit import entry, step
 from .vectors import FIRST, add_scaled, bits, from_bits
 
-GAUSSIAN, LAPLACIAN, STORED, CONSTANT, EXTERNAL = range(5)
+GAUSSIAN, LAPLACIAN, MATERN, RISING, STORED, CONSTANT, EXTERNAL = range(7)
+RADIAL = (GAUSSIAN, LAPLACIAN, MATERN)
 CHUNK = 512
 """Entries that a product evaluates at once, so that its buffers stay in the first cache."""
 
@@ -17,6 +18,7 @@ _SMALLEST_EXPONENT = -230.0
 _LOG2_E = 1 / math.log(2)
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
 _LN2_LOW = 1.9082149292705877e-10
+_FLAT_SIGMOID = 1e100  # its square is still finite
 _ROUNDER = 1.5 * 2.0**52
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
 
@@ -24,10 +26,10 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
 class Source(NamedTuple):
     """What jitted code needs to evaluate a design matrix. Columns are grouped by term."""
 
-    terms: Ints  # per term: kind, first feature, number of features
-    decay: Floats  # per term: the factor on the (squared) distance in the exponent
+    terms: Ints  # per term: kind, first line of row_points, number of lines
+    factors: Floats  # per line of row_points: what its differences are multiplied by
     bounds: Ints  # term t owns the columns bounds[t]:bounds[t + 1]
-    row_points: Floats  # features by rows
+    row_points: Floats  # each term's features in turn, by rows
     column_points: Floats  # a term's features by columns
     values: Floats  # a STORED entry is values[row_ids[i], column_ids[j]]
     row_ids: Ints
@@ -35,24 +37,29 @@ class Source(NamedTuple):
 
 
 @step
-def _radial(
-    kind: int, decay: float, points: Floats, start: int, center: Floats, out: Floats
+def _kernel(
+    kind: int, factors: Floats, points: Floats, start: int, center: Floats, sign: float, out: Floats
 ) -> None:
-    """Set out[i] to the kernel between `center` and the column start + i of `points`."""
+    """Set out[i] to the kernel between `center` and the column start + i of `points`.
+
+    `sign` is 1 if the points are rows, and -1 if they are centres.
+    """
     length = len(out)
-    line, origin = points[0, start:], center[0]
     for i in range(length):
-        out[i] = (line[i] - origin) * (line[i] - origin)
-    for feature in range(1, len(center)):
-        line, origin = points[feature, start:], center[feature]
+        out[i] = 0.0
+    # Scaling the difference, not the points, loses no digits far from 0.
+    for feature in range(1 if kind == RISING else 0, len(center)):
+        line, origin, factor = points[feature, start:], center[feature], factors[feature]
         for i in range(length):
-            out[i] += (line[i] - origin) * (line[i] - origin)
-    if kind == LAPLACIAN:
+            difference = (line[i] - origin) * factor
+            out[i] += difference * difference
+    if kind in (LAPLACIAN, MATERN):
         for i in range(length):
             out[i] = math.sqrt(out[i])
+    slope = 1.0 if kind == MATERN else 0.0
     # libm's exp stays scalar. This is 2^m exp(r) with abs(r) <= log(2) / 2, good to one ulp.
     for i in range(length):
-        exponent = -decay * out[i]
+        exponent = -out[i]
         shifted = exponent * _LOG2_E + _ROUNDER
         power = shifted - _ROUNDER
         r = exponent - power * _LN2_HIGH - power * _LN2_LOW
@@ -64,7 +71,12 @@ def _radial(
         high = (c[10] + c[11] * r) + r2 * (c[12] + c[13] * r)
         series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)))
         value = series * from_bits((bits(shifted) + 1023) << 52)
-        out[i] = value if exponent > _SMALLEST_EXPONENT else 0.0
+        out[i] = value - slope * exponent * value if exponent > _SMALLEST_EXPONENT else 0.0
+    if kind == RISING:
+        line, origin, factor = points[0, start:], center[0], sign * factors[0]
+        for i in range(length):
+            z = min(max((line[i] - origin) * factor, -_FLAT_SIGMOID), _FLAT_SIGMOID)
+            out[i] *= z / math.sqrt(1 + z * z)
 
 
 @step
@@ -83,7 +95,7 @@ def fill_column(source: Source, column: int, start: int, out: Floats) -> None:
             out[i] = stored[ids[i]]
     elif kind != EXTERNAL:
         center = source.column_points[:width, column]
-        _radial(kind, source.decay[term], source.row_points[first:], start, center, out)
+        _kernel(kind, source.factors[first:], source.row_points[first:], start, center, 1.0, out)
 
 
 @step
@@ -105,7 +117,7 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
                 part[j] = stored[ids[j]]
         elif kind != EXTERNAL:
             center = source.row_points[first : first + width, row]
-            _radial(kind, source.decay[term], source.column_points, low, center, part)
+            _kernel(kind, source.factors[first:], source.column_points, low, center, -1.0, part)
 
 
 @entry

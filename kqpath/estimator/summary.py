@@ -77,17 +77,21 @@ def _columns(
     predictor: Predictor, quantile: float, curve: Curve, names: list[str], precomputed: bool
 ) -> list[Column]:
     features, columns = predictor.features, []
-    places = ((term, center) for term in curve.dictionary.terms for center in term.centers)
+    places = (
+        (term, center)
+        for term in curve.dictionary.terms
+        for center in (term.features if term.kind == "linear" else term.centers)
+    )
     for (term, center), coef in zip(places, (curve.coef * predictor.y_scale).tolist(), strict=True):
         if precomputed:
             columns.append(Column(quantile, "joint", None, int(center), coef))
-        elif term.kernel == "precomputed":
+        elif term.kind == "linear":
             slope = float(coef / features.scale[center])
             columns.append(Column(quantile, "linear", names[center], None, slope))
-        elif term.first_feature == 0:
+        elif term.features[0] == 0:
             columns.append(Column(quantile, "joint", None, features.restore(center), coef))
         else:
-            feature = term.first_feature - len(names)
+            feature = term.features[0] - len(names)
             value = features.value_at_rank(feature, center[0])
             columns.append(Column(quantile, "additive", names[feature], value, coef))
     return columns

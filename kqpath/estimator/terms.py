@@ -60,15 +60,17 @@ class Terms:
         if "additive" in self.kinds:
             terms += [self._additive(feature, bandwidth) for feature in range(self.n_features)]
         if "linear" in self.kinds:
-            terms.append(Term("precomputed", np.arange(self.n_features)))
+            terms.append(Term.linear(np.arange(self.n_features)))
         return Dictionary(tuple(terms))
 
     def _joint(self, bandwidth: float | None) -> Term:
         if bandwidth is not None and self.thin and self.kernel == "gaussian":
-            return Term(
+            return Term.of_kernel(
                 self.kernel, _covering(self.centers, _CENTER_SPACING * bandwidth), bandwidth
             )
-        return Term(self.kernel, self.centers, bandwidth)
+        if self.kernel == "precomputed":
+            return Term.linear(self.centers)
+        return Term.of_kernel(self.kernel, self.centers, bandwidth)
 
     def _additive(self, feature: int, bandwidth: float | None) -> Term:
         width = _ADDITIVE_WIDTH * (bandwidth / self.median_distance if bandwidth else 1.0)
@@ -76,7 +78,7 @@ class Terms:
         if len(ranks) > _ADDITIVE_CENTERS:
             ranks = np.linspace(0, 1, _ADDITIVE_CENTERS)
         kernel = "gaussian" if callable(self.kernel) else self.kernel
-        return Term(kernel, ranks[:, None], width, self.n_features + feature)
+        return Term.of_kernel(kernel, ranks[:, None], width, [self.n_features + feature])
 
 
 def _covering(points: Floats, radius: float) -> Floats:

@@ -98,7 +98,7 @@ def solution_path(
     quantile: float = 0.5,
     *,
     kernel: Kernel = "gaussian",
-    bandwidth: float | None = None,
+    bandwidth: ArrayLike | None = None,
     intercept: str = "penalized",
     sample_weight: ArrayLike | None = None,
     centers: int | ArrayLike | None = None,
@@ -116,11 +116,11 @@ def solution_path(
     X : array-like of shape (n_rows, n_features) or (n_rows,)
     y : array-like of shape (n_rows,)
     quantile : float, strictly between 0 and 1
-    kernel : "gaussian", "laplacian", "precomputed" or callable
-        exp(-d^2 / (2 bandwidth^2)) or exp(-d / bandwidth), with d the Euclidean distance; or a
+    kernel : "gaussian", "laplacian", "matern", "precomputed" or callable
+        exp(-d^2 / 2), exp(-d) or Matern 3/2, with d the Euclidean distance in bandwidths; or a
         function (X, Z) -> matrix. With "precomputed", the columns of X are the model's columns.
-    bandwidth : float, optional
-        For the two built-in kernels. The default is half the median distance between rows.
+    bandwidth : float or array-like of shape (n_features,), optional
+        For the built-in kernels. The default is half the median distance between rows.
     intercept : "penalized" or "free"
         Whether abs(b) counts against the budget.
     sample_weight : array-like of shape (n_rows,), optional

@@ -73,8 +73,8 @@ class Path(ABC):
         return self.problem.quantile
 
     @property
-    def bandwidth(self) -> float | None:
-        """The built-in kernel's bandwidth, as given or as chosen from the data."""
+    def bandwidth(self) -> float | Floats | None:
+        """The built-in kernel's bandwidth, or one for each feature if they differ."""
         return self.problem.dictionary.terms[0].bandwidth
 
     @property
@@ -149,9 +149,9 @@ class Path(ABC):
 
     def __repr__(self) -> str:
         problem, terms = self.problem, self.problem.dictionary.terms
-        model = f"{terms[0].kernel} kernel" if len(terms) == 1 else f"{len(terms)} terms"
+        model = f"{terms[0].kind} kernel" if len(terms) == 1 else f"{len(terms)} terms"
         if len(terms) == 1 and self.bandwidth is not None:
-            model += f", bandwidth {self.bandwidth:.4g}"
+            model += ", bandwidth " + ", ".join(f"{h:.4g}" for h in np.ravel(self.bandwidth))
         return (
             f"{type(self).__name__} at quantile {self.quantile:g}: {len(problem.y):,} rows, "
             f"{len(problem.dictionary):,} centres, {model}, "

@@ -101,7 +101,7 @@ def make_problem(
     y: ArrayLike,
     quantile: float,
     kernel: Kernel,
-    bandwidth: float | None,
+    bandwidth: ArrayLike | None,
     intercept: str,
     sample_weight: ArrayLike | None,
     centers: int | ArrayLike | None,
@@ -117,11 +117,11 @@ def make_problem(
     precomputed = isinstance(kernel, str) and kernel == "precomputed"
 
     indices = _center_indices(centers, X, weights, precomputed)
-    bandwidth = _bandwidth(bandwidth, kernel, X, weights)
+    scales = _scales(bandwidth, kernel, X, weights)
     if precomputed:
-        term, candidates = Term(kernel, indices), np.arange(len(indices))
+        term, candidates = Term.linear(indices), np.arange(len(indices))
     else:
-        term = Term(kernel, X[indices], bandwidth)
+        term = Term.of_kernel(kernel, X[indices], scales)
         usable = weights if centers is None else np.ones(len(indices))
         candidates = distinct_rows(term.centers, usable)[0]
     if np.count_nonzero(weights) * len(candidates) > MAX_ENTRIES:
@@ -147,14 +147,13 @@ def _center_indices(
     return spread_centers(X, weights, int(validation.check_positive(centers, "centers")))
 
 
-def _bandwidth(bandwidth: float | None, kernel: Kernel, X: Floats, weights: Floats) -> float | None:
+def _scales(
+    bandwidth: ArrayLike | None, kernel: Kernel, X: Floats, weights: Floats
+) -> Floats | None:
     if not (isinstance(kernel, str) and kernel in RADIAL_KERNELS):
         if bandwidth is not None:
-            raise ValueError('bandwidth applies only to the "gaussian" and "laplacian" kernels')
+            raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
         return None
     if bandwidth is None:
         bandwidth = median_distance(X, weights) / 2
-    # Squared distances of the bandwidth's size must be ordinary floats.
-    if not 1e-150 < validation.check_positive(bandwidth, "bandwidth") < 1e150:
-        raise ValueError(f"bandwidth is {bandwidth}, outside 1e-150 to 1e150; rescale X")
-    return float(bandwidth)
+    return validation.as_scales(bandwidth, X.shape[1])

@@ -210,7 +210,7 @@ def squared_norm_path(
     quantile: float = 0.5,
     *,
     kernel: Kernel = "gaussian",
-    bandwidth: float | None = None,
+    bandwidth: ArrayLike | None = None,
     intercept: str = "free",
     sample_weight: ArrayLike | None = None,
     max_df: int | None = None,
@@ -228,11 +228,11 @@ def squared_norm_path(
     X : array-like of shape (n_rows, n_features) or (n_rows,)
     y : array-like of shape (n_rows,)
     quantile : float, strictly between 0 and 1
-    kernel : "gaussian", "laplacian", "precomputed" or callable
-        exp(-d^2 / (2 bandwidth^2)) or exp(-d / bandwidth), with d the Euclidean distance; or a
+    kernel : "gaussian", "laplacian", "matern", "precomputed" or callable
+        exp(-d^2 / 2), exp(-d) or Matern 3/2, with d the Euclidean distance in bandwidths; or a
         positive semidefinite function (X, Z) -> matrix. With "precomputed", X is that matrix.
-    bandwidth : float, optional
-        For the two built-in kernels. The default is half the median distance between rows.
+    bandwidth : float or array-like of shape (n_features,), optional
+        For the built-in kernels. The default is half the median distance between rows.
     intercept : "free" or "penalized"
         Whether b^2 is added to the squared norm.
     sample_weight : array-like of shape (n_rows,), optional

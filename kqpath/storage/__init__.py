@@ -49,7 +49,7 @@ def load(file: File, kernel: KernelFunction | None = None) -> Any:
             return model_from_archive(archive, kernel)
         path = decode_path(archive.content, kernel)
     if kernel is not None and all(
-        term.kernel is not kernel for term in path.problem.dictionary.terms
+        term.function is not kernel for term in path.problem.dictionary.terms
     ):
         raise ValueError(f"{file} has a built-in kernel; load it without the kernel argument")
     return path

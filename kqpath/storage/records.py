@@ -21,7 +21,7 @@ _PROBE_TOLERANCE = 1e-9
 def encode_dictionary(dictionary: Dictionary, X: Floats | None = None) -> list[Record]:
     """A callable kernel is stored as its values at some centres, and some rows of X if given."""
     return [
-        _values(term) | ({"kernel": _probe(term, X)} if callable(term.kernel) else {})
+        _values(term) | ({"function": _probe(term, X)} if term.function else {})
         for term in dictionary.terms
     ]
 
@@ -30,10 +30,21 @@ def decode_dictionary(records: list[Record], kernel: KernelFunction | None) -> D
     """`kernel` takes the place of each callable kernel, and must give the stored values."""
     terms = []
     for record in records:
-        if isinstance(record["kernel"], dict):
-            record = record | {"kernel": _checked_kernel(kernel, record["kernel"])}
+        if "kernel" in record:
+            record = _from_version_1(record)
+        if record["function"]:
+            record = record | {"function": _checked_kernel(kernel, record["function"])}
         terms.append(_build(Term, record))
     return Dictionary(tuple(terms))
+
+
+def _from_version_1(record: Record) -> Record:
+    kernel, centers = record["kernel"], record["centers"]
+    if kernel == "precomputed":
+        return _values(Term.linear(centers))
+    features = record["first_feature"] + np.arange(centers.shape[1])
+    term = _values(Term.of_kernel("function", centers, record["bandwidth"], features))
+    return term | {"function" if isinstance(kernel, dict) else "kind": kernel}
 
 
 def encode_path(path: Path) -> Record:
@@ -63,12 +74,13 @@ def _build(kind: Any, record: Record) -> Any:
 
 
 def _probe(term: Term, X: Floats | None) -> Record:
+    assert term.function is not None
     rows, centers = _spaced(term.centers, _PROBE_ROWS), _spaced(term.centers, _PROBE_CENTERS)
     if X is not None:
-        read = X[:, term.first_feature : term.first_feature + term.width]
+        read = X[:, term.features]
         rows = np.concatenate([rows, _spaced(read, _PROBE_ROWS)])
-    values = call_kernel(term.kernel, rows, centers) if len(centers) else np.empty((len(rows), 0))
-    name = getattr(term.kernel, "__name__", None) or repr(term.kernel)
+    values = call_kernel(term.function, rows, centers) if len(centers) else np.empty((len(rows), 0))
+    name = getattr(term.function, "__name__", None) or repr(term.function)
     return {"name": name, "rows": rows, "centers": centers, "values": values}
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from ..._types import Floats
 from ...columns.design import Design
-from ...compiled import evaluate
 from ...compiled.vectors import EPSILON
 from .state import Basis, Data, Iterate
 
@@ -29,7 +28,7 @@ def vanishes_at_zero(
     if np.abs(data.weights * theta - dual).sum() > _OVERSHOOT * spread:
         return False
     # These kernels are strictly definite, even where their matrix is singular in float64.
-    definite = design.source.terms[0, 0] in (evaluate.GAUSSIAN, evaluate.LAPLACIAN)
+    definite = design.is_one_kernel
     if definite and np.abs(_sum_by_x(design, dual)).sum() > _REMAINDER * spread:
         return False
     squared_norm, roots = design.tdot(dual) @ dual, data.roots

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from ..._types import Floats
 from ...columns.design import Design
-from ...compiled.evaluate import GAUSSIAN, LAPLACIAN, Source
+from ...compiled.evaluate import Source
 
 SMALLEST_SCREENED = 2500
 """Below this many rows or columns, a step over all of them is quicker than screening."""
@@ -35,7 +35,7 @@ def row_metric(design: Design) -> Metric | None:
     rows, columns = design.shape
     if rows < SMALLEST_SCREENED:
         return None
-    if _is_one_kernel(design):
+    if design.is_one_kernel:
         return Metric(
             _kernel_among(design, design.with_intercept().source.column_points), None, columns
         )
@@ -44,21 +44,15 @@ def row_metric(design: Design) -> Metric | None:
 
 def column_metric(design: Design) -> Metric | None:
     """The metric on duals that screens the columns; None if there is none, or no need."""
-    if design.shape[1] < SMALLEST_SCREENED or not _is_one_kernel(design):
+    if design.shape[1] < SMALLEST_SCREENED or not design.is_one_kernel:
         return None
-    _, first, width = design.source.terms[0]
-    return Metric(_kernel_among(design, design.source.row_points[first : first + width]))
-
-
-def _is_one_kernel(design: Design) -> bool:
-    return len(design.source.terms) == 1 and design.source.terms[0, 0] in (GAUSSIAN, LAPLACIAN)
+    return Metric(_kernel_among(design, design.source.row_points))
 
 
 def _kernel_among(design: Design, points: Floats) -> Source:
     """The RKHS norm, which bounds a function everywhere since K(x, x) = 1."""
     count = points.shape[1]
     return design.source._replace(
-        terms=design.source.terms * np.array([1, 0, 1], np.int64),
         bounds=np.array([0, count]),
         column_points=points,
         column_ids=np.arange(count),
