@@ -1,15 +1,32 @@
-"""Files of format version 1 must always load, and predict what they did when written."""
+"""Files of every format version must always load, and give what they gave when written."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from saved_cases import describe, kernel_of
 
 import kqpath
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROWS = pd.DataFrame([[-2.0, -2.0], [-1.0, 1.0], [0.5, 0.25]], columns=["a", "b"])
+
+
+def fixtures(pattern):
+    files = sorted(FIXTURES.glob(pattern))
+    return pytest.mark.parametrize("file", files, ids=lambda f: f"{f.parent.name}-{f.stem}")
+
+
+def assert_as_written(file, figures):
+    expected = json.loads((file.parent / "expected.json").read_text())[file.stem]
+    assert_allclose(figures, expected, rtol=1e-10, atol=1e-10)
+
+
+@fixtures("v*/*.npz")
+def test_saved_file(file):
+    assert_as_written(file, describe(file.stem, kqpath.load(file, kernel_of(file.stem))))
 
 
 @pytest.mark.parametrize(
