@@ -3,6 +3,8 @@
 import time
 from typing import Any, Self
 
+from .threads import stop_if_cancelled
+
 _DELAY_SECONDS = 2.0
 
 
@@ -19,6 +21,7 @@ class Progress:
 
     def show(self, done: int, **figures: float) -> None:
         """Report the count so far, and any figures to print beside it."""
+        stop_if_cancelled()
         if time.monotonic() < self._due:
             return
         if self._bar is None:

@@ -6,7 +6,12 @@ threads, so neither do the results. No pool outlives a call, which keeps forking
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
+from threading import Event
+
+CANCELLED: ContextVar[Event | None] = ContextVar("cancelled", default=None)
+"""In a worker thread, the event that is set once nobody waits for its result."""
 
 # Entries: about a millisecond, which repays starting a thread and keeps Ctrl-C prompt.
 _TASK_WORK = 2_000_000
@@ -36,3 +41,9 @@ def split(task: Callable[[int, int], None], length: int, work: int, unit: int = 
         return
     with ThreadPoolExecutor(min(threads, len(starts))) as pool:
         list(pool.map(task, starts, stops))
+
+
+def stop_if_cancelled() -> None:
+    """Ctrl-C reaches only the main thread, so long work in the others asks now and then."""
+    if (event := CANCELLED.get()) is not None and event.is_set():
+        raise CancelledError

@@ -1,0 +1,66 @@
+"""Independent tasks, spread through whichever joblib backend the user has chosen."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from ..progress import Progress
+from ..threads import CANCELLED, stop_if_cancelled
+
+
+@dataclass
+class Workers:
+    """Runs tasks through joblib, and counts them on one bar."""
+
+    n_jobs: int | None
+    bar: Progress
+    done: int = 0
+
+    def run(self, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """function(*task) for each task, in order.
+
+        Dask sends an array to a worker only once if it is an argument of its own.
+        """
+        # The solvers release the GIL, but asking for threads would reset a configured n_jobs.
+        n_jobs = effective_n_jobs(self.n_jobs)
+        backend = get_active_backend(prefer="threads")[0]
+        in_threads = getattr(backend, "uses_threads", False) and backend.supports_sharedmem
+        cancelled = threading.Event()
+        watched = cancelled if in_threads and n_jobs > 1 else None
+        parallel = Parallel(
+            n_jobs,
+            prefer="threads",
+            return_as="generator" if backend.supports_return_generator else "list",
+            max_nbytes=None,  # memory maps are read-only, so numba would compile again
+        )
+        results = []
+        try:
+            for result in parallel(delayed(_call)(watched, function, *task) for task in tasks):
+                results.append(result)
+                self.done += 1
+                self.bar.show(self.done)
+        finally:
+            cancelled.set()
+        return results
+
+
+@contextmanager
+def workers(
+    n_jobs: int | None, progress: bool, description: str, total: int | None = None
+) -> Iterator[Workers]:
+    with Progress(progress, description, "fits", total) as bar:
+        yield Workers(n_jobs, bar)
+
+
+def _call(cancelled: threading.Event | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    token = CANCELLED.set(cancelled or CANCELLED.get())
+    try:
+        stop_if_cancelled()
+        return function(*arguments)
+    finally:
+        CANCELLED.reset(token)
