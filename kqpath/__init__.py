@@ -4,7 +4,7 @@ __version__ = "0.1.0"
 
 from typing import TYPE_CHECKING, Any
 
-from . import datasets
+from . import datasets, storage
 from .paths.fit import Fit
 from .paths.l1 import SolutionPath, solution_path
 from .paths.squared import SquaredNormPath, squared_norm_path
@@ -24,6 +24,7 @@ __all__ = [
     "load",
     "solution_path",
     "squared_norm_path",
+    "storage",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Array aliases shared by the package."""
+"""Array aliases shared by the package, and read-only results."""
 
 from collections.abc import Callable
 
@@ -9,3 +9,10 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 KernelFunction = Callable[[Floats, Floats], ArrayLike]
 Kernel = str | KernelFunction
+
+
+def freeze(*arrays: np.ndarray | None) -> None:
+    """Make results read-only, so that changing one in place cannot change later answers."""
+    for array in arrays:
+        if array is not None:
+            array.flags.writeable = False

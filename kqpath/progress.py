@@ -1,5 +1,6 @@
 """The progress bar of long runs."""
 
+import sys
 import time
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ class Progress:
 
     def __init__(self, enabled: bool, description: str, unit: str, total: int | None = None):
         self._options = {"desc": description, "unit": f" {unit}", "total": total, "leave": False}
-        self._due = time.monotonic() + _DELAY_SECONDS if enabled else float("inf")
+        self._due = time.monotonic() + _DELAY_SECONDS if enabled and _is_watched() else float("inf")
         self._bar: Any = None
 
     def show(self, done: int, **figures: float) -> None:
@@ -27,7 +28,9 @@ class Progress:
         if self._bar is None:
             from tqdm import tqdm
 
-            self._bar = tqdm(initial=done, **self._options)
+            # tqdm's monitor thread would outlive the bar.
+            unmonitored = type("Bar", (tqdm,), {"monitor_interval": 0})
+            self._bar = unmonitored(initial=done, miniters=0, **self._options)
         self._bar.set_postfix(figures, refresh=False)
         self._bar.update(done - self._bar.n)
 
@@ -37,3 +40,9 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def _is_watched() -> bool:
+    """Whether errors go to a terminal or a notebook, and not to a log or nowhere."""
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return is_notebook or getattr(sys.stderr, "isatty", bool)()

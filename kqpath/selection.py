@@ -1,8 +1,11 @@
 """GACV and SIC along a path, and the range in which their minimum can be trusted."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +13,12 @@ from numpy.typing import ArrayLike
 from . import validation
 from ._types import Floats, Ints
 from .columns.design import Design
-from .paths.fit import Fit
-from .paths.path import Path
-from .paths.problem import Problem
 from .solvers.status import PROMISED_GAP
+
+if TYPE_CHECKING:
+    from .paths.fit import Fit
+    from .paths.path import Path
+    from .paths.problem import Problem
 
 Criterion = str | Callable[[Floats, Ints, float], ArrayLike]
 

@@ -19,7 +19,7 @@ _TASK_WORK = 2_000_000
 
 def thread_count() -> int:
     """OMP_NUM_THREADS, which joblib and Dask set in their workers, or else every core."""
-    requested = os.environ.get("OMP_NUM_THREADS", "")
+    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()  # the outermost level
     if requested.isdigit():
         return max(int(requested), 1)
     from joblib import cpu_count

@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -69,6 +70,12 @@ def as_indices(values: ArrayLike, name: str, length: int) -> Ints:
     return indices.astype(np.int64)
 
 
+def as_generator(seed: Any) -> np.random.Generator:
+    """NumPy itself takes a RandomState only from version 2.2, and then in this way."""
+    is_legacy = isinstance(seed, np.random.RandomState)
+    return np.random.default_rng(seed._bit_generator if is_legacy else seed)
+
+
 def check_number(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
@@ -106,8 +113,16 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
 
 def column_names(values: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if they are all text."""
-    names = tuple(getattr(values, "columns", ()))
+    frame = _as_frame(values)
+    names = () if frame is None else tuple(frame.columns)
     return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def _as_frame(values: Any) -> nw.DataFrame | None:
+    if isinstance(values, np.ndarray):  # quicker than asking narwhals
+        return None
+    frame = nw.from_native(values, eager_only=True, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame) else None
 
 
 def _as_floats(values: Any, name: str) -> Floats:
@@ -116,13 +131,12 @@ def _as_floats(values: Any, name: str) -> Floats:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; drop or impute them first")
     # A frame is read by column, since as a whole it could turn dates into numbers.
-    if len(labels := list(getattr(values, "columns", ()))):
-        table = getattr(values, "iloc", values)
+    if (frame := _as_frame(values)) is not None:
         columns = [
-            _as_floats(table[:, index], f"column {label!r} of {name}")
-            for index, label in enumerate(labels)
+            _as_floats(column.to_numpy(), f"column {column.name!r} of {name}")
+            for column in frame.iter_columns()
         ]
-        return np.column_stack(columns)
+        return np.column_stack(columns or [np.empty((len(frame), 0))])
     try:
         array = np.asarray(values)
     except ValueError as error:

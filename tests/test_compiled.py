@@ -1,11 +1,13 @@
 """The jitted kernel evaluation against NumPy, and the cache of compiled code."""
 
+import errno
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from l1_checks import gram
@@ -72,6 +74,15 @@ def test_the_cache_is_used_and_cannot_go_stale(tmp_path):
     assert run(1, 10) == ["11", "1"]
     assert run(2, 10) == ["12", "0"]
     assert run(2, 20) == ["22", "0"]
+
+
+def test_a_full_disk_does_not_stop_a_compiled_call(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(numba.core.caching.IndexDataCacheFile, "save", fail)
+    assert jit.entry(lambda x: 2 * x)(4) == 8
 
 
 def test_importing_the_package_leaves_the_heavy_libraries_alone():

@@ -202,6 +202,7 @@ def test_a_dask_cluster_gives_the_same_result():
 @pytest.mark.parametrize("shown", [True, False])
 def test_one_progress_bar(monkeypatch, capsys, shown):
     monkeypatch.setattr(progress, "_DELAY_SECONDS", 0.0)
+    monkeypatch.setattr(progress, "_is_watched", lambda: True)
     KernelQuantileRegressor([0.2, 0.8], n_jobs=2, progress=shown).fit(X, y)
     printed = capsys.readouterr().err
     assert ("Quantile regression" in printed) == shown

@@ -1,12 +1,13 @@
 """Files of every format version must always load, and give what they gave when written."""
 
 import json
+import pickle
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from saved_cases import describe, kernel_of
+from saved_cases import describe, describe_fit, kernel_of
 
 import kqpath
 
@@ -27,6 +28,15 @@ def assert_as_written(file, figures):
 @fixtures("v*/*.npz")
 def test_saved_file(file):
     assert_as_written(file, describe(file.stem, kqpath.load(file, kernel_of(file.stem))))
+
+
+@fixtures("v*/*.pickle")
+def test_pickle(file):
+    is_old = file.parent.name == "v1"
+    loaded = kqpath.storage.load_pickle(file) if is_old else pickle.loads(file.read_bytes())
+    figures = describe_fit if file.stem.endswith("_fit") else describe
+    assert_as_written(file, figures(file.stem, loaded))
+    assert_as_written(file, figures(file.stem, pickle.loads(pickle.dumps(loaded))))
 
 
 @pytest.mark.parametrize(

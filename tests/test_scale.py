@@ -149,6 +149,7 @@ def test_the_memory_limit_keeps_what_was_computed():
 
 def test_a_long_run_shows_progress_unless_told_not_to(monkeypatch, capsys):
     monkeypatch.setattr(progress, "_DELAY_SECONDS", 0.0)
+    monkeypatch.setattr(progress, "_is_watched", lambda: True)
     solution_path(SAMPLE.X, SAMPLE.y, bandwidth=0.7, max_df=70, progress=False)
     assert capsys.readouterr().err == ""
     solution_path(SAMPLE.X, SAMPLE.y, bandwidth=0.7, max_df=70)

@@ -1,8 +1,10 @@
+import io
 import json
 import os
 import pickle
 import subprocess
 import sys
+import zipfile
 from dataclasses import fields, replace
 
 import numpy as np
@@ -13,10 +15,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import kqpath
-from kqpath import storage
 from kqpath.columns.design import Design
 from kqpath.columns.terms import Dictionary, Term
 from kqpath.datasets import example2
+from kqpath.storage import archive, dictionaries
 
 DATA = example2(25, random_state=0)
 NEW = example2(10, random_state=1).X
@@ -97,8 +99,8 @@ def test_dictionary_of_several_terms(file):
         Term.of_kernel(cauchy, DATA.X[:4, 1:], features=[1]),
         Term.of_kernel(cauchy, DATA.X[:0]),
     )
-    storage.write_archive(file, "model", {"terms": storage.encode_dictionary(Dictionary(terms))})
-    loaded = storage.decode_dictionary(storage.read_archive(file).content["terms"], cauchy)
+    archive.write_archive(file, {"kind": "x", "content": dictionaries.encode(Dictionary(terms))})
+    loaded = dictionaries.decode(archive.read_archive(file)["content"], cauchy)
     assert_array_equal(Design.of(loaded, NEW).matrix(), Design.of(Dictionary(terms), NEW).matrix())
 
 
@@ -196,13 +198,66 @@ def test_foreign_file(file, write):
 
 
 def test_newer_file(file):
-    rewrite(file, lambda header, members: header.update(version=2, content=None))
-    with pytest.raises(ValueError, match=r"version 2.*upgrade kqpath"):
+    rewrite(file, lambda header, members: header.update(version=3, content=None))
+    with pytest.raises(ValueError, match=r"version 3.*upgrade kqpath"):
         kqpath.load(file)
 
 
 def test_missing_file_and_folder(path, tmp_path):
     with pytest.raises(FileNotFoundError):
         kqpath.load(tmp_path / "absent.npz")
-    with pytest.raises(FileNotFoundError, match="absent"):
+    with pytest.raises(FileNotFoundError) as raised:
         path.save(tmp_path / "absent" / "path.npz")
+    assert raised.value.filename == str(tmp_path / "absent" / "path.npz")
+
+
+def test_read_only_file_is_not_replaced(path, file, monkeypatch):
+    file.write_bytes(b"precious")
+    file.chmod(0o444)
+    if os.access(file, os.W_OK):  # the superuser may write anything
+        monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(PermissionError, match=r"read-only.*path\.npz"):
+        path.save(file)
+    assert file.read_bytes() == b"precious"
+
+
+def test_header_that_declares_too_many_values(file):
+    with zipfile.ZipFile(file) as bundle:
+        members = {name: bundle.read(name) for name in bundle.namelist()}
+    with zipfile.ZipFile(file, "w") as bundle:
+        for name, data in members.items():
+            with bundle.open(name, "w") as member:
+                if name == "path/s.npy":
+                    header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+                    np.lib.format.write_array_header_1_0(member, header)
+                member.write(data)
+    with pytest.raises(ValueError, match=r"path\.npz is damaged.*declares"):
+        kqpath.load(file)
+
+
+def test_pickles_name_no_class_of_the_package(make_path):
+    path = make_path(DATA.X, DATA.y, kernel=cauchy, max_df=6)
+    named = set()
+
+    class Recording(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    loaded, fit = Recording(io.BytesIO(pickle.dumps([path, path.select()]))).load()
+    assert {name for name in named if "kqpath" in name} == {"kqpath.storage.kinds.decode"}
+    assert_array_equal(loaded.predict(NEW), path.predict(NEW))
+    assert_array_equal(fit.predict(NEW), path.select().predict(NEW))
+    assert fit.selection == path.select().selection
+
+
+def test_results_are_read_only_and_stay_so(make_path, file):
+    made = make_path(DATA.X, DATA.y, max_df=6)
+    made.save(file)
+    for path in made, kqpath.load(file), pickle.loads(pickle.dumps(made)):
+        fit = path.breakpoint(-1)
+        arrays = [path.s, path.lam, path.loss, path.df, path.intercept, path.centers]
+        for array in [*arrays, path.coef.data, fit.coef, fit.dual, fit.residual]:
+            with pytest.raises(ValueError, match="read-only"):
+                array *= 2
+        assert abs(path.coef).sum() == pytest.approx(np.abs(path.coef.toarray()).sum())

@@ -69,14 +69,23 @@ def spread_centers(X: Floats, weights: Floats, count: int) -> Ints:
     rows, totals, _ = distinct_rows(X, weights)
     if count < len(rows):
         rows = rows[weighted_sample(totals, _CANDIDATES_PER_CENTER * count)]
-        points, chosen = X[rows], [len(rows) // 2]
-        distance = np.full(len(rows), np.inf)
-        while len(chosen) < count:
-            distance = np.minimum(distance, cdist(points[chosen[-1:]], points, "sqeuclidean")[0])
-            distance[chosen[-1]] = -1.0
-            chosen.append(int(distance.argmax()))
-        rows = rows[chosen]
+        rows = rows[farthest_first(X[rows], count)]
     return np.sort(rows)
+
+
+def farthest_first(points: Floats, count: int, radius: float = np.inf) -> Ints:
+    """Positions of points, each the farthest from those before it.
+
+    There are `count` of them, or more if that leaves some point beyond `radius` from them all.
+    """
+    chosen, distance = [len(points) // 2], np.full(len(points), np.inf)
+    while len(chosen) < len(points):
+        distance = np.minimum(distance, cdist(points[chosen[-1:]], points, "sqeuclidean")[0])
+        distance[chosen[-1]] = -1.0
+        if len(chosen) >= count and distance.max() <= radius**2:
+            break
+        chosen.append(int(distance.argmax()))
+    return np.array(chosen)
 
 
 def weighted_sample(weights: Floats, size: int) -> Ints:

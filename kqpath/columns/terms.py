@@ -78,7 +78,7 @@ class Term:
         """A built-in kernel's scales, as one number if they are all equal."""
         if not self.is_radial:
             return None
-        return float(self.scales[0]) if (self.scales == self.scales[0]).all() else self.scales
+        return float(self.scales[0]) if np.ptp(self.scales) == 0 else self.scales.copy()
 
     def take(self, columns: Ints) -> Self:
         if self.kind == "linear":

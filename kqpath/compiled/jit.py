@@ -7,11 +7,13 @@ counting, whose atomic operations would otherwise cost about as much as a small 
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 _njit: Any = numba.njit  # its stubs lack the options below
 
@@ -20,16 +22,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _OptionalCache(FunctionCache):
+    """A full disk costs the next process its compiling, and not this one its result."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
 def entry(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # numba checks only the function's own file, so an edited callee would leave stale code.
     # Cache files are named after __qualname__, which therefore carries a hash of the sources.
     function.__qualname__ += "_" + _source_hash(Path(inspect.getfile(function)).parent)
-    options = {**_OPTIONS, "fastmath": {"contract"}}
-    try:
-        return cast(Function, _njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(Function, _njit(**options)(function))
+    compiled = _njit(fastmath={"contract"}, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = _OptionalCache(function)  # as cache=True does
+    return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:

@@ -12,7 +12,7 @@ from scipy import special
 from .. import validation
 from .._types import Floats
 
-Seed = int | np.random.SeedSequence | np.random.Generator | None
+Seed = int | np.random.SeedSequence | np.random.Generator | np.random.RandomState | None
 
 
 class _Noise(NamedTuple):
@@ -106,7 +106,7 @@ def _draw(
 ) -> Sample:
     if not isinstance(n, numbers.Integral) or n < 1:
         raise ValueError(f"n must be a whole number, 1 or more, not {n!r}")
-    law, rng = _LAWS[validation.check_choice(noise, "noise", NOISES)], np.random.default_rng(seed)
+    law, rng = _LAWS[validation.check_choice(noise, "noise", NOISES)], validation.as_generator(seed)
     X = rng.uniform(-edge, edge, (n, n_features))
     y = signal(X) + law.draw(rng, n) * law.scale(np.linalg.norm(X, axis=1))
     return Sample(X, y, noise, signal)

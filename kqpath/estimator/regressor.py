@@ -173,10 +173,10 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the model to a file that `kqpath.load` reads. See `compact` for a small one."""
-        from .storage import save_model
+        from ..storage import save
 
         check_is_fitted(self)
-        save_model(self, file)
+        save("model", self, file)
 
     def plot(
         self, X: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any

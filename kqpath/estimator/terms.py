@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .._types import Floats, Kernel
-from ..columns.geometry import median_distance
+from ..columns.geometry import farthest_first, median_distance
 from ..columns.terms import Dictionary, Term
 
 KINDS = ("joint", "additive", "linear")
@@ -65,9 +65,8 @@ class Terms:
 
     def _joint(self, bandwidth: float | None) -> Term:
         if bandwidth is not None and self.thin and self.kernel == "gaussian":
-            return Term.of_kernel(
-                self.kernel, _covering(self.centers, _CENTER_SPACING * bandwidth), bandwidth
-            )
+            kept = farthest_first(self.centers, _FEWEST_AUTO_CENTERS, _CENTER_SPACING * bandwidth)
+            return Term.of_kernel(self.kernel, self.centers[np.sort(kept)], bandwidth)
         if self.kernel == "precomputed":
             return Term.linear(self.centers)
         return Term.of_kernel(self.kernel, self.centers, bandwidth)
@@ -79,14 +78,3 @@ class Terms:
             ranks = np.linspace(0, 1, _ADDITIVE_CENTERS)
         kernel = "gaussian" if callable(self.kernel) else self.kernel
         return Term.of_kernel(kernel, ranks[:, None], width, [self.n_features + feature])
-
-
-def _covering(points: Floats, radius: float) -> Floats:
-    """Well-spread points, enough to leave none of the others beyond the radius."""
-    distances = cdist(points, points)
-    chosen = [len(points) // 2]
-    nearest = distances[chosen[0]]
-    while nearest.max() > (radius if len(chosen) >= _FEWEST_AUTO_CENTERS else 0.0):
-        chosen.append(int(nearest.argmax()))
-        nearest = np.minimum(nearest, distances[chosen[-1]])
-    return points[np.sort(chosen)]

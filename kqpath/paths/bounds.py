@@ -22,7 +22,7 @@ def risk_bound(fit: "Fit", noise: Any, delta: float) -> float:
     """The training loss, plus a deviation term and a complexity term."""
     delta = validation.check_fraction(delta, "delta")
     n = _check_assumptions(fit.problem)
-    if hasattr(noise, "isf"):
+    if hasattr(noise, "cdf"):
         # Half of delta covers the event that some error is larger than the limit.
         limit, delta = _largest_error(noise, n, delta / 2), delta / 2
     elif not 0 <= (limit := validation.check_number(noise, "noise")) < math.inf:
@@ -76,7 +76,9 @@ def _largest_error(law: Any, n: float, delta: float) -> float:
     """The t that all n errors stay within, with probability 1 - delta."""
     if not hasattr(law, "pdf"):
         raise ValueError("noise must be a continuous distribution; pass a bound for any other")
-    if not np.allclose(law.isf(_TAIL_PROBABILITIES), -law.ppf(_TAIL_PROBABILITIES), 1e-6, 0):
+    # SciPy's newer distributions, such as Normal, have other names for these two.
+    lower, upper = (law.ppf, law.isf) if hasattr(law, "isf") else (law.icdf, law.iccdf)
+    if not np.allclose(upper(_TAIL_PROBABILITIES), -lower(_TAIL_PROBABILITIES), 1e-6, 0):
         raise ValueError("noise must be a distribution that is symmetric about 0")
     # In terms of the tail, since (1 - delta)^(1 / n) rounds to 1 for large n.
-    return float(law.isf(-math.expm1(math.log1p(-delta) / n) / 2))
+    return float(upper(-math.expm1(math.log1p(-delta) / n) / 2))

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._types import Floats, Ints
+from .._types import Floats, Ints, freeze
 from ..columns.design import Design, predict
+from ..selection import Selection
 from . import bounds, certificate
 from .problem import Problem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ..selection import Selection
 
 Penalty = Literal["l1", "squared_norm"]
 
@@ -56,7 +55,10 @@ class Fit:
     intercept: float
     coef: Floats
     dual: Floats
-    selection: "Selection | None" = None
+    selection: Selection | None = None
+
+    def __post_init__(self) -> None:
+        freeze(self.coef, self.dual)
 
     @property
     def quantile(self) -> float:
@@ -71,7 +73,9 @@ class Fit:
     def residual(self) -> Floats:
         """y - f(x) on the training rows."""
         problem = self.problem
-        return problem.y - self.intercept - predict(problem.dictionary, problem.X, self.coef)
+        residual = problem.y - self.intercept - predict(problem.dictionary, problem.X, self.coef)
+        freeze(residual)
+        return residual
 
     @cached_property
     def interpolated(self) -> Ints:
@@ -82,7 +86,9 @@ class Fit:
         noise = _ON_THE_CURVE * summed + 4 * np.spacing(abs(self.intercept))
         inside = np.abs(self.dual - (problem.quantile - 0.5)) < 0.5 - _AT_A_BOUND
         on_curve = inside | (np.abs(self.residual) <= noise)
-        return np.flatnonzero(on_curve & (problem.sample_weight > 0))
+        rows = np.flatnonzero(on_curve & (problem.sample_weight > 0))
+        freeze(rows)
+        return rows
 
     @cached_property
     def gap(self) -> float:
@@ -116,6 +122,11 @@ class Fit:
         from ..plotting import plot_fit
 
         return plot_fit(self, ax, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ..storage import decode, encode
+
+        return decode, (encode("fit", self),)
 
     def __repr__(self) -> str:
         lines = [

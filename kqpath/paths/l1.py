@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .. import validation
-from .._types import Floats, Ints, Kernel
+from .._types import Floats, Ints, Kernel, freeze
 from ..solvers.simplex import Follower
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from .fit import Fit
@@ -29,6 +29,11 @@ class SolutionPath(Path):
     penalty = "l1"
 
     coef: sparse.csr_array
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.coef.sort_indices()  # SciPy would otherwise do so later, in place
+        freeze(self.coef.data, self.coef.indices, self.coef.indptr)
 
     def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
         """The exact fit at the budget s, or the minimiser of loss + lam * (budget spent).

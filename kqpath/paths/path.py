@@ -10,17 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .. import validation
-from .._types import Floats, Ints
+from .. import selection, validation
+from .._types import Floats, Ints, freeze
 from ..columns.design import Design
+from ..selection import Criterion
 from ..solvers.status import Status
 from .fit import Fit, Penalty
 from .problem import Problem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ..selection import Criterion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +55,9 @@ class Path(ABC):
     released_side: np.ndarray
     n_released: Ints
 
+    def __post_init__(self) -> None:
+        freeze(self.s, self.lam, self.loss, self.df, self.intercept, self.centers)
+
     @abstractmethod
     def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
         """The exact fit at the budget s, or at the penalty lam."""
@@ -85,15 +87,13 @@ class Path(ABC):
     def __len__(self) -> int:
         return len(self.s)
 
-    def criterion(self, criterion: "Criterion" = "gacv") -> Floats:
+    def criterion(self, criterion: Criterion = "gacv") -> Floats:
         """ "gacv", "sic" or a function of (loss, df, n), at each breakpoint."""
-        from ..selection import evaluate_criterion
-
-        return evaluate_criterion(self, criterion)
+        return selection.evaluate_criterion(self, criterion)
 
     def select(
         self,
-        criterion: "Criterion" = "gacv",
+        criterion: Criterion = "gacv",
         *,
         max_df: float | None = None,
         max_s: float | None = None,
@@ -103,9 +103,7 @@ class Path(ABC):
         Both criteria collapse as the fit nears interpolation, so by default only a safe range
         is searched; `max_df` or `max_s` replace it. `fit.selection` reports the range.
         """
-        from ..selection import select
-
-        return select(self, criterion, max_df, max_s)
+        return selection.select(self, criterion, max_df, max_s)
 
     def predict(
         self, X: ArrayLike, s: ArrayLike | None = None, *, lam: ArrayLike | None = None
@@ -134,7 +132,7 @@ class Path(ABC):
         return plot_path(self, ax, **options)
 
     def plot_criterion(
-        self, criterion: "Criterion" = "gacv", ax: "Axes | None" = None, **limits: float | None
+        self, criterion: Criterion = "gacv", ax: "Axes | None" = None, **limits: float | None
     ) -> "Axes":
         """Draw a criterion, with the point that `select` chooses and the range it searches."""
         from ..plotting import plot_criterion
@@ -143,9 +141,14 @@ class Path(ABC):
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the path, with its data, to a file that `kqpath.load` reads."""
-        from ..storage import save_path
+        from ..storage import save
 
-        save_path(self, file)
+        save("path", self, file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ..storage import decode, encode
+
+        return decode, (encode("path", self),)
 
     def __repr__(self) -> str:
         problem, terms = self.problem, self.problem.dictionary.terms

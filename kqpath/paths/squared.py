@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .. import validation
-from .._types import Floats, Ints, Kernel
+from .._types import Floats, Ints, Kernel, freeze
 from ..columns.design import BLOCK_ENTRIES, Design
 from ..solvers.quadratic import Follower, replay
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
@@ -45,7 +45,9 @@ class SquaredNormPath(Path):
     @cached_property
     def coef(self) -> sparse.csr_array:
         """Breakpoints by centres, built on first use. Few entries are 0, so it can be large."""
-        return self.coef_at(np.arange(len(self)))
+        coef = self.coef_at(np.arange(len(self)))
+        freeze(coef.data, coef.indices, coef.indptr)
+        return coef
 
     def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
         """The exact minimiser of loss + lam * norm^2, or the exact fit of norm s.

@@ -1,54 +1,49 @@
 """The container: a tree of plain values and arrays, as a JSON header and .npy members."""
 
+import errno
 import json
+import math
 import os
 import pathlib
+import secrets
 import shutil
-import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 from scipy import sparse
 
-import kqpath
-
 File = str | os.PathLike[str]
 Record = dict[str, Any]
 
-FORMAT_VERSION = 1
 _HEADER = "kqpath_header"
-_KINDS = ("path", "model")
 
 
-class Archive(NamedTuple):
-    """A file's kind, "path" or "model", and its tree of values."""
+def pick(source: Any, names: Iterable[str]) -> Record:
+    """The named entries of a record, or attributes of an object."""
+    if isinstance(source, dict):
+        return {name: source[name] for name in names}
+    return {name: getattr(source, name) for name in names}
 
-    kind: str
-    content: Record
 
+def write_archive(file: File, saved: Record) -> None:
+    """Write a record whose "content" nests dicts, lists, JSON scalars, arrays and CSR arrays.
 
-def write_archive(file: File, kind: str, content: Record) -> None:
-    """Write dicts, lists, JSON scalars, arrays and CSR arrays, nested at will, atomically.
-
-    Tuples come back as lists. An array that occurs several times is stored once.
+    Tuples come back as lists, and any other object as its name or repr. An array that occurs
+    several times is stored once.
     """
     members: dict[int, tuple[str, np.ndarray]] = {}
-    header = {
-        "version": FORMAT_VERSION,
-        "written_by": kqpath.__version__,
-        "kind": kind,
-        "content": _detach_arrays(content, kind, members),
-    }
+    header = saved | {"content": _detach_arrays(saved["content"], saved["kind"], members)}
+    text = json.dumps(header, default=lambda value: getattr(value, "__name__", None) or repr(value))
     with _replacing(file) as stream, zipfile.ZipFile(stream, "w") as bundle:
-        for name, array in [(_HEADER, np.array(json.dumps(header).encode())), *members.values()]:
+        for name, array in [(_HEADER, np.array(text.encode())), *members.values()]:
             with bundle.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
 
 
-def read_archive(file: File) -> Archive:
+def read_archive(file: File) -> Record:
     """What `write_archive` wrote, or a ValueError that says what is wrong with the file."""
     with open(file, "rb") as stream:
         # The header comes first, so its name marks even a file that was cut short.
@@ -56,16 +51,7 @@ def read_archive(file: File) -> Archive:
             raise ValueError(f"{file} is not a kqpath file; kqpath.load reads what save wrote")
         with reporting_damage(file, Exception):  # zipfile and numpy raise a dozen types
             bundle = zipfile.ZipFile(stream)
-            if name := bundle.testzip():
-                raise zipfile.BadZipFile(f"{name} fails its checksum")
-            header = json.loads(_read_member(bundle, _HEADER).item())
-            if header["version"] <= FORMAT_VERSION and header["kind"] in _KINDS:
-                return Archive(header["kind"], _attach_arrays(header["content"], bundle))
-    raise ValueError(
-        f"{file} holds a {header.get('kind')} in format version {header['version']}, from kqpath "
-        f"{header.get('written_by')}. This is kqpath {kqpath.__version__}, which reads paths and "
-        f"models up to version {FORMAT_VERSION}; upgrade kqpath"
-    )
+            return _attach_arrays(json.loads(_read_member(bundle, _HEADER).item()), bundle)
 
 
 @contextmanager
@@ -90,15 +76,23 @@ def _lists_header(stream: IO[bytes]) -> bool:
 def _replacing(file: File) -> Iterator[IO[bytes]]:
     """A stream whose bytes take the place of `file` once they are all on the disk."""
     target = pathlib.Path(file).resolve()
-    with tempfile.TemporaryDirectory(prefix=".kqpath-", dir=target.parent) as folder:
-        draft = pathlib.Path(folder, target.name)
-        with draft.open("wb") as stream:
+    # A plain sibling inherits the folder's permissions, which tempfile's would not.
+    draft = target.with_name(f".kqpath-{secrets.token_hex(8)}")
+    try:
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
+            raise PermissionError(errno.EACCES, "The file is read-only")
+        with draft.open("xb") as stream:
+            if target.is_file():
+                shutil.copymode(target, draft)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
         draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(file)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
 
 
 def _detach_arrays(value: Any, name: str, members: dict[int, tuple[str, np.ndarray]]) -> Any:
@@ -133,5 +127,12 @@ def _attach_arrays(value: Any, bundle: zipfile.ZipFile) -> Any:
 
 
 def _read_member(bundle: zipfile.ZipFile, name: str) -> np.ndarray:
-    with bundle.open(f"{name}.npy") as member:
+    """An array that fills its member exactly, so that reading it also checks the checksum."""
+    entry = bundle.getinfo(f"{name}.npy")
+    with bundle.open(entry) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
+            raise zipfile.BadZipFile(f"{name} does not hold the {shape} values that it declares")
+        member.seek(0)
         return np.lib.format.read_array(member, allow_pickle=False)

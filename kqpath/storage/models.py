@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from .._types import KernelFunction
-from ..storage import decode_dictionary, decode_path, encode_dictionary, encode_path
-from ..storage.archive import Archive, File, Record, write_archive
-from .predictor import Curve, Predictor
-from .regressor import KernelQuantileRegressor
-from .scaling import Features
-from .training import Sample
+from ..estimator.predictor import Curve, Predictor
+from ..estimator.regressor import KernelQuantileRegressor
+from ..estimator.scaling import Features
+from ..estimator.training import Sample
+from . import dictionaries, paths
+from .archive import Record
 
 _PLAIN_ATTRIBUTES = ("n_features_in_", "s_", "selection_results_", "_y_name")
 
 
-def save_model(model: KernelQuantileRegressor, file: File) -> None:
+def encode(model: KernelQuantileRegressor) -> Record:
     state = vars(model)
     content = {name: state[name] for name in _PLAIN_ATTRIBUTES if name in state}
     content["parameters"] = {key: _plain(v) for key, v in model.get_params(deep=False).items()}
@@ -26,13 +26,20 @@ def save_model(model: KernelQuantileRegressor, file: File) -> None:
     if "feature_names_in_" in state:
         content["feature_names_in_"] = state["feature_names_in_"].tolist()
     if "path_" in state:
-        content["paths"] = [encode_path(path) for path in _listed(model.path_)]
+        content["paths"] = [paths.encode(path) for path in _listed(model.path_)]
         content["sample"] = list(model._sample)
-    write_archive(file, "model", content)
+    return content
 
 
-def model_from_archive(archive: Archive, kernel: KernelFunction | None) -> KernelQuantileRegressor:
-    content = archive.content
+def from_version_1(content: Record) -> Record:
+    for curve in content["predictor"]["curves"]:
+        curve["dictionary"] = dictionaries.from_version_1(curve["dictionary"])
+    if "paths" in content:
+        content["paths"] = [paths.from_version_1(path) for path in content["paths"]]
+    return content
+
+
+def decode(content: Record, kernel: KernelFunction | None) -> KernelQuantileRegressor:
     model = KernelQuantileRegressor(**content["parameters"])
     if content["has_kernel_function"] != (kernel is not None):
         raise ValueError(
@@ -50,8 +57,8 @@ def model_from_archive(archive: Archive, kernel: KernelFunction | None) -> Kerne
     if "feature_names_in_" in content:
         model.feature_names_in_ = np.array(content["feature_names_in_"], dtype=object)
     if "paths" in content:
-        paths = [decode_path(record, kernel) for record in content["paths"]]
-        model.path_, model._sample = paths if several else paths[0], Sample(*content["sample"])
+        fitted = [paths.decode(record, kernel) for record in content["paths"]]
+        model.path_, model._sample = fitted if several else fitted[0], Sample(*content["sample"])
     return model
 
 
@@ -70,7 +77,7 @@ def _listed(value: Any) -> list[Any]:
 
 def _encode_predictor(predictor: Predictor) -> Record:
     curves = [
-        vars(curve) | {"dictionary": encode_dictionary(curve.dictionary)}
+        vars(curve) | {"dictionary": dictionaries.encode(curve.dictionary)}
         for curve in predictor.curves
     ]
     return vars(predictor) | {"features": vars(predictor.features), "curves": curves}
@@ -79,7 +86,7 @@ def _encode_predictor(predictor: Predictor) -> Record:
 def _decode_predictor(record: Record, kernel: KernelFunction | None) -> Predictor:
     features = record["features"] | {"knots": tuple(record["features"]["knots"])}
     curves = tuple(
-        Curve(**curve | {"dictionary": decode_dictionary(curve["dictionary"], kernel)})
+        Curve(**curve | {"dictionary": dictionaries.decode(curve["dictionary"], kernel)})
         for curve in record["curves"]
     )
     return replace(Predictor(**record), features=Features(**features), curves=curves)

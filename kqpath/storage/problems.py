@@ -1,0 +1,28 @@
+"""The schema of a path's data and model."""
+
+from .._types import KernelFunction
+from ..paths.problem import Problem
+from . import dictionaries
+from .archive import Record, pick
+
+_FIELDS = ("X", "y", "sample_weight", "quantile", "free_intercept", "candidates", "centers")
+
+
+def encode(problem: Problem) -> Record:
+    return pick(problem, _FIELDS) | {
+        "dictionary": dictionaries.encode(problem.dictionary, problem.X),
+        "feature_names": problem.feature_names,
+    }
+
+
+def decode(record: Record, kernel: KernelFunction | None) -> Problem:
+    dictionary, names = dictionaries.decode(record["dictionary"], kernel), record["feature_names"]
+    if kernel is not None and all(term.function is None for term in dictionary.terms):
+        raise ValueError("this file has a built-in kernel; load it without the kernel argument")
+    return Problem(
+        **pick(record, _FIELDS), dictionary=dictionary, feature_names=names and tuple(names)
+    )
+
+
+def from_version_1(record: Record) -> Record:
+    return record | {"dictionary": dictionaries.from_version_1(record["dictionary"])}

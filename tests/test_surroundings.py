@@ -1,0 +1,72 @@
+"""Terminals, environment variables and other libraries' objects."""
+
+import io
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import stats
+
+import kqpath
+from kqpath import progress, threads
+
+DATA = kqpath.datasets.example2(30, random_state=0)
+COLUMNS = {"a": DATA.X[:, 0], "b": np.arange(30) % 4}
+FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize("stream", [None, io.StringIO(), Terminal()], ids=["none", "log", "tty"])
+def test_only_a_terminal_gets_a_bar(stream, monkeypatch):
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0.0)
+    monkeypatch.setattr(sys, "stderr", stream)
+    before = threading.active_count()
+    with progress.Progress(True, "work", "steps") as bar:
+        bar.show(1)
+    assert (stream is not None and "work" in stream.getvalue()) == isinstance(stream, Terminal)
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize(("value", "count"), [("3", 3), ("41,2", 41), (" 37 ", 37), ("0", 1)])
+def test_thread_count(value, count, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", value)
+    assert threads.thread_count() == count
+
+
+@FRAMES
+def test_a_frame_equals_its_array(frame):
+    rows = np.column_stack([*COLUMNS.values()])
+    path = kqpath.solution_path(frame(COLUMNS), frame({"y": DATA.y})["y"], max_df=5)
+    expected = kqpath.solution_path(rows, DATA.y, max_df=5).predict(rows)
+    assert_array_equal(path.predict(frame(COLUMNS)), expected)
+    with pytest.raises(ValueError, match="fitted on"):
+        path.predict(frame(dict(reversed(COLUMNS.items()))))
+
+
+@FRAMES
+@pytest.mark.parametrize(
+    "column", [["x"] * 30, [1.0] * 29 + [None], np.arange(30).astype("datetime64[ms]")]
+)
+def test_a_bad_column_is_named(frame, column):
+    with pytest.raises((TypeError, ValueError), match="'odd'"):
+        kqpath.solution_path(frame(COLUMNS | {"odd": column}), DATA.y)
+
+
+@pytest.mark.skipif(not hasattr(stats, "Normal"), reason="from SciPy 1.15")
+def test_both_kinds_of_scipy_distribution():
+    fit = kqpath.solution_path(DATA.X, DATA.y, max_s=5).at(5)
+    assert fit.risk_bound(stats.Normal(sigma=2)) == pytest.approx(fit.risk_bound(stats.norm(0, 2)))
+
+
+def test_a_random_state_seeds_the_examples():
+    first, second = (kqpath.datasets.example1(random_state=np.random.RandomState(1)) for _ in "12")
+    assert_array_equal(first.y, second.y)
