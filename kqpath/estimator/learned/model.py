@@ -1,0 +1,183 @@
+"""The fitted model: y = response(location + scale * residual), at any level."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from ..._types import Floats, Ints
+from ...paths.path import Path
+from .corrections import Corrections, HeldOut, describe_places
+from .kernel import Covariance, chunks
+from .location import Location
+from .residuals import Residuals
+from .response import ResponseMap
+from .rows import Splits
+from .scale import Scale
+from .warps import FeatureMap
+
+_BLOCK_ENTRIES = 2**21
+# Anchors that cross are sorted, and then kept apart by this share of their usual distance.
+_LEAST_GAP = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The scales on which the model works. `linear` are columns of X, and `curved` the rest."""
+
+    curved: Ints
+    linear: Ints
+    features: FeatureMap
+    linear_mean: Floats
+    linear_spread: Floats
+    response: ResponseMap
+    tame_range: Floats
+
+    def split(self, X: Floats) -> tuple[Floats, Floats]:
+        """The kernel's features Z, and the columns with free slopes."""
+        Z = self.features(X[:, self.curved]) if len(self.curved) else np.zeros((len(X), 1))
+        return Z, (X[:, self.linear] - self.linear_mean) / self.linear_spread
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedModel:
+    """The whole conditional distribution.
+
+    Attributes
+    ----------
+    quantiles : the levels that were asked for in the fit
+    level_range : the least and greatest held-out location, without the linear terms
+    held_out : the paths' rows, or None once the model is compact
+    """
+
+    quantiles: Floats
+    frame: Frame
+    location: Location
+    level_range: Floats
+    scale: Scale
+    residuals: Residuals
+    corrections: Corrections
+    held_out: HeldOut | None
+
+    def predict(self, X: Floats, quantiles: ArrayLike) -> Floats:
+        """Rows by levels. A value depends only on its own row and level, and rises with it."""
+        usual = self.residuals.at(ndtri(np.asarray(quantiles, dtype=np.float64)))
+        left, share, beyond = self._among_anchors(usual)
+        out = np.empty((len(X), len(usual)))
+        for part in chunks(len(X), X.shape[1] + 64, _BLOCK_ENTRIES):
+            mean, deviation, anchors = self._parts(X[part])
+            low, high = anchors[:, left], anchors[:, left + 1]
+            z = np.minimum(low + share * (high - low), high) + beyond
+            out[part] = self.frame.response.to_response(mean[:, None] + deviation[:, None] * z)
+        return out
+
+    def z_score(self, X: Floats, y: Floats) -> Floats:
+        """The normal score of y: finite, and strictly rising in y. At an atom, that of its top."""
+        out, knots = np.empty(len(X)), self._usual_anchors
+        for part in chunks(len(X), X.shape[1] + 64, _BLOCK_ENTRIES):
+            mean, deviation, anchors = self._parts(X[part])
+            z = (self.frame.response.to_latent(y[part]) - mean) / deviation
+            shares = np.clip((z[:, None] - anchors[:, :-1]) / np.diff(anchors), 0, 1)
+            beyond = z - np.clip(z, anchors[:, 0], anchors[:, -1])
+            out[part] = self.residuals.score(knots[0] + shares @ np.diff(knots) + beyond)
+        return out
+
+    def cdf(self, X: Floats, y: Floats) -> Floats:
+        """The probability of y or less."""
+        floor, cap = self.frame.response.bounds
+        return np.where(y >= cap, 1.0, np.where(y < floor, 0.0, ndtr(self.z_score(X, y))))
+
+    def refit(
+        self, X: Floats, y: Floats, weights: Floats, splits: Splits | None = None
+    ) -> "LearnedModel":
+        """The model on other rows or weights, with the same maps and covariances."""
+        from .fitting import refit
+
+        return refit(self, X, y, weights, splits)
+
+    def compact(self) -> Self:
+        """The model without its paths."""
+        return replace(self, held_out=None)
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """One for each fitted level, followed again on first use. Empty for a compact model."""
+        if self.held_out is None:
+            return []
+        return [self.held_out.path(self.corrections.dictionary, q) for q in self.quantiles.tolist()]
+
+    @property
+    def has_paths(self) -> bool:
+        return self.held_out is not None
+
+    @property
+    def column_names(self) -> list[str]:
+        """Of the paths' columns."""
+        places, levels, linear = map(len, self.corrections.dictionary.terms)
+        kinds = {"place": places, "level": levels, "slope": linear}
+        return [f"{kind} {index}" for kind, count in kinds.items() for index in range(count)]
+
+    @property
+    def scales(self) -> Floats:
+        """For each column of X, the Matern bandwidth, averaged over its bend."""
+        frame, features = self.frame, self.frame.features
+        scales = np.full(len(frame.curved) + len(frame.linear), np.inf)
+        lengths = np.sqrt(3) * features.span * features.spread / self.covariance.rates
+        scales[frame.curved] = lengths[: len(frame.curved)]
+        return scales
+
+    @property
+    def covariance(self) -> Covariance:
+        return self.location.broad.covariance
+
+    @property
+    def budgets(self) -> Floats:
+        return self.selection_results["s"]
+
+    @property
+    def selection_results(self) -> dict[str, Floats]:
+        """For each fitted level, the figures of its path's point; interpolated between anchors."""
+        corrections, count = self.corrections, len(self.quantiles)
+        figures = (
+            np.interp(self.quantiles, corrections.levels, row) for row in corrections.figures
+        )
+        results = {"quantile": self.quantiles, "bandwidth": np.full(count, self.scales.min())}
+        return results | dict(zip(("lam", "s", "df", "score"), figures, strict=True))
+
+    @property
+    def linear_coef(self) -> Floats:
+        return self.linear_coef_at(self.quantiles)
+
+    def linear_coef_at(self, quantiles: ArrayLike) -> Floats:
+        """Levels by linear columns: the change in y for one unit of the column."""
+        frame = self.frame
+        left, share, _ = self._among_anchors(self.residuals.at(ndtri(np.asarray(quantiles))))
+        own = self.corrections.coef[len(self.corrections.coef) - len(frame.linear) :].T
+        slopes = own[left] + share[:, None] * (own[left + 1] - own[left])
+        return (self.location.slopes + slopes) * frame.response.slopes[0] / frame.linear_spread
+
+    @cached_property
+    def _usual_anchors(self) -> Floats:
+        return self.residuals.at(ndtri(self.corrections.levels))
+
+    def _among_anchors(self, usual: Floats) -> tuple[Ints, Floats, Floats]:
+        """The anchor to the left of each residual, the share of the way on, and any excess."""
+        knots = self._usual_anchors
+        inside = np.clip(usual, knots[0], knots[-1])
+        left = np.minimum(knots.searchsorted(inside, side="right"), len(knots) - 1) - 1
+        return left, (inside - knots[left]) / (knots[left + 1] - knots[left]), usual - inside
+
+    def _parts(self, X: Floats) -> tuple[Floats, Floats, Floats]:
+        """The latent mean and deviation, and the residual's rising quantiles at the anchors."""
+        Z, free = self.frame.split(X)
+        level, variance = self.location.predict(Z)
+        Z, near = self.location.inside(Z), np.clip(level, *self.level_range)
+        deviation = np.sqrt(variance) * self.scale.predict(np.column_stack([Z, near]))
+        places = describe_places(Z * self.covariance.rates, near, free, deviation)
+        anchors = np.sort(self._usual_anchors + self.corrections.predict(places), axis=1)
+        steps = np.maximum(np.diff(anchors), _LEAST_GAP * np.diff(self._usual_anchors))
+        anchors[:, 1:] = anchors[:, :1] + steps.cumsum(axis=1)
+        return level + free @ self.location.slopes, deviation, anchors

@@ -1,0 +1,64 @@
+"""The distribution of the held-out, standardised residuals, taken all together."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtr, ndtri
+
+from ..._types import Floats
+from .response import polyline
+from .rows import effective_size
+
+SCORES = np.linspace(-5, 5, 501)
+"""The normal scores at which quantiles are tabled."""
+
+# Quantiles are averaged over this many normal scores, divided by the cube root of the rows.
+_SMOOTHING = 1.0
+# Keeps the quantiles strictly rising, so that they can be inverted.
+_LEAST_SLOPE = 1e-6
+_UNIT_SLOPES = np.ones(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """The quantiles at SCORES. Past the most extreme rows, the tails are normal."""
+
+    table: Floats
+
+    @classmethod
+    def of(cls, z: Floats, weights: Floats) -> Self:
+        order, size = np.argsort(z, kind="stable"), effective_size(weights)
+        z, shares = z[order], weights[order] / weights.sum()
+        # A new row falls below the i-th of n with probability i / (n + 1).
+        levels = ((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1)
+        table = polyline(SCORES, ndtri(levels), z, _UNIT_SLOPES)
+        # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
+        width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
+        table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
+        steps = np.maximum(np.diff(table), _LEAST_SLOPE * (SCORES[1] - SCORES[0]))
+        middle = len(SCORES) // 2
+        below, above = -np.cumsum(steps[:middle][::-1])[::-1], np.cumsum(steps[middle:])
+        return cls(table[middle] + np.concatenate([below, [0.0], above]))
+
+    def at(self, scores: Floats) -> Floats:
+        return polyline(scores, SCORES, self.table, _UNIT_SLOPES)
+
+    def score(self, z: Floats) -> Floats:
+        return polyline(z, self.table, SCORES, _UNIT_SLOPES)
+
+
+def spread_within(low: Floats, high: Floats, order: Floats) -> Floats:
+    """For each row, a value between its limits, so that together they are spread like a normal.
+
+    The residual of a row at an atom is known only to lie in an interval. Rows that are next to
+    each other in `order` get values far apart, which adds less noise than a random draw.
+    """
+    z, wide = high.copy(), np.flatnonzero(high > low + 1e-9)
+    wide = wide[np.argsort(order[wide], kind="stable")]
+    draws = (0.5 + np.arange(len(wide)) * (np.sqrt(5) - 1) / 2) % 1
+    low, high = low[wide], high[wide]
+    below, above = ndtr(np.clip(low, -6, 5)), ndtr(np.clip(high, -5, 6))
+    z[wide] = np.clip(ndtri(below + draws * (above - below)), low, high)
+    return z
