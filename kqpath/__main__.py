@@ -18,9 +18,8 @@ def main() -> None:
     print(f"Data: {data.credit}.")
     print("The first run compiles the solver, once.\n", flush=True)
 
-    # A kernel as wide as the range of incomes bridges the gaps between the few rich households.
-    path = solution_path(data.X, data.y, 0.5, kernel="laplacian", bandwidth=5000, intercept="free")
-    fit = path.select("sic")
+    path = solution_path(data.X, data.y, 0.5)
+    fit = path.select()
     print(f"{path}\n\n{fit}")
     promised = PROMISED_GAP * path.problem.constant_loss
     print(f"  duality gap {fit.gap:.1e} (promised: at most {promised:.1e})\n")
@@ -37,7 +36,7 @@ def _draw(data: Dataset, path: SolutionPath, fit: Fit) -> Figure:
     figure = Figure(figsize=(14, 4.3), layout="constrained")
     coefficients, criterion, curve = figure.subplots(1, 3)
     path.plot(coefficients)
-    path.plot_criterion("sic", criterion)
+    path.plot_criterion(ax=criterion)
     fit.plot(curve).set(xlabel=data.feature_names[0], ylabel=data.target_name)
     return figure
 

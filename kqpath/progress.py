@@ -46,3 +46,6 @@ def _is_watched() -> bool:
     """Whether errors go to a terminal or a notebook, and not to a log or nowhere."""
     is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     return is_notebook or getattr(sys.stderr, "isatty", bool)()
+
+
+SILENT = Progress(False, "", "")

@@ -25,6 +25,8 @@ Criterion = str | Callable[[Floats, Ints, float], ArrayLike]
 _SAFE_AMPLITUDE = 4.0
 _AMPLITUDE_CHARGE = 0.06
 _RANGE_CAUTION = 1.4
+# Of the log risk over its minimum. On seven real sets it never came back from so far up.
+_CLEAR_RISE = 0.1
 # Beyond this share of interpolated rows, too few residuals are left to judge a fit by.
 _MOST_USED = 0.8
 _SIZED_ROWS = 100
@@ -103,6 +105,12 @@ def trusted_range(path: Path) -> tuple[int, int]:
     safe &= _amplitude(path) <= _SAFE_AMPLITUDE
     supported = int(np.argmin(estimated_risk(path, _RANGE_CAUTION)))
     return first, max(_last_of_run(safe, first), supported)
+
+
+def is_past_range(path: Path) -> bool:
+    """Whether the path has left its trusted range so far behind that no more can join it."""
+    risk = estimated_risk(path, _RANGE_CAUTION)
+    return trusted_range(path)[1] < len(path) - 1 and risk[-1] > risk.min() + _CLEAR_RISE
 
 
 def estimated_risk(path: Path, caution: float) -> Floats:

@@ -21,7 +21,7 @@ def test_demo_prints_a_certified_fit_and_draws_it(run_demo, tmp_path):
     output = run_demo()
     gap, promised = re.search(r"gap (\S+) \(promised: at most (\S+)\)", output).groups()
     assert abs(float(gap)) <= float(promised) < 1e-4
-    assert "chosen by SIC" in output
+    assert "chosen by GACV" in output
     assert imread(tmp_path / "kqpath_demo.png").std() > 0.05
 
 

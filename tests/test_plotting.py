@@ -40,8 +40,9 @@ def test_lines_are_the_exact_coefficients_between_breakpoints_too(make_path):
     path = make_path(CURVE.X, CURVE.y, kernel="laplacian")
     _, ax = plt.subplots()
     assert path.plot(ax, labelled=3) is ax
-    intercept, *lines = ax.lines
+    intercept, *lines, mark = ax.lines
     assert len(lines) == 3
+    assert fit_at(path, mark.get_xdata()[0]).loss == pytest.approx(path.select().loss)
     for position, x in list(enumerate(intercept.get_xdata()))[::23]:
         fit = fit_at(path, x)
         assert_allclose(intercept.get_ydata()[position], fit.intercept, atol=1e-8)
@@ -50,10 +51,23 @@ def test_lines_are_the_exact_coefficients_between_breakpoints_too(make_path):
             assert_allclose(line.get_ydata()[position], fit.coef[column], atol=1e-8)
 
 
+def test_the_default_range_holds_the_choice_and_not_the_far_end():
+    path = kqpath.solution_path(CURVE.X, CURVE.y, bandwidth=1.0)
+    ax = path.plot()
+    assert ax.get_xscale() == "linear"
+    assert path.select().s < ax.get_xlim()[1] < 1e-3 * path.s[-1]
+
+
+def test_linear_columns_are_labelled_by_name():
+    frame = pd.DataFrame(SURFACE.X, columns=["dose", "age"])
+    ax = kqpath.solution_path(frame, SURFACE.y, kernel="precomputed").plot()
+    assert {"dose", "age"} <= drawn(ax).keys()
+
+
 def test_axes_turn_logarithmic_only_over_decades():
     path = kqpath.solution_path(CURVE.X, CURVE.y, bandwidth=1.0)
     assert path.s[-1] > 1e6
-    whole, start = path.plot(), path.plot(max_s=10)
+    whole, start = path.plot(max_s=np.inf), path.plot(max_s=10)
     assert (whole.get_xscale(), whole.get_yscale()) == ("symlog", "symlog")
     assert (start.get_xscale(), start.get_yscale()) == ("linear", "linear")
     assert_allclose(start.lines[0].get_xdata()[[0, -1]], [0, 10])
@@ -81,8 +95,8 @@ def test_a_million_breakpoints_are_thinned_and_keep_their_extremes():
     flat = {"lam": loss, "df": np.ones(count, int), "intercept": np.zeros(count)}
     small = kqpath.solution_path(CURVE.X, CURVE.y, max_df=2)
     path = replace(small, s=s, loss=1 / (1 + s), coef=coef, **flat)
-    assert len(path.plot().lines[0].get_xdata()) <= 800
     path = replace(path, n_released=np.zeros(count, int), basis_dual=sparse.csr_array((count, 40)))
+    assert len(path.plot(max_s=np.inf).lines[0].get_xdata()) <= 800
     values = path.plot_criterion(lambda *_: loss, max_df=2).lines[0].get_ydata()
     assert len(values) < 1000
     assert (values.min(), values.max()) == (loss.min(), 5)

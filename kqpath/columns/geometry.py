@@ -11,6 +11,15 @@ from .._types import Floats, Ints
 
 _BANDWIDTH_SAMPLE = 400
 _CANDIDATES_PER_CENTER = 10
+# In simulated gaps, a rising median sagged by up to 1.7 sd(y) over 3 bandwidths, and 0.2 over 1.5.
+_BANDWIDTHS_PER_GAP = 1.5
+# In median deviations (8 sd of a normal feature). What lies further off is a wild value.
+_WILD_DISTANCE = 12.0
+# A sample resolves less detail in more dimensions. Set on 15 real tables, none of them the
+# paper's, cut to 35 to 2,000 rows: 0 lost 5% of test loss, and 1/2 lost on the largest samples.
+_WIDENING_POWER = 1 / 3
+# A feature whose range is within this many floats is a constant, but for rounding.
+_ROUNDING_STEPS = 4
 
 
 def distinct_rows(table: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
@@ -58,6 +67,43 @@ def median_distance(X: Floats, weights: Floats) -> float:
     first, second = np.triu_indices(len(sample), 1)
     shares = totals[sample] / totals.max()
     return weighted_quantile(pdist(X[rows[sample]]), 0.5, shares[first] * shares[second]) or 1.0
+
+
+def default_bandwidth(X: Floats, weights: Floats) -> Floats:
+    """One bandwidth for each feature, in that feature's units.
+
+    It is half the median distance between robustly standardised rows, times the cube root of the
+    number of features, and is then widened to bridge the feature's gaps.
+    """
+    X, weights = X[weights > 0], weights[weights > 0]
+    size = np.abs(X).max(axis=0)
+    varies = np.ptp(X, axis=0) > _ROUNDING_STEPS * np.spacing(size)
+    bandwidth = np.maximum(size, 1.0)  # so wide that a constant's rounding has no effect
+    if varies.any():
+        X = X[:, varies]
+        medians, scales, gaps = np.transpose([_extent(x, weights) for x in X.T])
+        distance = median_distance((X - medians) / scales, weights)
+        usual = X.shape[1] ** _WIDENING_POWER * distance / 2 * scales
+        bandwidth[varies] = np.maximum(usual, gaps / _BANDWIDTHS_PER_GAP)
+    return bandwidth
+
+
+def _extent(values: Floats, weights: Floats) -> tuple[float, float, float]:
+    """A feature's median, its spread and its widest gap. Wild values widen none of them much."""
+    median, deviation = median_and_deviation(values, weights)
+    distances = np.minimum(np.abs(values - median) / deviation, _WILD_DISTANCE)
+    spread = deviation * np.sqrt(np.average(distances**2, weights=weights))
+    gaps = np.diff(np.sort(values))
+    return median, spread, gaps[gaps <= _WILD_DISTANCE * deviation].max(initial=0.0)
+
+
+def median_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:
+    """The median, and the median distance from it of the values that differ, or else 1."""
+    median = weighted_quantile(values, 0.5, weights)
+    away = values != median
+    if not away.any():
+        return median, 1.0
+    return median, weighted_quantile(np.abs(values[away] - median), 0.5, weights[away])
 
 
 def spread_centers(X: Floats, weights: Floats, count: int) -> Ints:

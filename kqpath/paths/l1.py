@@ -10,6 +10,7 @@ from .. import validation
 from .._types import Floats, Ints, Kernel, freeze
 from ..solvers.simplex import Follower
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
+from .extent import check_max_df, follow_to
 from .fit import Fit
 from .path import Path, warn_if_out_of_memory
 from .problem import Problem, make_problem
@@ -107,7 +108,7 @@ def solution_path(
     intercept: str = "penalized",
     sample_weight: ArrayLike | None = None,
     centers: int | ArrayLike | None = None,
-    max_df: int | None = None,
+    max_df: int | str | None = "auto",
     max_s: float | None = None,
     max_memory: float | None = DEFAULT_MAX_MEMORY,
     progress: bool = True,
@@ -125,15 +126,16 @@ def solution_path(
         exp(-d^2 / 2), exp(-d) or Matern 3/2, with d the Euclidean distance in bandwidths; or a
         function (X, Z) -> matrix. With "precomputed", the columns of X are the model's columns.
     bandwidth : float or array-like of shape (n_features,), optional
-        For the built-in kernels. The default is half the median distance between rows.
+        For the built-in kernels. The default follows each feature's own scale.
     intercept : "penalized" or "free"
         Whether abs(b) counts against the budget.
     sample_weight : array-like of shape (n_rows,), optional
         A weight of 2 is the row twice, and a weight of 0 is no row.
     centers : int or array-like of int, optional
         A number of well-spread rows, or row indices. The default is every row.
-    max_df : int, optional
-        End at the first breakpoint with this df.
+    max_df : "auto", int or None
+        End at the first breakpoint with this df. None is the whole path, at any cost. So is "auto"
+        if that costs no more than on 1,000 rows; else it ends past the range of `select`.
     max_s : float, optional
         End at this budget.
     max_memory : float or None
@@ -141,14 +143,19 @@ def solution_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
+    df_limit = check_max_df(max_df)
     limits = {
-        "max_df": validation.check_limit(max_df, "max_df"),
         "max_s": validation.check_limit(max_s, "max_s"),
     }
     max_memory = validation.check_limit(max_memory, "max_memory")
     problem = make_problem(X, y, quantile, kernel, bandwidth, intercept, sample_weight, centers)
     follower = start_follower(problem, max_memory)
-    path = collect_path(problem, follower, follower.run(progress=progress, **limits))
+    path = follow_to(
+        lambda df, bar: collect_path(problem, follower, follower.run(df, bar=bar, **limits)),
+        problem,
+        df_limit,
+        progress,
+    )
     warn_if_out_of_memory(path)
     return path
 

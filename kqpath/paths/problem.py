@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from .._types import Floats, Ints, Kernel
 from ..columns.design import Design
-from ..columns.geometry import distinct_rows, median_distance, spread_centers, weighted_quantile
+from ..columns.geometry import default_bandwidth, distinct_rows, spread_centers, weighted_quantile
 from ..columns.terms import RADIAL_KERNELS, Dictionary, Term
 
 MAX_ENTRIES = 4 * 10**10
@@ -116,8 +116,8 @@ def make_problem(
     weights = validation.as_weights(sample_weight, len(X))
     precomputed = isinstance(kernel, str) and kernel == "precomputed"
 
-    indices = _center_indices(centers, X, weights, precomputed)
     scales = _scales(bandwidth, kernel, X, weights)
+    indices = _center_indices(centers, X, scales, weights, precomputed)
     if precomputed:
         term, candidates = Term.linear(indices), np.arange(len(indices))
     else:
@@ -135,7 +135,11 @@ def make_problem(
 
 
 def _center_indices(
-    centers: int | ArrayLike | None, X: Floats, weights: Floats, precomputed: bool
+    centers: int | ArrayLike | None,
+    X: Floats,
+    scales: Floats | None,
+    weights: Floats,
+    precomputed: bool,
 ) -> Ints:
     available = X.shape[1] if precomputed else len(X)
     if centers is None:
@@ -144,7 +148,8 @@ def _center_indices(
         return validation.as_indices(centers, "centers", available)
     if precomputed:
         raise ValueError('centers must be column indices, not a count, with kernel="precomputed"')
-    return spread_centers(X, weights, int(validation.check_positive(centers, "centers")))
+    points = X if scales is None else X * (scales.min() / scales)  # as the kernel sees them
+    return spread_centers(points, weights, int(validation.check_positive(centers, "centers")))
 
 
 def _scales(
@@ -155,5 +160,5 @@ def _scales(
             raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
         return None
     if bandwidth is None:
-        bandwidth = median_distance(X, weights) / 2
+        bandwidth = default_bandwidth(X, weights)
     return validation.as_scales(bandwidth, X.shape[1])

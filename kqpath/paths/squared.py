@@ -13,6 +13,7 @@ from .._types import Floats, Ints, Kernel, freeze
 from ..columns.design import BLOCK_ENTRIES, Design
 from ..solvers.quadratic import Follower, replay
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
+from .extent import check_max_df, follow_to
 from .fit import Fit
 from .gram import check_gram, check_size, gram_design
 from .path import Path, warn_if_out_of_memory
@@ -215,7 +216,7 @@ def squared_norm_path(
     bandwidth: ArrayLike | None = None,
     intercept: str = "free",
     sample_weight: ArrayLike | None = None,
-    max_df: int | None = None,
+    max_df: int | str | None = "auto",
     min_lam: float | None = None,
     max_s: float | None = None,
     max_memory: float | None = DEFAULT_MAX_MEMORY,
@@ -234,13 +235,14 @@ def squared_norm_path(
         exp(-d^2 / 2), exp(-d) or Matern 3/2, with d the Euclidean distance in bandwidths; or a
         positive semidefinite function (X, Z) -> matrix. With "precomputed", X is that matrix.
     bandwidth : float or array-like of shape (n_features,), optional
-        For the built-in kernels. The default is half the median distance between rows.
+        For the built-in kernels. The default follows each feature's own scale.
     intercept : "free" or "penalized"
         Whether b^2 is added to the squared norm.
     sample_weight : array-like of shape (n_rows,), optional
         A weight of 2 is the row twice, and a weight of 0 is no row.
-    max_df : int, optional
-        End at the first breakpoint with this df.
+    max_df : "auto", int or None
+        End at the first breakpoint with this df. None is the whole path, at any cost. So is "auto"
+        if that costs no more than on 1,000 rows; else it ends past the range of `select`.
     min_lam, max_s : float, optional
         End at this penalty, or at this norm.
     max_memory : float or None
@@ -248,8 +250,8 @@ def squared_norm_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
+    df_limit = check_max_df(max_df)
     limits = {
-        "max_df": validation.check_limit(max_df, "max_df"),
         "max_s": validation.check_limit(max_s, "max_s"),
         "min_lam": 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam"),
     }
@@ -258,7 +260,12 @@ def squared_norm_path(
     problem = make_problem(X, y, quantile, kernel, bandwidth, intercept, sample_weight, None)
     check_gram(problem)
     follower = start_follower(problem, max_memory)
-    path = collect_path(problem, follower, follower.run(progress=progress, **limits))
+    path = follow_to(
+        lambda df, bar: collect_path(problem, follower, follower.run(df, bar=bar, **limits)),
+        problem,
+        df_limit,
+        progress,
+    )
     warn_if_out_of_memory(path)
     return path
 

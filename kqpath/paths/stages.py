@@ -2,6 +2,7 @@
 
 import math
 
+from ..progress import Progress
 from ..solvers.status import DEFAULT_MAX_MEMORY
 from . import l1, squared
 from .fit import Penalty
@@ -24,7 +25,8 @@ class Stages:
         progress: bool = False,
     ) -> Path:
         """The path up to its end or the first limit. A later call may set looser limits."""
-        status = self._follower.run(max_df=max_df, max_s=max_s, min_lam=min_lam, progress=progress)
+        with Progress(progress, "Path", "breakpoints") as bar:
+            status = self._follower.run(max_df, max_s, min_lam, bar)
         return self._kind.collect_path(self._problem, self._follower, status)
 
 

@@ -9,7 +9,9 @@ from scipy import sparse
 
 from .. import validation
 from .._types import Floats, Ints
+from ..paths.fit import Fit
 from ..paths.path import Path
+from ..paths.problem import Problem
 from ..selection import Criterion
 from .style import ACCENT, INK, MUTED, add_legend, prepare
 
@@ -23,21 +25,28 @@ def plot_path(
 ) -> Axes:
     """Draw the intercept and the coefficients against s (against lam for the squared norm).
 
-    An axis is logarithmic when its values span decades.
+    A line marks the fit that `path.select()` chooses. An axis is logarithmic when its values
+    span decades.
 
     Parameters
     ----------
     max_s : float, optional
-        Draw only up to this budget.
+        Draw up to this budget, which may be infinite. The default is twice the end of the range
+        that `select` searches.
     labelled : int
         How many coefficients get a colour and a label: those with the largest average share
         of the L1 norm. The next 300 are grey.
     """
     labelled = int(validation.check_nonnegative(labelled, "labelled"))
-    knots = _knots(path)
-    end = float(np.interp(validation.check_limit(max_s, "max_s"), path.s, knots))
+    knots, chosen = _knots(path), path.select()
+    assert chosen.selection is not None
+    if max_s is None:
+        max_s = 2 * chosen.selection.s_range[1] or np.inf
+    end = float(np.interp(validation.check_nonnegative(max_s, "max_s"), path.s, knots))
     ax = prepare(ax)
-    times = _sample(knots, _scale_x(ax, path, end), end)
+    time = knots[chosen.selection.index]
+    middle = max(_time_of_progress(path, 0.5, end), min(time, end) / 2)
+    times = _sample(knots, _scale_x(ax, path, middle, end), end)
     blend, used = _interpolation(knots, times)
     coef, intercept = blend @ path.coef_at(used), blend @ path.intercept[used]
     columns = _by_importance(coef)[: labelled + _MAX_LINES]
@@ -48,8 +57,11 @@ def plot_path(
     ax.add_collection(LineCollection(others, colors=MUTED, linewidths=0.6, alpha=opacity))
     ax.plot(x, intercept, color=INK, linewidth=2, label="intercept", zorder=3)
     for column, line in zip(columns[:labelled], lines, strict=False):
-        ax.plot(x, line, linewidth=1.5, label=rf"$\alpha_{{{column}}}$")
-    later = times >= _time_of_progress(path, 0.5, end)
+        ax.plot(x, line, linewidth=1.5, label=column_name(path.problem, column))
+    if times[0] <= time <= end:
+        label = f"GACV: {_position(chosen)}"
+        ax.axvline(_on_axis(path, time), color=ACCENT, linewidth=1, linestyle=":", label=label)
+    later = times >= middle
     penalized = lines if path.problem.free_intercept else np.vstack([lines, intercept])
     _scale_y(ax, np.abs(penalized[:, later]).max(axis=0, initial=0), np.abs(intercept).max())
     ax.set(ylabel="coefficient", title=f"Coefficient paths at quantile {path.quantile:g}")
@@ -68,7 +80,7 @@ def plot_criterion(
     assert fit.selection is not None
     first, last, index = fit.selection.first, fit.selection.last, fit.selection.index
     ax = prepare(ax)
-    start = _scale_x(ax, path, knots[-1])
+    start = _scale_x(ax, path, _time_of_progress(path, 0.5, knots[-1]), knots[-1])
     # An infinite lam is drawn a little before the first finite one.
     times = np.maximum(
         knots, 0 if path.penalty == "l1" else knots[knots > 0].min(initial=start) / 2
@@ -80,8 +92,7 @@ def plot_criterion(
     ax.axvspan(x[first], x[last], color="C0", alpha=0.1, linewidth=0, label="searched range")
     ax.plot(x[shown], values[shown], color=MUTED, linewidth=1)
     ax.plot(x[searched], values[searched], color="C0", linewidth=1.5)
-    position = f"s = {fit.s:.3g}" if path.penalty == "l1" else f"lam = {fit.lam:.3g}"
-    label = f"chosen: {position}, df = {fit.df}"
+    label = f"chosen: {_position(fit)}, df = {fit.df}"
     ax.axvline(x[index], color=ACCENT, linewidth=0.8, linestyle=":")
     ax.plot(x[index], values[index], "o", color=ACCENT, label=label, zorder=3)
     _frame(ax, values[searched], values[shown])
@@ -89,6 +100,18 @@ def plot_criterion(
     ax.set(ylabel=name, title=f"Selection at quantile {path.quantile:g}")
     add_legend(ax)
     return ax
+
+
+def _position(fit: Fit) -> str:
+    return f"s = {fit.s:.3g}" if fit.penalty == "l1" else f"lam = {fit.lam:.3g}"
+
+
+def column_name(problem: Problem, column: int) -> str:
+    """A linear column by its feature's name, and any other by its coefficient's index."""
+    term = next(filter(len, problem.dictionary.take(np.array([column])).terms))
+    if term.kind == "linear" and problem.feature_names:
+        return problem.feature_names[term.features[0]]
+    return rf"$\alpha_{{{column}}}$"
 
 
 def _knots(path: Path) -> Floats:
@@ -111,8 +134,8 @@ def _time_of_progress(path: Path, share: float, end: float) -> float:
     return float(np.interp(fall, path.loss[0] - path.loss, knots)) if fall > 0 else end
 
 
-def _scale_x(ax: Axes, path: Path, end: float) -> float:
-    """Set up the horizontal axis. Returns the time from which it is logarithmic, or else 0."""
+def _scale_x(ax: Axes, path: Path, middle: float, end: float) -> float:
+    """Set up an axis that shows `middle`. Returns the time from which it is logarithmic, or 0."""
     early = _time_of_progress(path, 0.05, end)
     if path.penalty != "l1":
         ax.set(xscale="log", xlabel="penalty lam (falling)")
@@ -120,7 +143,7 @@ def _scale_x(ax: Axes, path: Path, end: float) -> float:
         return early or 1.0
     ax.set_xlabel("budget s")
     ax.set_xmargin(0.01)
-    if end <= _WIDE_RANGE * _time_of_progress(path, 0.5, end):
+    if end <= _WIDE_RANGE * middle:
         return 0.0
     start = _power_of_ten(early)
     ax.set_xscale("symlog", linthresh=start, linscale=0.6)
@@ -128,7 +151,7 @@ def _scale_x(ax: Axes, path: Path, end: float) -> float:
 
 
 def _scale_y(ax: Axes, sizes: Floats, intercept: float) -> None:
-    """`sizes` holds the largest coefficient at each time, from where the loss is half way down."""
+    """`sizes` holds the largest coefficient at each time, from the middle of the path on."""
     sizes = sizes[sizes > 0]
     if len(sizes) and max(sizes.max(), intercept) > _WIDE_RANGE * sizes[0]:
         ax.set_yscale("symlog", linthresh=_power_of_ten(sizes[0]))

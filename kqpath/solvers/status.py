@@ -24,7 +24,7 @@ class Status(StrEnum):
         """The reason in words, with the way to go further where there is one."""
         return {
             Status.COMPLETE: "the loss can fall no further",
-            Status.MAX_DF: "it reached max_df; raise max_df to go further",
+            Status.MAX_DF: "it reached max_df; raise max_df, or pass max_df=None, to go further",
             Status.MAX_S: "it reached max_s; raise max_s to go further",
             Status.MIN_LAM: "it reached min_lam; lower min_lam to go further",
             Status.MAX_MEMORY: "it reached max_memory; raise max_memory to go further",

@@ -9,7 +9,7 @@ from ..._types import Floats, Ints
 from ...columns.design import Design
 from ...columns.geometry import typical_residual
 from ...compiled.vectors import EPSILON
-from ...progress import Progress
+from ...progress import SILENT, Progress
 from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Status
 from . import ending, memory, start
 from .loop import advance
@@ -77,20 +77,19 @@ class Follower:
         max_df: float = np.inf,
         max_s: float = np.inf,
         min_lam: float = 0.0,
-        progress: bool = False,
+        bar: Progress = SILENT,
     ) -> Status:
         """Go on to the first breakpoint that reaches a limit. Call again with looser ones."""
         now = self._now
         now["max_df"], now["max_s"], now["min_lam"] = max_df, max_s, min_lam
-        with Progress(progress, "squared-norm path", "breakpoints") as bar:
-            if now["n_points"] == 0:
-                self._leave_infinity(bar)
-            first = self._log.points[0]
-            if first["df"] >= max_df:
-                return Status.MAX_DF
-            if self._out_of_memory:
-                return Status.MAX_MEMORY
-            signal = self._follow(self._data, bar)
+        if now["n_points"] == 0:
+            self._leave_infinity(bar)
+        first = self._log.points[0]
+        if first["df"] >= max_df:
+            return Status.MAX_DF
+        if self._out_of_memory:
+            return Status.MAX_MEMORY
+        signal = self._follow(self._data, bar)
         return Status.MAX_MEMORY if self._out_of_memory else Status[signal.name]
 
     def trace(self) -> Trace:

@@ -5,7 +5,7 @@ import math
 from ..._types import Floats
 from ...columns.design import Design
 from ...compiled.vectors import plain
-from ...progress import Progress
+from ...progress import SILENT, Progress
 from ..status import DEFAULT_MAX_MEMORY, Status
 from .driver import Driver
 from .metrics import Metric, column_metric, row_metric
@@ -48,16 +48,15 @@ class Follower:
         max_df: float = math.inf,
         max_s: float = math.inf,
         min_lam: float = 0.0,
-        progress: bool = False,
+        bar: Progress = SILENT,
     ) -> Status:
         """Go on until the path ends or meets a limit. A later call may set looser limits."""
-        with Progress(progress, "L1 path", "breakpoints") as bar:
-            status = self._driver.run(max_df, max_s, min_lam, bar)
-            while self._ended_early(status) and self._attempts < len(_TIES):
-                driver = self._next_attempt()
-                new_status = driver.run(max_df, max_s, min_lam, bar)
-                if new_status != Status.PRECISION or driver.latest().s > self.latest().s:
-                    self._driver, status = driver, new_status
+        status = self._driver.run(max_df, max_s, min_lam, bar)
+        while self._ended_early(status) and self._attempts < len(_TIES):
+            driver = self._next_attempt()
+            new_status = driver.run(max_df, max_s, min_lam, bar)
+            if new_status != Status.PRECISION or driver.latest().s > self.latest().s:
+                self._driver, status = driver, new_status
         return status
 
     def latest(self) -> Breakpoint:
