@@ -45,7 +45,9 @@ def plot_path(
     end = float(np.interp(validation.check_nonnegative(max_s, "max_s"), path.s, knots))
     ax = prepare(ax)
     time = knots[chosen.selection.index]
-    middle = max(_time_of_progress(path, 0.5, end), min(time, end) / 2)
+    middle = _time_of_progress(path, 0.5, end)
+    if path.penalty == "l1":  # on linear axes, its segments are straight
+        middle = max(middle, min(time, end) / 2)
     times = _sample(knots, _scale_x(ax, path, middle, end), end)
     blend, used = _interpolation(knots, times)
     coef, intercept = blend @ path.coef_at(used), blend @ path.intercept[used]
@@ -108,9 +110,10 @@ def _position(fit: Fit) -> str:
 
 def column_name(problem: Problem, column: int) -> str:
     """A linear column by its feature's name, and any other by its coefficient's index."""
-    term = next(filter(len, problem.dictionary.take(np.array([column])).terms))
-    if term.kind == "linear" and problem.feature_names:
-        return problem.feature_names[term.features[0]]
+    if names := problem.feature_names:
+        term = next(filter(len, problem.dictionary.take(np.array([column])).terms))
+        if term.kind == "linear":
+            return names[term.features[0]]
     return rf"$\alpha_{{{column}}}$"
 
 
