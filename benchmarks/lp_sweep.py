@@ -1,4 +1,4 @@
-"""The whole path against 100 LP solves over the same range of s, on one thread.
+"""The path to df = 50 against 100 LP solves over the same range of s, on one thread.
 
     python -m benchmarks.lp_sweep
 
@@ -73,7 +73,7 @@ def plot(races: list[Race]) -> None:
     ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
     ax.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
     ax.yaxis.set_major_formatter("{x:,.0f}x")
-    ax.set(xlabel="rows", ylabel=f"time of {SOLVES} LP solves / time of the whole path")
+    ax.set(xlabel="rows", ylabel=f"time of {SOLVES} LP solves / time of the path to df = 50")
     ax.grid(alpha=0.3)
     ax.legend()
     figure.savefig(output_file("lp_sweep.png"), dpi=110)

@@ -10,11 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kqpath.columns.geometry import median_distance
+
 NAMES = (
     "baseball", "caution", "ftcollinssnow", "highway", "heights", "sniffer", "snowgeese",
     "ufc", "birthwt", "crabs", "GAGurine", "geyser", "gilgais", "topo", "BostonHousing",
     "CobarOre", "engel", "mcycle", "BigMac2003", "UN3", "cpus",
 )  # fmt: skip
+LARGE_SETS = ("dbbmi", "elecdemand", "california", "diamonds")
+WHOLE_PATH_SETS = ("california", "kin8nm", "power_plant", "protein")
 QUANTILES = (0.1, 0.5, 0.9)
 N_FOLDS = 10
 
@@ -34,6 +38,20 @@ def load_standardised(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
         for values in read_table(Path(folder) / file)
     )
     return X, y
+
+
+def first_rows(folder: Path, name: str, n: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """X and y of the first n shuffled rows of a set in large/ or tables/, standardised."""
+    file = Path(folder, "large" if name in LARGE_SETS else "tables", f"{name}.csv")
+    table = np.column_stack(read_table(file))
+    table = table[np.random.default_rng(0).permutation(len(table))[:n]]
+    table = (table - table.mean(axis=0)) / table.std(axis=0)
+    return table[:, :-1], table[:, -1]
+
+
+def half_median_distance(X: np.ndarray) -> float:
+    """The bandwidth of the speed benchmarks on real data."""
+    return median_distance(X, np.ones(len(X))) / 2
 
 
 def folds(n: int, repeats: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -74,7 +74,7 @@ def main() -> None:
             header = (
                 "lam",
                 "one `kqr` fit",
-                "kqpath's whole path",
+                "the path to lam = 1e-5",
                 "ratio",
                 "`kqr`'s excess objective",
             )

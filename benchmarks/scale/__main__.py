@@ -15,11 +15,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from kqpath.columns.geometry import median_distance
 from kqpath.paths.problem import check_loss
 
 from ..measure import describe_machine, duration, isolated, output_file, print_table, threads, timed
 from ..problems import EXAMPLE_2, QUANTILE
+from ..real_data import LARGE_SETS, first_rows, half_median_distance
 from . import limits, runs
 from .runs import Run
 
@@ -28,7 +28,6 @@ SIZES = {
     None: (1000, 3000, 10_000, 20_000, 50_000),
     CENTERS: (1000, 10_000, 100_000, 300_000, 1_000_000),
 }
-LARGE_SETS = "dbbmi", "elecdemand", "california", "diamonds"
 RUN_HEADER = "centres", "n", "breakpoints", "time", "peak memory", "worst gap"
 
 
@@ -93,7 +92,7 @@ def report_single_fits() -> None:
             times = duration(theirs), duration(ours), f"{theirs / ours:,.0f}x"
             yield [name, f"{n:,}", *times, f"{objective / best - 1:.0e}"]
 
-    header = "peer", "n", "one fit", "kqpath's whole path", "ratio", "peer's excess objective"
+    header = "peer", "n", "one fit", "the path to df = 50", "ratio", "peer's excess objective"
     print_table(header, (row for n in (500, 1000) for row in rows(n)))
 
 
@@ -140,11 +139,9 @@ def report_limits() -> None:
 
 def report_real_data(folder: Path) -> None:
     def rows(name: str) -> Iterator[list[object]]:
-        table = np.loadtxt(folder / "large" / f"{name}.csv", delimiter=",", skiprows=1)
-        table = (table - table.mean(axis=0)) / table.std(axis=0)
-        sample = SimpleNamespace(X=table[:, :-1], y=table[:, -1])
-        default = median_distance(sample.X, np.ones(len(table))) / 2
-        example = EXAMPLE_2._replace(bandwidth=default)
+        X, y = first_rows(folder, name)
+        sample = SimpleNamespace(X=X, y=y)
+        example = EXAMPLE_2._replace(bandwidth=half_median_distance(X))
         for centers in SIZES:
             yield [name, *cells(isolated(runs.measure, example, sample, centers=centers), centers)]
 

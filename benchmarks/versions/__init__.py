@@ -1,0 +1,1 @@
+"""The paths of this tree beside those of another version of kqpath."""

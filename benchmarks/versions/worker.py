@@ -1,0 +1,61 @@
+"""One job, in a process that imports the version of kqpath under test, by its public names.
+
+python worker.py JOB.pickle RESULT.pickle
+"""
+
+import pickle
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import kqpath
+
+REPEAT_SECONDS = 1.0
+
+
+def follow(X: np.ndarray, y: np.ndarray, options: dict, cold: bool, save: bool) -> dict:
+    if not cold:  # compile or load the code, of large bases and of screening too
+        for n, max_df in (400, None), (3000, 5):
+            data = kqpath.datasets.example2(n, random_state=0)
+            kqpath.solution_path(data.X, data.y, kernel="laplacian", bandwidth=1, max_df=max_df)
+    times = []
+    with warnings.catch_warnings(record=True) as caught:
+        while not times or (sum(times) < REPEAT_SECONDS and not cold):
+            path, start = None, time.process_time()
+            path = kqpath.solution_path(X, y, progress=False, **options)
+            times.append(time.process_time() - start)
+        chosen = path.select()
+    result = {"seconds": statistics.median(times), "warnings": len(caught), "peak": peak_bytes()}
+    result |= {"breakpoints": len(path), "status": str(path.status), "chosen_s": chosen.s}
+    result |= {"last_s": path.s[-1], "df": int(path.df.max())}
+    if save:
+        with tempfile.TemporaryDirectory() as folder:
+            path.save(Path(folder, "path"))
+            result["size"] = Path(folder, "path").stat().st_size
+    return result
+
+
+def peak_bytes() -> int:
+    """getrusage would count the parent's peak too."""
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def test_losses(tasks: list) -> list[float]:
+    """The held-out loss of `select` by default, summed over each task's folds."""
+    losses = []
+    for X, y, folds, quantile in tasks:
+        fits = ((kqpath.solution_path(X[a], y[a], quantile).select(), b) for a, b in folds)
+        residual = np.concatenate([y[test] - fit.predict(X[test]) for fit, test in fits])
+        losses.append(residual @ (quantile - (residual < 0)))
+    return losses
+
+
+if __name__ == "__main__":
+    job, result = map(Path, sys.argv[1:])
+    name, arguments = pickle.loads(job.read_bytes())
+    result.write_bytes(pickle.dumps(globals()[name](*arguments)))
