@@ -32,6 +32,7 @@ COLUMNS = {"east": X[:, 0], "north": X[:, 1]}
 @parametrize_with_checks(
     [
         KernelQuantileRegressor(),
+        KernelQuantileRegressor(bandwidth=4.0, cv=2),
         KernelQuantileRegressor(penalty="squared_norm", selection="gacv", bandwidth=4.0),
         KernelQuantileRegressor(kernel="precomputed"),
     ]
@@ -48,21 +49,6 @@ def test_frames_keep_their_feature_names(frame):
     np.testing.assert_array_equal(model.predict(frame(COLUMNS)), expected)
     with pytest.raises(ValueError, match="same order"):
         model.predict(frame(dict(reversed(COLUMNS.items()))))
-
-
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        (["12"] * 80, "'extra'.*text.*OneHotEncoder"),
-        (np.arange(80).astype("datetime64[ms]"), "'extra'.*dates"),
-        ([1.0, 2.0, None, *range(77)], "'extra'.*missing.*row 2.*SimpleImputer"),
-        ([1.0, np.inf, *range(78)], "'extra'.*inf at row 1"),
-    ],
-)
-def test_a_bad_column_is_named_with_its_remedy(frame, values, message):
-    with pytest.raises(ValueError, match=message):
-        KernelQuantileRegressor().fit(frame(COLUMNS | {"extra": values}), y)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +74,10 @@ def test_a_bad_column_is_named_with_its_remedy(frame, values, message):
         {"cv": "five"},
         {"cv": []},
         {"random_state": "seed"},
+        {"linear": ["dose"]},
+        {"linear": [0], "penalty": "squared_norm"},
+        {"monotonic_cst": [1, 1]},
+        {"monotonic_cst": {"x0": 2}},
     ],
     ids=str,
 )
@@ -123,26 +113,25 @@ def test_the_held_out_loss_is_what_scikit_learn_computes():
     model = KernelQuantileRegressor(kernel="precomputed", s=1e6, cv=KFold(4))
     scores = cross_val_score(model, kernel, y, cv=KFold(4), scoring="neg_mean_absolute_error")
     model = KernelQuantileRegressor(terms="linear", cv=KFold(4), bandwidth="auto").fit(X, y)
-    last = model.selection_results_["score"][-1] * model.predictor_.y_scale
+    last = model.selection_results_["score"][-1] * model._trained.model.inputs.y_scale
     assert last == pytest.approx(-scores.mean() / 2, rel=1e-6)
 
 
-def test_groups_keep_near_copies_from_leaking():
+@pytest.mark.parametrize("cv", [GroupKFold(5), 5], ids=["splitter", "number"])
+def test_groups_keep_near_copies_from_leaking(cv):
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(30), 5)
     rows = rng.uniform(size=(30, 2))[groups] + 1e-3 * rng.standard_normal((150, 2))
     response = rng.standard_normal(30)[groups] + 1e-2 * rng.standard_normal(150)
-    leaky = KernelQuantileRegressor().fit(rows, response)
-    grouped = KernelQuantileRegressor(cv=GroupKFold(5)).fit(rows, response, groups=groups)
+    leaky = KernelQuantileRegressor(kernel="gaussian").fit(rows, response)
+    grouped = KernelQuantileRegressor(kernel="gaussian", cv=cv).fit(rows, response, groups=groups)
     assert grouped.score(rows, response) < 0.5 < 0.9 < leaky.score(rows, response)
-    with pytest.raises(ValueError, match="groups needs"):
-        KernelQuantileRegressor().fit(rows, response, groups=groups)
 
 
 @pytest.mark.parametrize("penalty", ["l1", "squared_norm"])
 def test_a_time_series_splitter_and_its_splits_agree(penalty):
     models = (
-        KernelQuantileRegressor(penalty=penalty, cv=cv).fit(X, y)
+        KernelQuantileRegressor(kernel="gaussian", penalty=penalty, cv=cv).fit(X, y)
         for cv in (TimeSeriesSplit(3), list(TimeSeriesSplit(3).split(X)), 3)
     )
     splitter, splits, default = (model.selection_results_["score"][:3] for model in models)
@@ -156,7 +145,8 @@ def test_conformal_intervals_cover_as_promised():
         train, calibration, test = (
             datasets.example1(n, "heteroscedastic_normal", [seed, n]) for n in (60, 200, 2000)
         )
-        models = [KernelQuantileRegressor(q).fit(train.X, train.y) for q in (0.05, 0.95, 0.5)]
+        model = KernelQuantileRegressor().fit(train.X, train.y)
+        models = [model.at_quantile(q) for q in (0.05, 0.95, 0.5)]
         conformal = ConformalizedQuantileRegressor(models, confidence_level=0.9, prefit=True)
         conformal.conformalize(calibration.X, calibration.y)
         lower, upper = conformal.predict_interval(test.X)[1][:, :, 0].T
@@ -203,7 +193,7 @@ def test_a_dask_cluster_gives_the_same_result():
 def test_one_progress_bar(monkeypatch, capsys, shown):
     monkeypatch.setattr(progress, "_DELAY_SECONDS", 0.0)
     monkeypatch.setattr(progress, "_is_watched", lambda: True)
-    KernelQuantileRegressor([0.2, 0.8], n_jobs=2, progress=shown).fit(X, y)
+    KernelQuantileRegressor([0.2, 0.8], kernel="gaussian", n_jobs=2, progress=shown).fit(X, y)
     printed = capsys.readouterr().err
     assert ("Quantile regression" in printed) == shown
     assert "L1 path" not in printed

@@ -95,8 +95,6 @@ def test_the_surface_draws_the_chosen_quantile(model):
     ax = model.plot(quantile=0.9)
     assert ax.figure.axes[1].get_ylabel() == "height, quantile 0.9"
     np.testing.assert_array_equal(ax.collections[-1].get_offsets(), FRAME)
-    with pytest.raises(ValueError, match="one of those fitted"):
-        model.plot(quantile=0.3)
     with pytest.raises(ValueError, match="features must be among"):
         model.plot(features="west")
 

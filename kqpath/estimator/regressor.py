@@ -1,8 +1,8 @@
 """The scikit-learn estimator."""
 
-import copy
+import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,86 +10,99 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import validation
-from .._types import Floats, Kernel
-from ..paths.path import warn_if_out_of_memory
-from ..progress import Progress
+from .._types import Floats, Ints, Kernel
 from ..selection import Criterion
-from .inputs import checked_response, checked_rows
-from .search import Workers, score_table
-from .settings import Settings
+from .bootstrap import Replicates, refits
+from .effects import background
+from .features import Table, read_table
+from .settings import Settings, checked_quantiles, positions_among
+from .sparse import SparseModel
 from .summary import Summary, summarise
-from .training import Sample, train
+from .training import Sample, Trained, checked_response, train
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Quantiles = float | Sequence[float] | Floats
+
+_FITTED = ("quantiles_", "_is_single", "_trained", "n_features_in_", "feature_names_in_")
+
 
 class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
-    """Kernel quantile regression that chooses its own bandwidth and budget along exact paths.
+    """Kernel quantile regression that needs no tuning, on a table as it comes.
 
-    X and y are standardised inside, so their units and offsets do not matter. `bandwidth`, `s`
-    and `path_` are in those standardised units.
+    By default it learns a kernel, fits one location and one scale, and finishes each quantile on
+    an exact path; that model gives the whole distribution. Any of the parameters from `penalty`
+    to `centers`, or `monotonic_cst`, asks for the sparse model of Zhang, Liu and Wu (2016).
+
+    X may hold numbers, booleans, dates, text, categories and missing values. Units do not matter.
 
     Parameters
     ----------
     quantile : float or list of float
         With a list, `predict` gives rows by quantiles, in this order. They never cross.
     penalty : "l1" or "squared_norm"
-    kernel : "gaussian", "laplacian", "precomputed" or callable
-        A function (X, Z) -> matrix sees standardised features. With "precomputed", X is the
-        kernel between its rows and the training rows.
+    kernel : "auto", "gaussian", "laplacian", "matern", "precomputed" or callable
+        In the sparse model "auto" is the Gaussian. A function (X, Z) -> matrix sees standardised
+        features. With "precomputed", X is the kernel between its rows and the training rows.
     bandwidth : "auto", float or list of float
-        The candidates. "auto" is a grid around the median distance, widened as needed.
+        The candidates, in standardised units. "auto" is a grid around the median distance.
     terms : "auto", or any of "joint", "additive" and "linear"
         The kinds of column that the path chooses among. "auto" is all three for the L1 penalty
         with a built-in kernel, and otherwise "joint", the plain kernel model.
     selection : "cv", "average", "gacv", "sic" or callable
         "average" blends fits by their cross-validated loss. A callable takes (loss, df, n).
     s : float, optional
-        A fixed budget: the L1 norm of the coefficients, or their RKHS norm.
+        A fixed budget, in standardised units: the L1 norm of the coefficients, or their RKHS norm.
     centers : "auto", None, int or array-like of int
-        The joint kernel's possible centres: up to 500 well-spread rows, every row, a number of
-        rows, or their indices. On large data "auto" also bounds df, and so the time: to 250 at
-        16,000 rows, and 100 at a million. Any other value lifts that bound.
-    cv : int, splitter or iterable of splits
-        With a number, large data use only the first folds, enough to hold out 2,000 rows.
+        The joint kernel's possible centres: up to 400 well-spread rows, every row, a number of
+        rows, or their indices. "auto" also ends each path at df = 200, unless `s` is given.
+    linear : list of str or int, optional
+        Features that enter only linearly and unpenalised. They extrapolate.
+    monotonic_cst : list of int or dict, optional
+        1 if every quantile must rise with a feature, -1 if it must fall, and otherwise 0: one
+        for each feature, or a dict by name.
+    cv : int, None, splitter or iterable of splits
+        A splitter decides what is held out. A number is that of the sparse model's folds, and of
+        the folds of whole groups if `fit` has `groups`.
     n_jobs : int, optional
-        Workers for the bandwidths, folds and quantiles, through joblib.
+        Workers, through joblib. The result does not depend on it.
     random_state : int, Generator, RandomState or None
-        Seeds the folds.
+        Seeds the sparse model's folds, and `bootstrap`.
     progress : bool
         Show a progress bar once a fit has lasted two seconds.
 
     Attributes
     ----------
-    path_ : SolutionPath or SquaredNormPath
-        The chosen bandwidth's path, on the distinct standardised rows. For a list of quantiles,
-        this and the next two have one entry for each.
-    s_ : float
-    bandwidth_ : float or None
-        With selection="average", `s_` and `bandwidth_` are those of the fit nearest the blend.
-    selection_results_ : dict of ndarray
-        The quantile, bandwidth, lam, s, df and score of the places that were compared.
-    predictor_ : Predictor
-        All that prediction needs.
+    quantiles_ : ndarray
+        The levels that `predict` gives by default.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
     """
 
+    # Held-out rows are honest only if whole groups are held out, so routed groups are wanted.
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    quantiles_: Floats
+    _is_single: bool
+    _trained: Trained
+
     def __init__(
         self,
-        quantile: float | Sequence[float] = 0.5,
+        quantile: Quantiles = 0.5,
         *,
         penalty: str = "l1",
-        kernel: Kernel = "gaussian",
+        kernel: Kernel = "auto",
         bandwidth: str | float | Sequence[float] = "auto",
         terms: str | Sequence[str] = "auto",
         selection: Criterion = "cv",
         s: float | None = None,
         centers: str | int | ArrayLike | None = "auto",
+        linear: Sequence[str | int] | None = None,
+        monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
         cv: Any = 5,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -103,6 +116,8 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         self.selection = selection
         self.s = s
         self.centers = centers
+        self.linear = linear
+        self.monotonic_cst = monotonic_cst
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -115,61 +130,123 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Choose and fit the model. A weight of 2 is the row twice; `groups` goes to `cv`."""
-        # Working on a copy leaves an earlier fit whole if this one fails.
-        draft, settings = copy.copy(self), Settings.of(self)
-        rows = np.array(checked_rows(draft, X, reset=True), order="C")
-        response = checked_response(y, len(rows))
-        if self.kernel == "precomputed" and rows.shape[0] != rows.shape[1]:
-            raise ValueError(f'X must be square with kernel="precomputed", not {rows.shape}')
-        sample = Sample(rows, response, validation.as_weights(sample_weight, len(rows)))
-        with Progress(self.progress, "Quantile regression", "searches") as bar:
-            predictor, choices, profiles = train(
-                settings, sample, groups, Workers(self.n_jobs, bar)
-            )
-        for choice in choices:
-            warn_if_out_of_memory(choice.path)
-
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(draft))
-        _, bandwidths, paths, budgets = map(list, zip(*choices, strict=True))
-        single = np.ndim(self.quantile) == 0
-        self.path_: Any = paths[0] if single else paths
-        self.s_: Any = budgets[0] if single else np.array(budgets)
-        self.bandwidth_: Any = bandwidths[0] if single else np.array(bandwidths)
-        self.selection_results_ = score_table(profiles)
-        self.predictor_ = predictor
-        self._sample, self._y_name = sample, str(getattr(y, "name", None) or "y")
+        """Fit the model. A weight of 2 is the row twice; `groups` are held out whole."""
+        settings, table = Settings.of(self), self._read(X)
+        # Nothing is stored until all has gone well, so a failure leaves an earlier fit whole.
+        trained = train(self, settings, table, y, sample_weight, groups)
+        validate_data(self, X, reset=True, skip_check_array=True)
+        self._trained, self.quantiles_ = trained, settings.quantiles
+        self._is_single = np.ndim(self.quantile) == 0
         return self
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """The fitted quantile at each row; rows by quantiles if `quantile` is a list."""
+    def predict(self, X: ArrayLike, quantile: Quantiles | None = None) -> Floats:
+        """The quantile at each row, or rows by quantiles for a list. By default, those fitted.
+
+        The default model gives any level, with no new search. No two levels ever cross.
+        """
+        codes = self._codes(X)
+        if quantile is None:
+            return self._per_quantile(self._trained.predict(codes, self.quantiles_).T).T
+        values = self._trained.predict(codes, checked_quantiles(quantile))
+        return values if np.ndim(quantile) else values[:, 0]
+
+    def cdf(self, X: ArrayLike, y: ArrayLike) -> Floats:
+        """The chance of a response at or below y, at each row: the inverse of `predict`."""
+        rows = self._rows_with(X, y)
+        return self._trained.model.cdf(*rows)
+
+    def z_score(self, X: ArrayLike, y: ArrayLike) -> Floats:
+        """The standard normal value with the same `cdf`. It stays finite far into the tails."""
+        rows = self._rows_with(X, y)
+        return self._trained.model.z_score(*rows)
+
+    def at_quantile(self, quantile: Quantiles) -> Self:
+        """A fitted model of another level that shares this fit, for MAPIE and for scorers."""
         check_is_fitted(self)
-        values = self.predictor_.predict(checked_rows(self, X, reset=False))
-        return values if np.ndim(self.s_) else values[:, 0]
+        levels = checked_quantiles(quantile)
+        if isinstance(self._trained.model, SparseModel):
+            self._trained.model.positions(levels)  # refuses levels that were not fitted
+        return self._with(quantile=quantile, quantiles_=levels, _is_single=np.ndim(quantile) == 0)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the best constant's pinball loss that is saved (D2), over the quantiles."""
         predictions = self.predict(X)
-        columns = predictions.reshape(len(predictions), -1).T
+        columns, y = (
+            predictions.reshape(len(predictions), -1).T,
+            checked_response(y, len(predictions)),
+        )
         scores = [
             d2_pinball_score(y, column, sample_weight=sample_weight, alpha=quantile)
-            for column, quantile in zip(columns, self.predictor_.quantiles, strict=True)
+            for column, quantile in zip(columns, self.quantiles_, strict=True)
         ]
         return float(np.mean(scores))
 
-    def summary(self) -> Summary:
-        """The centres and features that the model uses, in the units of X and y."""
+    def bootstrap(self, n: int = 200, *, random_state: Any = None) -> Replicates:
+        """Refit n times on reweighted rows, with the tuning held, for confidence intervals.
+
+        Whole groups are reweighted if `fit` had `groups`. The seed defaults to the model's.
+        """
         check_is_fitted(self)
-        return summarise(self)
+        if not isinstance(n, numbers.Integral) or n < 2:
+            raise ValueError(f"n must be a whole number of refits, at least 2, not {n!r}")
+        seed = self.random_state if random_state is None else random_state
+        return Replicates(
+            self.compact(), refits(self._trained, n, seed, self.n_jobs, self.progress)
+        )
+
+    @property
+    def coef_(self) -> dict[str, Any]:
+        """The slopes of the `linear` features, by name, in the units of X and y.
+
+        A factor has "name=level" for each level but its first, against which they are measured.
+        """
+        check_is_fitted(self)
+        if not (coef := self._trained.coef(self.quantiles_)):
+            raise AttributeError("coef_ needs a model that was fitted with linear=[...]")
+        return {name: self._per_quantile(values) for name, values in coef.items()}
+
+    @property
+    def path_(self) -> Any:
+        """The exact path behind each quantile, in standardised units."""
+        levels = self._fitted_levels()
+        self._require_sample("path_")
+        return self._per_quantile([self._trained.model.paths[index] for index in levels])
+
+    @property
+    def s_(self) -> Any:
+        """The budget at which each quantile stands on its path."""
+        levels = self._fitted_levels()
+        return self._per_quantile(np.asarray(self._trained.model.budgets)[levels])
+
+    @property
+    def bandwidth_(self) -> Any:
+        """The learned scale of each feature, in its units; or the sparse model's, by quantile."""
+        check_is_fitted(self)
+        features, model = self._trained[:2]
+        if isinstance(model, SparseModel):
+            return self._per_quantile(np.array(model.bandwidths)[self._fitted_levels()])
+        scales = np.full(len(features.names), np.inf)
+        np.minimum.at(scales, features.owner, model.scales * features.column_scales)  # type: ignore[attr-defined]
+        return scales
+
+    @property
+    def selection_results_(self) -> dict[str, Floats]:
+        """The quantile, bandwidth, lam, s, df and score of the places that were compared."""
+        self._require_sample("selection_results_")
+        return self._trained.model.selection_results
+
+    def summary(self, X: ArrayLike | None = None) -> Summary:
+        """The model in the user's columns, from the most important on X or the training rows."""
+        check_is_fitted(self)
+        if X is None and self._trained.sample is None:
+            return summarise(self, None)
+        sample = self._given_or_training(X, None)
+        return summarise(self, background(sample.codes, sample.weights))
 
     def compact(self) -> Self:
-        """A copy for prediction alone: the active centres, without paths or training data."""
+        """A copy for prediction alone, without paths or training data."""
         check_is_fitted(self)
-        small = copy.copy(self)
-        for name in ("path_", "selection_results_", "_sample"):
-            small.__dict__.pop(name, None)
-        return small
+        return self._with(_trained=self._trained.compact())
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the model to a file that `kqpath.load` reads. See `compact` for a small one."""
@@ -184,33 +261,106 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         """Draw a fan chart over the data, or a surface if there are two features.
 
         The data default to the training rows. `features` picks the one or two features to vary,
-        with the others at their medians; `quantile` picks the surface; `ax` takes the axes.
+        with the others at typical values; `quantile` picks the surface; `replicates` from
+        `bootstrap` adds confidence bands at `level`; `ax` takes the axes.
         """
-        from .plots import plot_model
+        from ..plotting.models import plot_model
 
-        return plot_model(self, X, y, **options)
+        return plot_model(self, self._given_or_training(X, y), **options)
 
     def plot_effects(self, X: ArrayLike | None = None, **options: Any) -> np.ndarray:
-        """Draw each feature's partial dependence. Takes `features` and `axes`; returns the axes."""
-        from .plots import plot_effects
+        """Draw the partial dependence of the most important features, or of `features`.
 
-        return plot_effects(self, X, **options)
+        Takes `axes`, and returns the axes.
+        """
+        from ..plotting.effects import plot_effects
+
+        return plot_effects(self, self._given_or_training(X, None), **options)
 
     def plot_selection(self, quantile: float | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw the selection score over s, for each bandwidth, with the choice marked."""
-        from .diagnostics import plot_selection
+        """Draw the selection score over s, with the choice marked."""
+        from ..plotting.diagnostics import plot_selection
 
+        check_is_fitted(self)
         return plot_selection(self, quantile, ax)
 
     def plot_calibration(
         self, X: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any
     ) -> "Axes":
         """Draw the share of rows below each curve. Takes `sample_weight` and `ax`."""
-        from .diagnostics import plot_calibration
+        from ..plotting.diagnostics import plot_calibration
 
-        return plot_calibration(self, X, y, **options)
+        return plot_calibration(self, self._given_or_training(X, y), X is None, **options)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.allow_nan = not tags.input_tags.pairwise
+        tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds a file's versioned content, and any attributes that others added."""
+        from ..storage import encode
+
+        saved = {*self.get_params(deep=False), *_FITTED}
+        added = {name: value for name, value in vars(self).items() if name not in saved}
+        return {"saved": encode("model", self), "added": added}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from ..storage import decode
+
+        self.__dict__.update(vars(decode(state["saved"])), **state["added"])
+
+    def _with(self, **changes: Any) -> Self:
+        """Unlike copy.copy, it shares the fit instead of encoding it."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self), **changes)
+        return twin
+
+    def _read(self, X: ArrayLike) -> Table:
+        table = read_table(X)
+        if self.kernel == "precomputed":
+            validation.as_matrix(table.values)  # a kernel has no missing values
+        return table
+
+    def _codes(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        table = self._read(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return self._trained.features.codes(table)
+
+    def _rows_with(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        codes = self._codes(X)
+        y = np.full(len(codes), y) if np.isscalar(y) else y
+        return self._trained.features.encode(codes), checked_response(y, len(codes))
+
+    def _given_or_training(self, X: ArrayLike | None, y: ArrayLike | None) -> Sample:
+        """Rows to describe or draw. Their y is NaN if it is not given."""
+        check_is_fitted(self)
+        if X is not None:
+            codes = self._codes(X)
+            response = np.full(len(codes), np.nan) if y is None else checked_response(y, len(codes))
+            return Sample(codes, response, np.ones(len(codes)))
+        if y is not None or (sample := self._trained.sample) is None:
+            raise ValueError(
+                "pass X: it is needed with y, and a compact model has no training rows"
+            )
+        used = sample.weights > 0
+        return Sample(sample.codes[used], sample.y[used], sample.weights[used])
+
+    def _per_quantile(self, values: Any) -> Any:
+        """The only entry, if `quantile` is a number."""
+        return values[0] if self._is_single else values
+
+    def _fitted_levels(self) -> Ints:
+        """The position of each of `quantiles_` among the levels that the model was fitted at."""
+        check_is_fitted(self)
+        if (positions := positions_among(self._trained.model.quantiles, self.quantiles_)) is None:
+            raise AttributeError("only the quantiles that were fitted have a path and a budget")
+        return positions
+
+    def _require_sample(self, attribute: str) -> None:
+        check_is_fitted(self)
+        if self._trained.sample is None:
+            raise AttributeError(f"a compact model has no {attribute}")

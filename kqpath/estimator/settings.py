@@ -5,24 +5,32 @@ from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
+from sklearn.model_selection import GroupKFold, check_cv
 
 from .. import validation
-from .._types import Kernel
+from .._types import Floats, Ints, Kernel
 from ..columns.terms import RADIAL_KERNELS
 from ..paths.fit import Penalty
 from ..selection import CRITERIA, Criterion
-from .columns import Bandwidth
-from .terms import KINDS
+
+KINDS = ("joint", "additive", "linear")
+Splits = list[tuple[Ints, Ints]] | None
+
+_DEFAULT_FOLDS = 5
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`bandwidths` is None for an automatic grid, and `criterion` is None for cross-validation."""
+    """`bandwidths` is None for an automatic grid, and `criterion` is None for cross-validation.
 
-    quantiles: list[float]
+    `is_sparse` says whether any parameter asks for the sparse model by name.
+    """
+
+    quantiles: Floats
+    is_sparse: bool
     penalty: Penalty
     kernel: Kernel
-    bandwidths: list[Bandwidth] | None
+    bandwidths: list[float | None] | None
     kinds: tuple[str, ...]
     criterion: Criterion | None
     average: bool
@@ -36,12 +44,14 @@ class Settings:
         penalty = validation.check_choice(model.penalty, "penalty", ("l1", "squared_norm"))
         kernel, selection = model.kernel, model.selection
         if not callable(kernel):
-            validation.check_choice(kernel, "kernel", (*RADIAL_KERNELS, "precomputed"))
+            validation.check_choice(kernel, "kernel", ("auto", *RADIAL_KERNELS, "precomputed"))
+            kernel = "gaussian" if kernel == "auto" else kernel
         if not callable(selection):
             validation.check_choice(selection, "selection", ("cv", "average", *CRITERIA))
         kinds = _kinds(model.terms, kernel, penalty)
         return cls(
-            quantiles=_numbers(model.quantile, "quantile", validation.check_fraction),
+            quantiles=checked_quantiles(model.quantile),
+            is_sparse=_names_sparse_model(model),
             penalty=cast(Penalty, penalty),
             kernel=kernel,
             bandwidths=_bandwidths(model.bandwidth, kernel, kinds),
@@ -53,6 +63,49 @@ class Settings:
             cv=_cv(model.cv),
             seed=_seed(model.random_state),
         )
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.cv) if isinstance(self.cv, numbers.Integral) else _DEFAULT_FOLDS
+
+    @property
+    def extrapolates(self) -> bool:
+        """Whether the features are used as they are, beyond the data too."""
+        return self.kernel == "precomputed" or self.kinds == ("linear",)
+
+    def splits(self, X: Any, y: Floats, weights: Floats, groups: Ints | None) -> Splits:
+        """What the user wants held out, or None if the model may choose."""
+        cv = self.cv
+        if self.criterion is not None:
+            return None
+        if isinstance(cv, numbers.Integral):
+            if groups is None:
+                return None
+            if (n_groups := len(np.unique(groups))) < 2:
+                raise ValueError("groups must have at least 2 distinct values")
+            cv = GroupKFold(min(self.n_folds, n_groups))
+        rows = np.arange(len(y))
+        splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]
+        if not (splits := [pair for pair in splits if all(weights[part].any() for part in pair)]):
+            raise ValueError("cv gave no split with both training and test rows of positive weight")
+        return splits
+
+
+def checked_quantiles(quantile: Any) -> Floats:
+    return np.array(_numbers(quantile, "quantile", validation.check_fraction))
+
+
+def positions_among(fitted: Floats, wanted: Floats) -> Ints | None:
+    """The position of each wanted level, but for rounding, or None if one was not fitted."""
+    distances = np.abs(np.subtract.outer(wanted, fitted))
+    return distances.argmin(axis=1) if distances.min(axis=1).max() <= 1e-12 else None
+
+
+def _names_sparse_model(model: Any) -> bool:
+    defaults = dict.fromkeys(("kernel", "bandwidth", "terms", "centers"), "auto")
+    defaults |= {"penalty": "l1", "selection": "cv"}
+    given = ((getattr(model, name), default) for name, default in defaults.items())
+    return model.s is not None or not all(isinstance(v, str) and v == d for v, d in given)
 
 
 def _numbers(values: Any, name: str, check: Any) -> list[float]:
@@ -76,13 +129,15 @@ def _kinds(terms: Any, kernel: Kernel, penalty: str) -> tuple[str, ...]:
     return tuple(kind for kind in KINDS if kind in chosen)
 
 
-def _bandwidths(bandwidth: Any, kernel: Kernel, kinds: tuple[str, ...]) -> list[Bandwidth] | None:
+def _bandwidths(
+    bandwidth: Any, kernel: Kernel, kinds: tuple[str, ...]
+) -> list[float | None] | None:
     applies = kernel in RADIAL_KERNELS and kinds != ("linear",)
     if isinstance(bandwidth, str):
         validation.check_choice(bandwidth, "bandwidth", ("auto",))
         return None if applies else [None]
     if kernel not in RADIAL_KERNELS:
-        raise ValueError('bandwidth applies only to the "gaussian" and "laplacian" kernels')
+        raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
     given = _numbers(bandwidth, "bandwidth", validation.check_positive)
     if not 1e-100 < min(given) <= max(given) < 1e100:
         raise ValueError(f"bandwidth must lie between 1e-100 and 1e100, not {bandwidth!r}")
@@ -102,6 +157,8 @@ def _centers(centers: Any, penalty: str) -> Any:
 
 
 def _cv(cv: Any) -> Any:
+    if cv is None:
+        return _DEFAULT_FOLDS
     if isinstance(cv, numbers.Integral):
         if cv < 2:
             raise ValueError(f"cv must be at least 2 folds, not {cv}")
@@ -115,6 +172,6 @@ def _cv(cv: Any) -> Any:
 def _seed(seed: Any) -> int:
     """A generator gives one seed for the whole fit."""
     try:
-        return int(np.random.default_rng(seed).integers(2**32))
+        return int(validation.as_generator(seed).integers(2**32))
     except (TypeError, ValueError) as error:
         raise ValueError(f"random_state must be a seed or a generator, not {seed!r}") from error

@@ -1,92 +1,107 @@
-"""Fitted models, to and from archives."""
+"""The schema of the estimator: its parameters, features, model and training rows."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._types import KernelFunction
-from ..estimator.predictor import Curve, Predictor
 from ..estimator.regressor import KernelQuantileRegressor
-from ..estimator.scaling import Features
-from ..estimator.training import Sample
-from . import dictionaries, paths
-from .archive import Record
+from ..estimator.sparse import SparseModel
+from ..estimator.training import Sample, Trained
+from . import features, sparse
+from .archive import Record, pick
+from .learned import decode_learned, encode_learned
 
-_PLAIN_ATTRIBUTES = ("n_features_in_", "s_", "selection_results_", "_y_name")
-
-
-def encode(model: KernelQuantileRegressor) -> Record:
-    state = vars(model)
-    content = {name: state[name] for name in _PLAIN_ATTRIBUTES if name in state}
-    content["parameters"] = {key: _plain(v) for key, v in model.get_params(deep=False).items()}
-    content["has_kernel_function"] = callable(model.kernel)
-    content["predictor"] = _encode_predictor(model.predictor_)
-    content["bandwidth_"] = np.asarray(model.bandwidth_).tolist()
-    if "feature_names_in_" in state:
-        content["feature_names_in_"] = state["feature_names_in_"].tolist()
-    if "path_" in state:
-        content["paths"] = [paths.encode(path) for path in _listed(model.path_)]
-        content["sample"] = list(model._sample)
-    return content
+_PARAMETERS = (
+    "quantile", "penalty", "kernel", "bandwidth", "terms", "selection", "s", "centers", "linear",
+    "monotonic_cst", "cv", "n_jobs", "random_state", "progress",
+)  # fmt: skip
+_SAMPLE = ("codes", "y", "weights", "groups")
 
 
-def from_version_1(content: Record) -> Record:
-    for curve in content["predictor"]["curves"]:
-        curve["dictionary"] = dictionaries.from_version_1(curve["dictionary"])
-    if "paths" in content:
-        content["paths"] = [paths.from_version_1(path) for path in content["paths"]]
-    return content
+def encode(estimator: KernelQuantileRegressor) -> Record:
+    return {
+        "parameters": {name: _listed(getattr(estimator, name)) for name in _PARAMETERS},
+        "has_kernel_function": callable(estimator.kernel),
+        "fit": _encode_fit(estimator) if hasattr(estimator, "quantiles_") else None,
+    }
 
 
 def decode(content: Record, kernel: KernelFunction | None) -> KernelQuantileRegressor:
-    model = KernelQuantileRegressor(**content["parameters"])
-    if content["has_kernel_function"] != (kernel is not None):
+    parameters = pick(content["parameters"], _PARAMETERS)
+    if isinstance(constraints := parameters["monotonic_cst"], dict):
+        parameters["monotonic_cst"] = dict(constraints["pairs"])
+    estimator = KernelQuantileRegressor(**parameters)
+    if kernel is not None and not content["has_kernel_function"]:
+        raise ValueError("this model has a built-in kernel; load it without the kernel argument")
+    if content["has_kernel_function"] and not callable(kernel or estimator.kernel):
         raise ValueError(
-            "this model has a built-in kernel; load it without the kernel argument"
-            if kernel is not None
-            else f"this model was fitted with the kernel function {model.kernel}, and its file "
+            f"this model was fitted with the kernel function {estimator.kernel}, and its file "
             "holds no code; pass it again, as in kqpath.load(file, kernel=...)"
         )
-    if kernel is not None:
-        model.kernel = kernel
-    model.__dict__.update({name: content[name] for name in _PLAIN_ATTRIBUTES if name in content})
-    model.predictor_ = _decode_predictor(content["predictor"], kernel)
-    several = np.ndim(model.s_) > 0
-    model.bandwidth_ = np.array(content["bandwidth_"]) if several else content["bandwidth_"]
-    if "feature_names_in_" in content:
-        model.feature_names_in_ = np.array(content["feature_names_in_"], dtype=object)
-    if "paths" in content:
-        fitted = [paths.decode(record, kernel) for record in content["paths"]]
-        model.path_, model._sample = fitted if several else fitted[0], Sample(*content["sample"])
-    return model
+    estimator.kernel = kernel or estimator.kernel
+    if content["fit"] is not None:
+        _restore_fit(estimator, content["fit"], kernel)
+    return estimator
 
 
-def _plain(value: Any) -> Any:
-    """A parameter as plain values. An object becomes its repr, which a refit refuses."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple | set | range):
-        return [_plain(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else repr(value)
+def from_version_1(content: Record) -> Record:
+    """Every model was the sparse one, of numeric features."""
+    names, sample = content.get("feature_names_in_"), content.get("sample")
+    labels = names or [f"x{index}" for index in range(content["n_features_in_"])]
+    fit = {
+        "quantiles": content["predictor"]["quantiles"],
+        "is_single": np.ndim(content["s_"]) == 0,
+        "has_names": names is not None,
+        "y_name": content["_y_name"],
+        "features": features.from_version_1(content["predictor"]["features"], labels),
+        "linear": np.arange(0),
+        "sparse": sparse.from_version_1(content),
+        "learned": None,
+        "sample": sample and dict(zip(_SAMPLE, [*sample, None], strict=True)),
+    }
+    parameters = content["parameters"] | {"linear": None, "monotonic_cst": None}
+    return pick(content, ["has_kernel_function"]) | {"parameters": parameters, "fit": fit}
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
+    trained = estimator._trained
+    model: Any = trained.model
+    is_sparse = isinstance(model, SparseModel)
+    return {
+        "quantiles": estimator.quantiles_.tolist(),
+        "is_single": estimator._is_single,
+        "has_names": hasattr(estimator, "feature_names_in_"),
+        "y_name": trained.y_name,
+        "features": features.encode(trained.features),
+        "linear": trained.linear.tolist(),
+        "sparse": sparse.encode(model) if is_sparse else None,
+        "learned": None if is_sparse else encode_learned(model),
+        "sample": trained.sample and pick(trained.sample, _SAMPLE),
+    }
 
 
-def _encode_predictor(predictor: Predictor) -> Record:
-    curves = [
-        vars(curve) | {"dictionary": dictionaries.encode(curve.dictionary)}
-        for curve in predictor.curves
-    ]
-    return vars(predictor) | {"features": vars(predictor.features), "curves": curves}
-
-
-def _decode_predictor(record: Record, kernel: KernelFunction | None) -> Predictor:
-    features = record["features"] | {"knots": tuple(record["features"]["knots"])}
-    curves = tuple(
-        Curve(**curve | {"dictionary": dictionaries.decode(curve["dictionary"], kernel)})
-        for curve in record["curves"]
+def _restore_fit(
+    estimator: KernelQuantileRegressor, fit: Record, kernel: KernelFunction | None
+) -> None:
+    columns = features.decode(fit["features"])
+    model = (
+        sparse.decode(fit["sparse"], kernel) if fit["sparse"] else decode_learned(fit["learned"])
     )
-    return replace(Predictor(**record), features=Features(**features), curves=curves)
+    sample = fit["sample"] and Sample(**pick(fit["sample"], _SAMPLE))
+    linear = np.array(fit["linear"], dtype=np.int64)
+    estimator._trained = Trained(columns, model, linear, sample, fit["y_name"])
+    estimator.quantiles_, estimator._is_single = np.array(fit["quantiles"]), fit["is_single"]
+    estimator.n_features_in_ = len(columns.names)
+    if fit["has_names"]:
+        estimator.feature_names_in_ = np.array(columns.names, dtype=object)
+
+
+def _listed(value: Any) -> Any:
+    """A parameter in a form that a file keeps. Its keys must be text, and it has no sets."""
+    if isinstance(value, dict):
+        return {"pairs": list(value.items())}
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return value.tolist()
+    is_collection = isinstance(value, set | frozenset | range) or hasattr(value, "to_list")
+    return list(value) if is_collection else value

@@ -85,8 +85,10 @@ class Features:
         out[:, numbers] = (values - mean) / scale
         for index, columns in self._indicators.items():
             encoder, column = self.encoders[index], codes[:, index]
-            is_factor = isinstance(encoder, Factor)
-            out[:, columns] = encoder.encode(column) if is_factor else np.isnan(column)[:, None]  # type: ignore[union-attr]
+            if isinstance(encoder, Factor):
+                out[:, columns] = encoder.encode(column)
+            else:
+                out[:, columns] = np.isnan(column)[:, None]
         return out
 
     @cached_property

@@ -42,7 +42,7 @@ class Factor:
         A linear factor keeps every level, and its first is the reference.
         """
         codes = np.nan_to_num(column.values, nan=len(column.labels)).astype(np.int64)
-        shares = np.bincount(codes, weights / weights.sum(), len(column.labels) + 1)
+        shares: np.ndarray = np.bincount(codes, weights / weights.sum(), len(column.labels) + 1)
         kept = seen = np.flatnonzero(shares[:-1])
         if linear and len(seen) > _MOST_CONTRASTS:
             raise ValueError(

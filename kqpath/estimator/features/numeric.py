@@ -7,10 +7,11 @@ import numpy as np
 
 from ..._types import Floats
 from ...columns.geometry import weighted_quantile
+from ..gaps import last_before_gap
 
-# The bulk leaves out at most this share at each end. It is the share of wild cells that can be
-# told from a real tail; a normal feature is then untouched out to 4.9 standard deviations.
-_TAIL = 0.05
+# At most this share of the cells at each end can be wild, and they lie past a gap as wide as the
+# rest. More would take a second cluster for wild; a lognormal tail seldom has such a gap.
+_TAIL, _GAP = 0.1, 1.0
 # Values within this many units in the last place are one value, reached by different sums.
 _ROUNDING = 16
 
@@ -67,36 +68,23 @@ class Numeric:
         tamed = self.mean + standard * (self.scale if self.scale < np.inf else 0.0)
         inside = np.clip(tamed, self.low, self.high)
         with np.errstate(divide="ignore"):
-            room = np.maximum(1 - np.abs(tamed - inside) / _reach(self.low, self.high), 0)
+            room = np.maximum(1 - np.abs(tamed - inside) / (self.high - self.low), 0)
             return inside + (tamed - inside) / room
 
 
 def tamed_values(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
-    """Past a fence, values keep their order and, at first, their slope, but stay within reach."""
+    """Past a fence, values keep their order, but stay within the distance between the fences."""
     inside = np.clip(values, low, high)
     excess = values - inside
-    return inside + excess / (1 + np.abs(excess) / _reach(low, high))
-
-
-def _reach(low: Floats | float, high: Floats | float) -> Floats | float:
-    """The width of the bulk, which lies midway between the fences."""
-    return (high - low) / 3
+    return inside + excess / (1 + np.abs(excess) / (high - low))
 
 
 def _fences(values: Floats, shares: Floats) -> tuple[float, float]:
-    """One width of the bulk beyond each of its ends.
-
-    The bulk is judged by distinct values, so that neither a pile of zeros nor a code such as 9999
-    can set it. Where these are too few to trim, it is judged by weight.
-    """
-    distinct = np.unique(values)
-    trimmed = int(_TAIL * len(distinct))
-    inner = distinct[max(trimmed, 1) : len(distinct) - max(trimmed, 1)]
-    ends = [weighted_quantile(values, level, shares) for level in (2 * _TAIL, 1 - 2 * _TAIL)]
-    bulk = np.array([*inner[:1], *inner[-1:], *ends])
-    if _is_constant(bulk):
-        bulk = distinct
-    return float(bulk.min() - np.ptp(bulk)), float(bulk.max() + np.ptp(bulk))
+    """The range of the values that are not wild."""
+    low, high = (side * last_before_gap(side * values, shares, _TAIL, _GAP) for side in (-1, 1))
+    if _is_constant(np.array([low, high])):
+        return float(values.min()), float(values.max())
+    return low, high
 
 
 def _is_constant(values: Floats) -> bool:

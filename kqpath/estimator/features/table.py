@@ -104,7 +104,7 @@ def _read_array(X: Any) -> Table:
     return _side_by_side(list(map(_read_values, array.T, masks.T, names)), names)
 
 
-def _read_series(series: nw.Series) -> Column:
+def _read_series(series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_numeric():
         values = series.to_numpy()

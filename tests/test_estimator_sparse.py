@@ -1,4 +1,4 @@
-"""What the estimator's curves look like, and what they must not depend on."""
+"""What the sparse model's curves look like, and what they must not depend on."""
 
 import numpy as np
 import pytest
@@ -10,9 +10,7 @@ from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
 
 from kqpath import KernelQuantileRegressor, datasets
-from kqpath.estimator import training
-from kqpath.estimator.profiles import Profile
-from kqpath.estimator.search import simplest_bandwidth
+from kqpath.estimator.sparse import folds, training
 
 PENALTIES = ("l1", "squared_norm")
 RULES = ("cv", "average", "gacv", "sic")
@@ -26,7 +24,7 @@ def wave(n=150, noise=0.3, periods=1, n_features=1, seed=0):
 
 
 def fitted(X, y, sample_weight=None, **parameters):
-    return KernelQuantileRegressor(**parameters).fit(X, y, sample_weight)
+    return KernelQuantileRegressor(**{"kernel": "gaussian"} | parameters).fit(X, y, sample_weight)
 
 
 def rms(values):
@@ -84,9 +82,11 @@ def test_one_wild_response_barely_moves_the_curve(selection, wild):
     assert rms(after - before) < 0.06
 
 
-def test_a_far_row_that_agrees_with_the_rest_is_kept():
+def test_linear_terms_alone_extrapolate():
     X = np.append(np.linspace(0, 1, 30), 100.0)[:, None]
-    assert fitted(X, 2 * X[:, 0]).predict([[50.0]]) == pytest.approx(100, rel=1e-6)
+    assert fitted(X, 2 * X[:, 0], terms="linear").predict([[500.0]]) == pytest.approx(
+        1000, rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("selection", RULES)
@@ -108,7 +108,7 @@ def test_pure_noise_gives_a_nearly_flat_curve(selection):
     assert np.mean(spreads) < 0.12
 
 
-def test_the_grid_widens_until_the_best_bandwidth_is_inside():
+def test_the_grid_reaches_past_the_best_bandwidth():
     model = fitted(*wave(300, noise=0.2, periods=9), terms="joint")
     widths, scores = (model.selection_results_[name] for name in ("bandwidth", "score"))
     assert widths.min() < widths[scores.argmin()] < widths.max()
@@ -204,7 +204,7 @@ def test_small_tied_data_fit_no_worse_than_a_constant(table, quantile, penalty, 
 
 @pytest.mark.parametrize("selection", RULES)
 def test_large_data_search_a_sample_and_fit_every_row(monkeypatch, selection):
-    monkeypatch.setitem(training._SEARCHED_ROWS, "l1", 1000)
+    monkeypatch.setattr(folds, "SEARCHED_ROWS", 1000)
     sample = datasets.example2(4000, random_state=0)
     model = fitted(sample.X, sample.y, selection=selection)
     assert len(model.path_.problem.y) == 4000
@@ -214,8 +214,7 @@ def test_large_data_search_a_sample_and_fit_every_row(monkeypatch, selection):
 
 @pytest.mark.parametrize("selection", RULES)
 def test_only_automatic_centres_bound_df(monkeypatch, selection):
-    monkeypatch.setattr(training, "_DF_FOR_ONE_ROW", 0)
-    monkeypatch.setattr(training, "_LEAST_AFFORDABLE_DF", 8)
+    monkeypatch.setattr(training, "_AUTO_DF", 8)
     X, y = wave(noise=0.05, periods=8)
     options = {"bandwidth": 0.1, "selection": selection}
     bounded = fitted(X, y, **options).path_
@@ -225,7 +224,7 @@ def test_only_automatic_centres_bound_df(monkeypatch, selection):
 
 
 def test_large_data_with_the_squared_norm(monkeypatch):
-    monkeypatch.setitem(training._SEARCHED_ROWS, "squared_norm", 300)
+    monkeypatch.setattr(folds, "SEARCHED_ROWS", 300)
     model = fitted(*wave(1500), quantile=[0.2, 0.5], penalty="squared_norm")
     truth = np.sin(2 * np.pi * GRID) + 0.3 * stats.norm.ppf([0.2, 0.5])
     assert len(model.path_[0].problem.y) == 1500
@@ -253,7 +252,7 @@ def test_the_summary_names_what_matters():
     bump = max((c for c in summary.columns if c.term == "additive"), key=lambda c: c.coef)
     assert slope.coef == pytest.approx(3, abs=0.1)
     assert (bump.feature, bump.center) == ("x1", pytest.approx(15, abs=1))
-    assert "linear slopes: x0 +" in str(summary)
+    assert list(summary.importance) == ["x0", "x1", "x2"]
 
 
 def test_a_response_that_is_almost_always_zero_ends_the_search_early():
@@ -262,11 +261,3 @@ def test_a_response_that_is_almost_always_zero_ends_the_search_early():
     model = KernelQuantileRegressor(bandwidth=1.5).fit(X, y)
     assert np.abs(model.predict(X)).max() < 1e-9
     assert model.selection_results_["df"].max() == 1
-
-
-def test_a_chance_lead_does_not_choose_a_wiggly_bandwidth():
-    def profile(df, risk):
-        return Profile([], *np.ones((2, 2)), np.array([1, df]), np.array([2, risk]), risk)
-
-    assert simplest_bandwidth({0.1: profile(31, 1.0), 1: profile(11, 1.002)}) == 1
-    assert simplest_bandwidth({0.1: profile(31, 1.0), 1: profile(11, 1.01)}) == 0.1

@@ -6,25 +6,32 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from .. import validation
-from ..plotting.style import ACCENT, MUTED, add_legend, prepare
-from .plots import data_to_draw, quantile_index
-from .regressor import KernelQuantileRegressor
+from ..estimator import KernelQuantileRegressor
+from ..estimator.sparse import SparseModel
+from ..estimator.training import Sample
+from .models import central_quantile
+from .style import ACCENT, MUTED, add_legend, prepare
 
 _SCORE_NAMES = {"cv": "held-out loss", "average": "held-out loss", "gacv": "GACV", "sic": "SIC"}
+# A row is on a curve if it is nearer than this share of the median distance.
+_TIED = 1e-6
 
 
 def plot_selection(model: KernelQuantileRegressor, quantile: float | None, ax: Axes | None) -> Axes:
-    check_is_fitted(model)
-    if not len(getattr(model, "selection_results_", {}).get("s", ())):
+    if not len((table := getattr(model, "selection_results_", {})).get("s", ())):
         raise ValueError("there are no scores to draw: the model is compact, or had no choice")
-    table, index = model.selection_results_, quantile_index(model, quantile)
-    quantile = model.predictor_.quantiles[index]
-    own = table["quantile"] == quantile
+    quantile = central_quantile(model) if quantile is None else quantile
+    if not (own := np.isclose(table["quantile"], quantile, rtol=0, atol=1e-12)).any():
+        fitted = np.unique(table["quantile"]).tolist()
+        raise ValueError(f"quantile must be one of those fitted, {fitted}, not {quantile}")
     widths, s, score = (table[name][own] for name in ("bandwidth", "s", "score"))
-    chosen_width, chosen_s = (np.ravel(values)[index] for values in (model.bandwidth_, model.s_))
+    level, is_sparse = model.at_quantile(quantile), isinstance(model._trained.model, SparseModel)
+    chosen_width, chosen_s = level.bandwidth_ if is_sparse else None, level.s_
+    if not is_sparse:  # it compares nothing: its path runs on held-out values to a set penalty
+        s, score = level.path_.s, level.path_.loss
+        widths = np.full(len(s), np.nan)
 
     ax, distinct = prepare(ax), np.unique(widths)
     colours = plt.get_cmap("viridis")(np.linspace(0, 0.9, len(distinct)))
@@ -52,19 +59,28 @@ def plot_selection(model: KernelQuantileRegressor, quantile: float | None, ax: A
 
 def plot_calibration(
     model: KernelQuantileRegressor,
-    X: ArrayLike | None,
-    y: ArrayLike | None,
+    sample: Sample,
+    is_training: bool,
     sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Shares of rows at or below each curve, beside the range that chance alone would give."""
-    rows, response, weights = data_to_draw(model, X, y)
-    if response is None:
+    """Shares of rows below each curve, beside the range that chance alone would give.
+
+    Rows on a curve, such as zeros, may count on either side. A bar spans those shares, and the
+    mark stands at the one nearest to the quantile.
+    """
+    if np.isnan(sample.y).any():
         raise ValueError("plot_calibration needs y with X")
-    if weights is None or sample_weight is not None:
-        weights = validation.as_weights(sample_weight, len(rows))
+    weights, quantiles = sample.weights, model.quantiles_
+    if sample_weight is not None:
+        weights = validation.as_weights(sample_weight, len(weights))
     weights = weights / weights.sum()
-    shares = weights @ (response[:, None] <= model.predictor_.predict(rows))
+    residuals = sample.y[:, None] - model._trained.predict(sample.codes, quantiles)
+    margin = (
+        _TIED * np.median(np.abs(residuals[residuals != 0]) if residuals.any() else 0)
+        + np.spacing(np.abs(sample.y))[:, None]
+    )
+    below, at_or_below = weights @ (residuals < -margin), weights @ (residuals <= margin)
     levels = np.linspace(0, 1, 201)
     chance = 1.96 * np.sqrt(levels * (1 - levels) * (weights @ weights))
 
@@ -74,8 +90,10 @@ def plot_calibration(
         levels, levels - chance, levels + chance, color=MUTED, alpha=0.3, lw=0, label=label
     )
     ax.plot(levels, levels, color=MUTED, linewidth=1)
-    label = "training rows" if X is None else "given rows"
-    ax.plot(model.predictor_.quantiles, shares, "o", label=label, clip_on=False)
+    label = "rows on the curve" if (at_or_below - below).max() > 0.01 else ""
+    ax.vlines(quantiles, below, at_or_below, "C0", alpha=0.4, label=label)
+    label = "training rows" if is_training else "given rows"
+    ax.plot(quantiles, quantiles.clip(below, at_or_below), "o", label=label, clip_on=False)
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="quantile", ylabel="share of rows below the curve")
     ax.set_title("Calibration")
     add_legend(ax)

@@ -1,0 +1,34 @@
+"""What a model does with each of the user's columns."""
+
+import numpy as np
+
+from .._types import Floats
+from ..columns.geometry import weighted_sample
+from .training import Trained
+
+# Rows over which effects are averaged. An importance is then known to about a tenth of its size.
+_BACKGROUND_ROWS = 200
+
+
+def background(codes: Floats, weights: Floats) -> Floats:
+    return codes[weighted_sample(weights, _BACKGROUND_ROWS)]
+
+
+def importances(trained: Trained, rows: Floats, quantiles: Floats) -> Floats:
+    """For each column, how far a prediction moves on average if it takes another row's value."""
+    before, moves = trained.predict(rows, quantiles), np.zeros(rows.shape[1])
+    order = np.random.default_rng(0).permutation(len(rows))
+    for feature in np.unique(trained.features.owner):
+        changed = rows.copy()
+        changed[order, feature] = rows[np.roll(order, 1), feature]
+        moves[feature] = np.abs(trained.predict(changed, quantiles) - before).mean()
+    return moves
+
+
+def partial_dependence(
+    trained: Trained, rows: Floats, feature: int, values: Floats, quantiles: Floats
+) -> Floats:
+    """Values by quantiles: the mean prediction over the rows, with one column set to each value."""
+    table = np.tile(rows, (len(values), 1))
+    table[:, feature] = values.repeat(len(rows))
+    return trained.predict(table, quantiles).reshape(len(values), len(rows), -1).mean(axis=1)

@@ -1,0 +1,71 @@
+"""Folds over the distinct rows, so that a weight of 2 equals a repeated row, within one budget."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...columns.geometry import weighted_sample
+from ...paths.problem import Problem
+from ...selection import independent_rows
+
+SEARCHED_ROWS = 5000
+"""The search's budget: the rows that it fits for each bandwidth, over all its own folds."""
+
+
+class Part(NamedTuple):
+    """Some of the distinct rows, with their weights."""
+
+    rows: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, weights: Floats) -> Self:
+        """The rows of positive weight, or a sample of them that the budget affords."""
+        rows = np.flatnonzero(weights)
+        rows = rows[weighted_sample(np.ones(len(rows)), SEARCHED_ROWS)]
+        return cls(rows, weights[rows])
+
+    def spread_over(self, n_rows: int) -> Floats:
+        return np.bincount(self.rows, self.weights, n_rows).astype(np.float64)
+
+
+class Fold(NamedTuple):
+    train: Part
+    test: Part
+
+
+def automatic_folds(data: Problem, count: int, deals: int, seed: int) -> list[Fold]:
+    """Deal each run of `count` sorted rows to all the folds, so that each fold covers the data.
+
+    A row that stands for several independent observations is shared between folds.
+    """
+    weights, copies = data.sample_weight, np.ones(len(data.y), dtype=np.int64)
+    if independent_rows(data) > len(weights):
+        copies[:] = np.clip(np.round(weights), 1, 2**50)
+    count, rng = min(count, int(copies.sum())), np.random.default_rng(seed)
+    runs = np.tile(np.arange(count), (-(-len(weights) // count), 1))
+    folds: list[Fold] = []
+    for _ in range(deals):
+        first_fold = rng.permuted(runs, axis=1).ravel()[: len(weights)]
+        for fold in range(count):
+            held = (copies // count + ((fold - first_fold) % count < copies % count)) / copies
+            folds.append(Fold(Part.of(weights * (1 - held)), Part.of(weights * held)))
+            if sum(len(train.rows) for train, _ in folds) > SEARCHED_ROWS:
+                return _usable(folds[:-1])
+    return _usable(folds)
+
+
+def given_folds(splits: Iterable[tuple[Ints, Ints]], group: Ints, weights: Floats) -> list[Fold]:
+    """The folds of a splitter, whose indices are those of the rows as given."""
+
+    def part(rows: Ints) -> Part:
+        rows = rows[group[rows] >= 0]
+        return Part.of(Part(group[rows], weights[rows]).spread_over(0))
+
+    return [Fold(part(train), part(test)) for train, test in splits]
+
+
+def _usable(folds: list[Fold]) -> list[Fold]:
+    return [fold for fold in folds if len(fold.train.rows) and len(fold.test.rows)]

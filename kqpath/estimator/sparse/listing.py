@@ -1,0 +1,73 @@
+"""The active columns of a sparse model, in the user's terms."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._types import Floats
+from ...columns.terms import Term
+from ..features import Features, Numeric
+from .model import SparseModel
+
+
+class Column(NamedTuple):
+    """One active column of a sparse model.
+
+    Attributes
+    ----------
+    term : "joint", "additive" or "linear"
+    feature : str or None
+        The feature, or the level of a factor, that an additive or linear column reads.
+    center : ndarray, float, int or None
+        In the units of X. For a joint kernel it is a point, with NaN for a factor and for a
+        feature that it does not read; for an additive one, a value of its feature. For a
+        precomputed kernel it is the index of a training row.
+    coef : float
+        In the units of y; for a linear column, per unit of its feature. Columns overlap and
+        cancel, so one coefficient alone is not a feature's effect.
+    """
+
+    quantile: float
+    term: str
+    feature: str | None
+    center: Any
+    coef: float
+
+
+def active_columns(
+    model: SparseModel, features: Features, index: int, precomputed: bool
+) -> list[Column]:
+    """Those of the curve of one quantile."""
+    curve, quantile = model.curves[index], float(model.quantiles[index])
+    names, scales = features.column_names, features.column_scales
+    places = ((term, j) for term in curve.dictionary.terms for j in range(len(term)))
+    columns = []
+    for (term, j), coef in zip(places, (curve.coef * model.inputs.y_scale).tolist(), strict=True):
+        read = int(term.features[j if term.kind == "linear" else 0])
+        if precomputed:
+            columns.append(Column(quantile, "joint", None, read, coef))
+        elif term.kind == "linear":
+            columns.append(
+                Column(quantile, "linear", names[read], None, coef / scales[read].item())
+            )
+        elif read < len(names):
+            columns.append(Column(quantile, "joint", None, _point(features, term, j), coef))
+        else:
+            read -= len(names)
+            value = _restored(features, read, model.inputs.value_at_rank(read, term.centers[j, 0]))
+            columns.append(Column(quantile, "additive", names[read], value, coef))
+    return columns
+
+
+def _point(features: Features, term: Term, index: int) -> Floats:
+    point = np.full(len(features.names), np.nan)
+    for column, value in zip(term.features, term.centers[index], strict=True):
+        if not features.categorical[column]:
+            point[features.owner[column]] = _restored(features, column, value)
+    return point
+
+
+def _restored(features: Features, column: int, value: float) -> float:
+    encoder = features.encoders[features.owner[column]]
+    assert isinstance(encoder, Numeric)
+    return float(encoder.restore(np.array(value)))

@@ -1,0 +1,132 @@
+"""A fitted sparse model: the active columns of each quantile's curve, and how to refit them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, NoReturn, Self
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...columns.design import Design
+from ...columns.terms import Dictionary, Term
+from ...paths.fit import Fit, Penalty
+from ...paths.path import Path
+from ..settings import positions_among
+from .inputs import Inputs
+from .strays import at_quantile
+from .terms import Bandwidth, Columns
+from .walk import Stop, Walk
+
+
+class Share(NamedTuple):
+    """The places on one path that take part in a curve: rising budgets, and their weights."""
+
+    columns: Columns
+    budgets: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """f = intercept + (the columns of `dictionary`) @ coef, with no coefficient that is zero."""
+
+    dictionary: Dictionary
+    coef: Floats
+    intercept: float
+
+    @classmethod
+    def blend(cls, parts: Iterable[tuple[list[Fit], Floats]]) -> Self:
+        """The weighted sum of some fits on each of some paths."""
+        terms: list[Term] = []
+        coefs, intercept = [], 0.0
+        for fits, weights in parts:
+            coef = weights @ [fit.coef for fit in fits]
+            intercept += float(weights @ [fit.intercept for fit in fits])
+            support = np.flatnonzero(coef)
+            terms += filter(len, fits[0].problem.dictionary.take(support).terms)
+            coefs.append(coef[support])
+        return cls(Dictionary(tuple(terms)), np.concatenate(coefs), intercept)
+
+    def __call__(self, rows: Floats) -> Floats:
+        if not len(self.coef):
+            return np.full(len(rows), self.intercept)
+        return self.intercept + Design.of(self.dictionary, rows).dot(self.coef)
+
+    def slopes(self, n_features: int) -> Floats:
+        """The coefficient of each feature's linear column."""
+        slopes = np.zeros(n_features)
+        for term, start in zip(self.dictionary.terms, self.dictionary.bounds, strict=False):
+            if term.kind == "linear":
+                slopes[term.features] += self.coef[start : start + len(term)]
+        return slopes
+
+
+@dataclass(frozen=True, eq=False)
+class SparseModel:
+    """One curve for each of some rising quantiles.
+
+    Attributes
+    ----------
+    linear : ndarray of int
+        The unpenalised features.
+    bandwidths, budgets, paths
+        For each quantile, the place on one path that is its curve, or is nearest to its blend.
+    shares : list of list of Share
+        For each quantile, what `refit` holds. Like `paths`, it is empty in a compact model.
+    """
+
+    inputs: Inputs
+    penalty: Penalty
+    quantiles: Floats
+    linear: Ints
+    curves: list[Curve]
+    bandwidths: list[Bandwidth]
+    budgets: Floats
+    paths: list[Path]
+    shares: list[list[Share]]
+    selection_results: dict[str, Floats]
+
+    def positions(self, quantiles: Floats) -> Ints:
+        if (positions := positions_among(self.quantiles, quantiles)) is None:
+            _refuse(f"has curves only at the quantiles {self.quantiles.tolist()}", "those you need")
+        return positions
+
+    def linear_coef_at(self, quantiles: Floats) -> Floats:
+        slopes = [curve.slopes(len(self.inputs.low))[self.linear] for curve in self.curves]
+        return self.inputs.y_scale * np.array(slopes)[self.positions(quantiles)]
+
+    def predict(self, X: Floats, quantiles: Floats) -> Floats:
+        """Rows by quantiles. Sorting each row uncrosses the curves, and never raises the loss."""
+        rows = self.inputs.transform(X)
+        values = np.sort(np.column_stack([curve(rows) for curve in self.curves]), axis=1)
+        return self.inputs.y_center + self.inputs.y_scale * values[:, self.positions(quantiles)]
+
+    def cdf(self, X: Floats, y: Floats) -> Floats:
+        _refuse("fits single quantiles, not a distribution", "many levels")
+
+    def z_score(self, X: Floats, y: Floats) -> Floats:
+        return self.cdf(X, y)
+
+    def refit(self, X: Floats, y: Floats, weights: Floats) -> Self:
+        """The same rows with other weights, at the same bandwidths and budgets."""
+        if not self.shares:
+            raise ValueError("this model was saved by kqpath 0.1; fit it again to refit it")
+        data, curves = self.inputs.problem(X, y, weights)[0], []
+        for quantile, shares in zip(self.quantiles.tolist(), self.shares, strict=True):
+            problem, parts = at_quantile(data, quantile), []
+            for columns, budgets, parts_weights in shares:
+                walk = Walk(columns.on(problem), self.penalty, np.inf)
+                parts.append((walk.fits([Stop(s=s) for s in budgets.tolist()]), parts_weights))
+            curves.append(Curve.blend(parts))
+        return replace(self.compact(), curves=curves)
+
+    def compact(self) -> Self:
+        return replace(self, paths=[], shares=[], selection_results={})
+
+
+def _refuse(limit: str, levels: str) -> NoReturn:
+    raise ValueError(
+        f"the sparse model {limit}. Fit it with quantile=[...] listing {levels}, or fit the "
+        "default model, which gives every quantile: KernelQuantileRegressor(quantile) with no "
+        "kernel, bandwidth, terms, s, centers, penalty, selection or monotonic_cst"
+    )

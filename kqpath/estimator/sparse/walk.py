@@ -1,0 +1,58 @@
+"""The fits at given places of one path."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._types import Floats
+from ...columns.design import Design
+from ...paths import follow
+from ...paths.fit import Fit, Penalty
+from ...paths.path import Path
+from ...paths.problem import Problem
+from ...selection import independent_rows, trusted_range
+from ...solvers.status import Status
+
+
+class Stop(NamedTuple):
+    """A place on a path: a penalty, or else a budget."""
+
+    lam: float = 0.0
+    s: float = np.inf
+
+
+class Walk:
+    """A path that is followed only as far as it is asked for, and never past `max_df`."""
+
+    path: Path
+
+    def __init__(self, problem: Problem, penalty: Penalty, max_df: float):
+        self._problem, self._stages, self._max_df = problem, follow(problem, penalty), max_df
+
+    def fits(self, stops: list[Stop]) -> list[Fit]:
+        """The fits at some places, of which the last is the farthest. Past the end, its last."""
+        self.path = path = self._stages.run(self._max_df, max_s=stops[-1].s, min_lam=stops[-1].lam)
+        last_s, last_lam = float(path.s[-1]), float(path.lam[-1])
+        return [
+            path.at(min(s, last_s)) if s < np.inf else path.at(lam=max(lam, last_lam))
+            for lam, s in stops
+        ]
+
+    def through_trusted_range(self) -> Path:
+        """The path to well past the end of the range that `select` searches."""
+        max_df = 10 + 2 * np.sqrt(independent_rows(self._problem))
+        while True:
+            self.path = path = self._stages.run(min(max_df, self._max_df))
+            needed = 5 + 1.5 * path.df[: trusted_range(path)[1] + 1].max()
+            if path.status != Status.MAX_DF or needed <= max_df or max_df >= self._max_df:
+                return path
+            max_df = needed
+
+
+def predictions(fits: list[Fit], X: Floats) -> Floats:
+    """Fits of one path by rows."""
+    coef = np.array([fit.coef for fit in fits])
+    used = np.flatnonzero(coef.any(axis=0))
+    design = Design.of(fits[0].problem.dictionary, X).take(columns=used)
+    values = np.hstack([coef[:, used] @ matrix.T for _, matrix in design.blocks()])
+    return values + [[fit.intercept] for fit in fits]

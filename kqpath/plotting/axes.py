@@ -1,0 +1,123 @@
+"""One of the user's columns along an axis, and quantile curves over it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import matplotlib.dates as dates
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
+
+from .._types import Floats
+from ..estimator.features import Factor, Features
+
+_MOST_LEVELS = 15
+_MOST_LEGEND_ENTRIES = 9
+_LONGEST_LABEL = 16
+_SECONDS_A_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class FeatureAxis:
+    """A factor or a boolean has `labels`, and its commonest `values` stand at 0, 1, ...
+
+    Any other feature has its distinct values, without the wild ones.
+    """
+
+    name: str
+    kind: str
+    values: Floats
+    labels: list[str] | None
+
+    @classmethod
+    def of(cls, features: Features, index: int, codes: Floats) -> Self:
+        encoder, name = features.encoders[index], features.names[index]
+        values, counts = np.unique(codes[:, index], return_counts=True)
+        if isinstance(encoder, Factor) or encoder.kind == "boolean":
+            levels = (
+                (*encoder.levels, "other") if isinstance(encoder, Factor) else ("False", "True")
+            )
+            shown = values[np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])]
+            labels = ["missing" if np.isnan(code) else levels[int(code)] for code in shown]
+            if len(shown) < len(values):
+                name += f" ({len(shown)} commonest)"
+            return cls(name, encoder.kind, shown, labels)
+        if not len(values := values[~np.isnan(values)]):
+            raise ValueError(f"column {name!r} has only missing values, so it cannot be drawn")
+        tame = values[(values >= encoder.low) & (values <= encoder.high)]
+        name += " (seconds)" * (encoder.kind == "duration")
+        return cls(name, encoder.kind, tame if len(tame) else values, None)
+
+    def grid(self, count: int) -> Floats:
+        """Even steps and the data's own spacing together, or every value if there are few."""
+        if self.labels is not None or len(self.values) <= 10:
+            return self.values
+        even = np.linspace(self.values[0], self.values[-1], count // 2)
+        return np.union1d(even, self.values[spread(len(self.values), count // 2)])
+
+    def position(self, codes: Floats) -> Floats:
+        """Where values stand on the axis; NaN if they are not shown."""
+        if self.labels is not None:
+            match = np.isclose(codes[:, None], self.values, equal_nan=True)
+            return np.where(match.any(axis=1), match.argmax(axis=1), np.nan)
+        codes = np.where((codes >= self.values[0]) & (codes <= self.values[-1]), codes, np.nan)
+        if self.kind == "date":
+            return dates.date2num(np.datetime64(0, "s")) + codes / _SECONDS_A_DAY
+        return codes
+
+    def label(self, axis: Axis) -> None:
+        axis.set_label_text(self.name)
+        if self.labels is not None:
+            texts = [_shortened(text) for text in self.labels]
+            crowded = isinstance(axis, XAxis) and len(texts) * max(map(len, texts)) > 28
+            style: dict[str, Any] = {"rotation": 90, "fontsize": "small"} if crowded else {}
+            axis.set_ticks(range(len(texts)), texts, **style)
+        elif self.kind == "date":
+            axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+
+
+def draw_quantiles(
+    ax: Axes, axis: FeatureAxis, grid: Floats, values: Floats, quantiles: Floats
+) -> None:
+    """Lines that fade away from the median, with a band between each outer pair.
+
+    A factor has a mark for each level, and a bar for each band.
+    """
+    x, order = axis.position(grid), np.argsort(-quantiles)
+    n_bands = len(order) // 2
+    shade: dict[str, Any] = {"color": "C0", "alpha": min(0.13, 0.8 / max(n_bands, 1)), "lw": 0}
+    for upper, lower in zip(order[:n_bands], order[::-1], strict=False):
+        if axis.labels is None:
+            ax.fill_between(x, values[:, lower], values[:, upper], **shade)
+        else:
+            bars = ax.bar(x, values[:, upper] - values[:, lower], 0.6, values[:, lower], **shade)
+            for bar in bars:
+                bar.sticky_edges.y.clear()
+    for index in order[spread(len(order), _MOST_LEGEND_ENTRIES)]:
+        centrality = 1 - 2 * abs(quantiles[index] - 0.5)
+        style: dict[str, Any] = {
+            "color": plt.get_cmap("Blues")(0.5 + 0.5 * centrality),
+            "linewidth": 1 + centrality,
+            "label": f"quantile {quantiles[index]:g}",
+        }
+        if axis.labels is None:
+            ax.plot(x, values[:, index], **style)
+        else:
+            ax.hlines(values[:, index], x - 0.3, x + 0.3, **style)
+    axis.label(ax.xaxis)
+
+
+def spread(length: int, count: int) -> np.ndarray:
+    return np.linspace(0, length - 1, min(length, count)).round().astype(int)
+
+
+def _shortened(text: str) -> str:
+    """Long labels often differ only at their ends."""
+    half = _LONGEST_LABEL // 2
+    return (
+        text
+        if len(text) <= _LONGEST_LABEL + 1
+        else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+    )
