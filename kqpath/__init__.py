@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from . import datasets, storage
 from .paths.fit import Fit
 from .paths.l1 import SolutionPath, solution_path
+from .paths.process import QuantilePath, quantile_path
 from .paths.squared import SquaredNormPath, squared_norm_path
 from .solvers.status import Status
 from .storage import load
@@ -17,11 +18,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Fit",
     "KernelQuantileRegressor",
+    "QuantilePath",
     "SolutionPath",
     "SquaredNormPath",
     "Status",
     "datasets",
     "load",
+    "quantile_path",
     "solution_path",
     "squared_norm_path",
     "storage",

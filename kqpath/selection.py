@@ -101,7 +101,8 @@ def trusted_range(path: Path) -> tuple[int, int]:
     """
     n, quantile, first = independent_rows(path.problem), path.quantile, _first_useful(path)
     # The margin keeps rounding from telling a quantile from its mirror image.
-    safe = path.df <= max(np.sqrt(4 * quantile * (1 - quantile) * n) + 1e-9, 1)
+    unpenalised = np.count_nonzero(path.problem.column_prices.min(axis=0) == 0)
+    safe = path.df - unpenalised <= max(np.sqrt(4 * quantile * (1 - quantile) * n) + 1e-9, 1)
     safe &= _amplitude(path) <= _SAFE_AMPLITUDE
     supported = int(np.argmin(estimated_risk(path, _RANGE_CAUTION)))
     return first, max(_last_of_run(safe, first), supported)

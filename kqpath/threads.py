@@ -5,10 +5,14 @@ threads, so neither do the results. No pool outlives a call, which keeps forking
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from threading import Event
+from functools import cache
+from threading import Event, Lock
+
+from threadpoolctl import ThreadpoolController
 
 CANCELLED: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 """In a worker thread, the event that is set once nobody waits for its result."""
@@ -41,6 +45,27 @@ def split(task: Callable[[int, int], None], length: int, work: int, unit: int = 
         return
     with ThreadPoolExecutor(min(threads, len(starts))) as pool:
         list(pool.map(task, starts, stops))
+
+
+_libraries = cache(ThreadpoolController)  # finding them takes milliseconds
+_blas_lock, _blas_limit, _blas_users = Lock(), ExitStack(), 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's last bits depend on its threads. The limit is global, so its last user lifts it."""
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
 
 
 def stop_if_cancelled() -> None:

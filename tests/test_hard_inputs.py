@@ -291,7 +291,7 @@ def test_ties_take_about_as_many_pivots_as_nearly_tied_data():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1000, 2)), 1.0 * (rng.random(1000) < 0.02)
     tied, untied = (
-        solution_path(X, y + noise, bandwidth=0.7, intercept="free", max_s=s).n_released[-1]
+        solution_path(X, y + noise, bandwidth=0.7, intercept="free", max_s=s).duals.n_released[-1]
         for noise, s in ((0, 1e-3), (1e-9 * rng.normal(size=1000), 1e-3))
     )
     assert tied < 2 * untied

@@ -19,10 +19,10 @@ from sklearn.gaussian_process.kernels import ExpSineSquared, Matern
 
 from kqpath import Status, solution_path
 from kqpath.datasets import example1, example2
+from kqpath.paths.arguments import make_problem
 from kqpath.paths.l1 import collect_path, start_follower
-from kqpath.paths.problem import make_problem
 from kqpath.solvers.simplex import driver
-from kqpath.solvers.simplex.state import Outcome
+from kqpath.solvers.status import Outcome
 
 SAMPLE = example2(40, random_state=1)
 X, Y = SAMPLE.X, SAMPLE.y
@@ -240,15 +240,15 @@ def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
     problem = make_problem(x, y, 0.5, "gaussian", 100, "free", None, None)
     follower = start_follower(problem)
     follower.run(min_lam=1e-10)
-    last_s = follower.latest().s
+    last_s = follower.trace().s[-1]
     monkeypatch.setattr(driver, "advance", lambda *_: Outcome.PRECISION)
     for max_s in (last_s + 100, last_s + 200):
         path = collect_path(problem, follower, follower.run(max_s=max_s))
         assert path.status == "max_s"
         assert_array_equal(path.s[-2:], [last_s, max_s])
-        assert follower.latest().s == max_s
+        assert follower.trace().s[-1] == max_s
     path = collect_path(problem, follower, follower.run())
-    assert path.status == "precision"
+    assert path.status == "breakdown"
     assert_certified(path, gram(x, bandwidth=100), y)
 
 

@@ -17,7 +17,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from kqpath import progress, solution_path, threads
 from kqpath.columns import design
 from kqpath.datasets import example2
-from kqpath.solvers.simplex import metrics, screening
+from kqpath.solvers.simplex.screening import levels as screening
+from kqpath.solvers.simplex.screening import metrics
 
 SAMPLE = example2(700, random_state=0)
 TIED = np.round(SAMPLE.X * 3) / 3, np.maximum(np.round(SAMPLE.y), 0)
@@ -139,7 +140,7 @@ def test_the_memory_limit_keeps_what_was_computed():
     with pytest.warns(RuntimeWarning, match="max_memory"):
         path = solution_path(SAMPLE.X, SAMPLE.y, max_memory=3e6, **options)
     assert path.status == "max_memory"
-    assert path.coef.data.nbytes + path.basis_dual.data.nbytes < 3e6 / 3
+    assert path.coefs.nbytes + path.duals.lines.nbytes < 3e6
     longer = solution_path(SAMPLE.X, SAMPLE.y, max_s=2 * path.s[-1], **options)
     assert len(path) > 300
     assert_allclose(path.s, longer.s[: len(path)], rtol=1e-10)
@@ -163,7 +164,7 @@ import signal, kqpath
 signal.signal(signal.SIGINT, signal.default_int_handler)
 kqpath.solution_path([0, 1, 2], [0, 1, 0], progress=False)
 sample = kqpath.datasets.example2(6000, random_state=0)
-kqpath.solution_path(sample.X, sample.y, kernel="laplacian")
+kqpath.solution_path(sample.X, sample.y, kernel="laplacian", max_df=None)
 """
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(

@@ -71,6 +71,7 @@ class Design:
             values=plain(X),
             row_ids=np.arange(len(X), dtype=np.int64),
             column_ids=column_ids,
+            column_factors=np.ones(bounds[-1]),
         )
         return cls(source, {i: term.function for i, term in enumerate(terms) if term.function})
 
@@ -87,6 +88,14 @@ class Design:
         """Whether it is one built-in kernel: positive definite, and 1 at its centre."""
         return len(self.source.terms) == 1 and self.source.terms[0, 0] in evaluate.RADIAL
 
+    @property
+    def is_scalable(self) -> np.ndarray:
+        """For each column, whether it is the user's own. The others' entries reach 1 at most."""
+        kinds, bounds = self.source.terms[:, 0], self.source.bounds
+        return ((kinds == evaluate.STORED) | (kinds == evaluate.EXTERNAL)).repeat(
+            bounds[1:] - bounds[:-1]
+        )
+
     def take(self, rows: Ints | None = None, columns: Ints | None = None) -> Self:
         """A part of the matrix. With several terms, `columns` must keep the terms' order."""
         source = self.source
@@ -98,6 +107,7 @@ class Design:
             source = source._replace(
                 column_points=source.column_points.take(columns, axis=1),
                 column_ids=source.column_ids.take(columns),
+                column_factors=source.column_factors.take(columns),
                 bounds=columns.searchsorted(source.bounds),
             )
         return type(self)(source, self.functions)
@@ -111,7 +121,13 @@ class Design:
             bounds=np.concatenate([source.bounds, source.bounds[-1:] + 1]),
             column_points=np.concatenate([source.column_points, padding], axis=1),
             column_ids=np.concatenate([source.column_ids, [0]]),
+            column_factors=np.concatenate([source.column_factors, [1.0]]),
         )
+        return type(self)(source, self.functions)
+
+    def scaled(self, factors: Floats) -> Self:
+        """The columns times these factors, which must be 1 where they are not scalable."""
+        source = self.source._replace(column_factors=self.source.column_factors * factors)
         return type(self)(source, self.functions)
 
     def stored_if_small(self) -> Self:
@@ -134,7 +150,7 @@ class Design:
             if out[:, owned].size:
                 X = source.row_points[first : first + width, rows].T.copy()
                 centers = source.column_points[:width, owned].T.copy()
-                out[:, owned] = call_kernel(function, X, centers)
+                out[:, owned] = call_kernel(function, X, centers) * source.column_factors[owned]
 
     def write_columns(self, columns: Ints, out: Floats) -> None:
         """Set out[k, :n_rows] to the column columns[k]."""
@@ -158,6 +174,11 @@ class Design:
             return np.concatenate([self.of_matrix(part).dot(coef) for _, part in self.blocks()])
         return self._product(evaluate.multiply, coef, self.shape[0])
 
+    def combination(self, columns: Ints, coef: Floats) -> Floats:
+        """matrix[:, columns] @ coef, for columns in any order."""
+        order = columns.argsort()
+        return self.take(columns=columns[order]).dot(coef[order])
+
     def tdot(self, weights: np.ndarray) -> Floats:
         """weights @ matrix, for a vector."""
         if self.functions:
@@ -167,8 +188,7 @@ class Design:
 
     def column_sizes(self) -> Floats:
         """An upper bound on the absolute entries of each column."""
-        kinds = np.repeat(self.source.terms[:, 0], np.diff(self.source.bounds))
-        unknown = np.flatnonzero((kinds == evaluate.STORED) | (kinds == evaluate.EXTERNAL))
+        unknown = np.flatnonzero(self.is_scalable)
         sizes = np.ones(self.shape[1])
         if len(unknown):
             parts = (np.abs(part).max(axis=0) for _, part in self.take(columns=unknown).blocks())

@@ -34,6 +34,7 @@ class Source(NamedTuple):
     values: Floats  # a STORED entry is values[row_ids[i], column_ids[j]]
     row_ids: Ints
     column_ids: Ints
+    column_factors: Floats  # on STORED and EXTERNAL entries
 
 
 @step
@@ -91,8 +92,9 @@ def fill_column(source: Source, column: int, start: int, out: Floats) -> None:
             out[i] = 1.0
     elif kind == STORED:
         ids, stored = source.row_ids[start:], source.values[:, source.column_ids[column]]
+        factor = source.column_factors[column]
         for i in range(len(out)):
-            out[i] = stored[ids[i]]
+            out[i] = stored[ids[i]] * factor
     elif kind != EXTERNAL:
         center = source.column_points[:width, column]
         _kernel(kind, source.factors[first:], source.row_points[first:], start, center, 1.0, out)
@@ -113,8 +115,9 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
                 part[j] = 1.0
         elif kind == STORED:
             ids, stored = source.column_ids[low:], source.values[source.row_ids[row]]
+            factors = source.column_factors[low:]
             for j in range(len(part)):
-                part[j] = stored[ids[j]]
+                part[j] = stored[ids[j]] * factors[j]
         elif kind != EXTERNAL:
             center = source.row_points[first : first + width, row]
             _kernel(kind, source.factors[first:], source.column_points, low, center, -1.0, part)

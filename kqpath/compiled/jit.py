@@ -5,15 +5,17 @@ counting, whose atomic operations would otherwise cost about as much as a small 
 """
 
 import hashlib
-import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from enum import EnumType
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
 
 _njit: Any = numba.njit  # its stubs lack the options below
 
@@ -32,9 +34,12 @@ class _OptionalCache(FunctionCache):
 
 def entry(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return np.errstate(all="ignore")(function)  # as in compiled code
     # numba checks only the function's own file, so an edited callee would leave stale code.
     # Cache files are named after __qualname__, which therefore carries a hash of the sources.
-    function.__qualname__ += "_" + _source_hash(Path(inspect.getfile(function)).parent)
+    sources = *_sources(__name__, set()), *_sources(function.__module__, set())
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(sources)).hexdigest()[:16]
     compiled = _njit(fastmath={"contract"}, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _OptionalCache(function)  # as cache=True does
@@ -64,8 +69,14 @@ def _internal(function: Function, fastmath: set[str]) -> Function:
     return cast(Function, compile_(function))
 
 
-@cache
-def _source_hash(folder: Path) -> str:
-    """Jitted code may use only what is defined in its own folder and in this one."""
-    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+def _sources(name: str, seen: set[str]) -> Iterator[bytes]:
+    """All that a module's jitted code is made from: its text, its constants and its callees'."""
+    seen.add(name)
+    yield Path(str(sys.modules[name].__file__)).read_bytes()
+    for value in list(vars(sys.modules[name]).values()):
+        if isinstance(value, float | int | np.dtype):
+            yield repr(value).encode()
+        elif isinstance(value, EnumType):
+            yield repr(list(value)).encode()
+        elif is_jitted(value) and value.__module__ not in seen:
+            yield from _sources(value.__module__, seen)

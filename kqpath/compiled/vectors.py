@@ -30,6 +30,18 @@ def aligned(lines: int, length: int) -> Floats:
     return buffer[start : start + lines * width].reshape(lines, width)
 
 
+def record(fields: np.dtype, count: int = 1) -> np.ndarray:
+    """Zeroed records, whose fields are attributes with or without the compiler."""
+    return np.zeros(count, (np.record, fields))
+
+
+def enlarged(array: np.ndarray, length: int) -> np.ndarray:
+    """A longer copy. Its tail takes no memory until it is written."""
+    out = np.empty(length, array.dtype)
+    out[: len(array)] = array
+    return out
+
+
 @step
 def bits(value: float) -> int:
     """An integer that orders positive floats, since only integer maxima vectorise."""
@@ -83,8 +95,17 @@ def combine(lines: Floats, factors: Floats, count: int, out: Floats, length: int
 def weighted_norm(vector: Floats, scale: Floats, length: int) -> float:
     total = 0.0
     for i in range(length):
-        total += abs(vector[i]) * scale[i]
+        total += abs(vector[i] * scale[i])
     return total
+
+
+@step
+def largest(vector: Floats, length: int) -> float:
+    """The largest absolute entry, or NaN if there is one."""
+    pattern = 0
+    for i in range(length):
+        pattern = max(pattern, bits(abs(vector[i])))
+    return from_bits(pattern)
 
 
 @reduction

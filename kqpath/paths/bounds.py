@@ -45,6 +45,8 @@ def _check_assumptions(problem: Problem) -> float:
         raise ValueError(
             'the bound needs the intercept inside the budget; fit with intercept="penalized"'
         )
+    if len(problem.linear) or problem.prices is not None:
+        raise ValueError("the bound does not cover linear or penalty_factor; fit without them")
     weights = problem.sample_weight
     if (weights != np.round(weights)).any():
         raise ValueError(

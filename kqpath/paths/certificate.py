@@ -10,7 +10,8 @@ import numpy as np
 
 from .._types import Floats
 from ..columns.design import Design
-from .problem import Problem, check_loss
+from ..solvers.start import check_loss
+from .problem import Problem
 
 if TYPE_CHECKING:
     from .fit import Fit
@@ -19,16 +20,23 @@ if TYPE_CHECKING:
 _ROUNDING = 8 * np.finfo(np.float64).eps
 
 
-def l1_gap(problem: Problem, s: float, intercept: float, residual: Floats, theta: Floats) -> float:
-    """The loss, less the lower bound that theta gives for the budget s."""
-    dual = _weighted_dual(problem, theta)
-    columns = Design.of(problem.dictionary, problem.X).take(columns=problem.candidates)
-    slope = np.abs(columns.tdot(dual)).max()
-    if problem.free_intercept:
-        lower = dual @ (problem.y - intercept) - s * slope
-    else:
-        lower = dual @ problem.y - s * max(slope, abs(dual.sum()))
-    return float(check_loss(residual, problem.quantile, problem.sample_weight) - lower)
+def l1_gap(fit: "Fit") -> float:
+    """The loss, less the lower bound that theta gives for the budget s.
+
+    Theta is orthogonal to the unpenalised columns but for rounding, which counts at their own
+    coefficients.
+    """
+    problem, dual = fit.problem, _weighted_dual(fit.problem, fit.dual)
+    columns, level = problem.solved_columns, fit.intercept * problem.free_intercept
+    correlation = Design.of(problem.columns, problem.X).take(columns=columns).tdot(dual)
+    prices = problem.column_prices[:, columns]
+    price, is_free = np.where(correlation > 0, prices[0], prices[1]), prices.min(axis=0) == 0
+    slope = (np.abs(correlation) / np.where(price > 0, price, np.inf)).max(initial=0.0)
+    if not problem.free_intercept:
+        slope = max(slope, abs(dual.sum()))
+    unpenalised = correlation[is_free] @ fit.all_coef[columns[is_free]]
+    lower = dual @ (problem.y - level) - unpenalised - fit.s * slope
+    return float(check_loss(fit.residual, problem.quantile, problem.sample_weight) - lower)
 
 
 def squared_norm_gap(fit: "Fit") -> float:

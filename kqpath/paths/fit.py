@@ -1,6 +1,6 @@
 """One point of a path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -27,6 +27,8 @@ _AT_A_BOUND = 1e-12
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     """The function f(x) = intercept + sum_j coef[j] K(x, centre j) at one point of a path.
+
+    Features in `linear` add their values times `linear_coef`.
 
     Attributes
     ----------
@@ -56,13 +58,19 @@ class Fit:
     coef: Floats
     dual: Floats
     selection: Selection | None = None
+    linear_coef: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
-        freeze(self.coef, self.dual)
+        freeze(self.coef, self.dual, self.linear_coef)
 
     @property
     def quantile(self) -> float:
         return self.problem.quantile
+
+    @property
+    def all_coef(self) -> Floats:
+        """`coef`, and then `linear_coef`."""
+        return np.append(self.coef, self.linear_coef)
 
     @property
     def support(self) -> Ints:
@@ -73,16 +81,16 @@ class Fit:
     def residual(self) -> Floats:
         """y - f(x) on the training rows."""
         problem = self.problem
-        residual = problem.y - self.intercept - predict(problem.dictionary, problem.X, self.coef)
+        residual = problem.y - self.intercept - predict(problem.columns, problem.X, self.all_coef)
         freeze(residual)
         return residual
 
     @cached_property
     def interpolated(self) -> Ints:
         """Indices of the rows that the fit passes through. With ties there can be more than df."""
-        problem, support = self.problem, self.support
-        sizes = Design.of(problem.dictionary.take(support), problem.X).column_sizes()
-        summed = sizes @ np.abs(self.coef[support])
+        problem, support = self.problem, np.flatnonzero(self.all_coef)
+        sizes = Design.of(problem.columns.take(support), problem.X).column_sizes()
+        summed = sizes @ np.abs(self.all_coef[support])
         noise = _ON_THE_CURVE * summed + 4 * np.spacing(abs(self.intercept))
         inside = np.abs(self.dual - (problem.quantile - 0.5)) < 0.5 - _AT_A_BOUND
         on_curve = inside | (np.abs(self.residual) <= noise)
@@ -95,7 +103,7 @@ class Fit:
         """The duality gap, in the units of `loss`, recomputed from the data."""
         if self.penalty == "squared_norm":
             return certificate.squared_norm_gap(self)
-        return certificate.l1_gap(self.problem, self.s, self.intercept, self.residual, self.dual)
+        return certificate.l1_gap(self)
 
     def risk_bound(self, noise: Any, *, delta: float = 0.05) -> float:
         """A bound on the expected check loss that holds with probability 1 - delta.
@@ -115,7 +123,7 @@ class Fit:
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted quantile at each row of X."""
         rows = self.problem.check_new_rows(X)
-        return self.intercept + predict(self.problem.dictionary, rows, self.coef)
+        return self.intercept + predict(self.problem.columns, rows, self.all_coef)
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw the fit over the data, with its centres and interpolated rows marked."""

@@ -1,6 +1,7 @@
 """The path of the L1 "data sparsity" problem."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,33 +9,72 @@ from scipy import sparse
 
 from .. import validation
 from .._types import Floats, Ints, Kernel, freeze
+from ..columns.design import Design
+from ..solvers.lines import Lines
 from ..solvers.simplex import Follower
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
+from .arguments import make_problem
 from .extent import check_max_df, follow_to
 from .fit import Fit
 from .path import Path, warn_if_out_of_memory
-from .problem import Problem, make_problem
+from .problem import Problem
+
+
+class LoggedCoefficients:
+    """The coefficients of a path that the simplex logged."""
+
+    problem: Problem
+    coefs: Lines
+    s: Floats
+
+    @cached_property
+    def coef(self) -> sparse.csr_array:
+        """Breakpoints by centres, built on first use."""
+        coef = self.coef_at(np.arange(len(self.s)))
+        coef.sort_indices()  # SciPy would otherwise do so later, in place
+        freeze(coef.data, coef.indices, coef.indptr)
+        return coef
+
+    @cached_property
+    def linear_coef(self) -> Floats:
+        """Breakpoints by the features in `linear`."""
+        count = len(self.problem.dictionary)
+        coef = self._all_coef_at(np.arange(len(self.s)))[:, count:].toarray()
+        freeze(coef)
+        return coef
+
+    def coef_at(self, indices: Ints) -> sparse.csr_array:
+        """The coefficients of some breakpoints: breakpoints by centres."""
+        coef = self._all_coef_at(indices)
+        return coef[:, : len(self.problem.dictionary)] if len(self.problem.linear) else coef
+
+    @cached_property
+    def _lines(self) -> Ints:
+        """For each breakpoint, its line in `coefs`."""
+        return np.arange(len(self.s))
+
+    def _all_coef_at(self, indices: Ints) -> sparse.csr_array:
+        problem = self.problem
+        return self.coefs.take(self._lines[indices], problem.solved_columns, len(problem.columns))
+
+    def _coefficients(self, index: int) -> tuple[Floats, Floats]:
+        """Of the centres, and of the linear features."""
+        problem, (ids, values) = self.problem, self.coefs.line(self._lines[index])
+        coef, count = np.zeros(problem.column_prices.shape[1]), len(problem.dictionary)
+        coef[problem.solved_columns[ids]] = values
+        return coef[:count], coef[count:]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SolutionPath(Path):
+class SolutionPath(LoggedCoefficients, Path):
     """The exact, piecewise-linear path (b(s), alpha(s)). `solution_path` builds it.
 
     `s` rises strictly from 0. `lam[t]` is the rate at which the loss falls after breakpoint t.
-
-    Attributes
-    ----------
-    coef : scipy.sparse.csr_array of shape (n_breakpoints, n_centers)
     """
 
     penalty = "l1"
 
-    coef: sparse.csr_array
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.coef.sort_indices()  # SciPy would otherwise do so later, in place
-        freeze(self.coef.data, self.coef.indices, self.coef.indptr)
+    coefs: Lines
 
     def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
         """The exact fit at the budget s, or the minimiser of loss + lam * (budget spent).
@@ -48,9 +88,6 @@ class SolutionPath(Path):
         index = range(len(self))[index]
         return self._fit(index, self.lam[index], self._dual(index))
 
-    def coef_at(self, indices: Ints) -> sparse.csr_array:
-        return self.coef[indices]
-
     def _at_budget(self, s: float) -> Fit:
         index = int(self.s.searchsorted(s, side="right")) - 1
         if s == self.s[index] or index == len(self) - 1:
@@ -60,11 +97,13 @@ class SolutionPath(Path):
             float((1 - share) * values[index] + share * values[index + 1])
             for values in (self.loss, self.intercept)
         )
-        coef = (1 - share) * self._dense_coef(index) + share * self._dense_coef(index + 1)
+        ends = zip(self._coefficients(index), self._coefficients(index + 1), strict=True)
+        coef, linear_coef = ((1 - share) * left + share * right for left, right in ends)
         # The budget takes the place of one interpolation condition.
-        n_free = np.count_nonzero(coef) + (self.problem.free_intercept or intercept != 0)
-        df, lam = max(int(n_free) - 1, 0), float(self.lam[index])
-        return Fit(self.problem, "l1", s, lam, loss, df, intercept, coef, self._dual(index))
+        n_free = np.count_nonzero(coef) + np.count_nonzero(linear_coef)
+        n_free += self.problem.free_intercept or intercept != 0
+        figures = s, float(self.lam[index]), loss, max(int(n_free) - 1, 0), intercept
+        return Fit(self.problem, "l1", *figures, coef, self._dual(index), linear_coef=linear_coef)
 
     def _at_penalty(self, lam: float) -> Fit:
         index = int(np.argmax(self.lam <= lam))
@@ -76,26 +115,14 @@ class SolutionPath(Path):
 
     def _fit(self, index: int, lam: float, dual: Floats) -> Fit:
         s, loss, intercept = (float(v[index]) for v in (self.s, self.loss, self.intercept))
-        df, coef = int(self.df[index]), self._dense_coef(index)
-        return Fit(self.problem, "l1", s, float(lam), loss, df, intercept, coef, dual)
-
-    def _dense_coef(self, index: int) -> Floats:
-        return _scatter_row(self.coef, index, np.zeros(self.coef.shape[1]))
+        figures = s, float(lam), loss, int(self.df[index]), intercept
+        coef, linear_coef = self._coefficients(index)
+        return Fit(self.problem, "l1", *figures, coef, dual, linear_coef=linear_coef)
 
     def _dual(self, index: int) -> Floats:
-        group = self.problem.merged.group
         if self.loss[index] == 0:
-            return np.zeros(len(group))
-        side, count = self.start_side.copy(), self.n_released[index]
-        side[self.released_row[:count]] = self.released_side[:count]  # the last release wins
-        theta = _scatter_row(self.basis_dual, index, self.quantile - (side < 0))
-        return np.where(group >= 0, theta[group], 0.0)
-
-
-def _scatter_row(matrix: sparse.csr_array, index: int, out: np.ndarray) -> Floats:
-    entries = slice(matrix.indptr[index], matrix.indptr[index + 1])
-    out[matrix.indices[entries]] = matrix.data[entries]
-    return out
+            return np.zeros(len(self.problem.y))
+        return self.problem.merged.spread(self.duals.at(np.array([index]), self.quantile)[0])
 
 
 def solution_path(
@@ -108,6 +135,8 @@ def solution_path(
     intercept: str = "penalized",
     sample_weight: ArrayLike | None = None,
     centers: int | ArrayLike | None = None,
+    linear: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
     max_df: int | str | None = "auto",
     max_s: float | None = None,
     max_memory: float | None = DEFAULT_MAX_MEMORY,
@@ -133,6 +162,10 @@ def solution_path(
         A weight of 2 is the row twice, and a weight of 0 is no row.
     centers : int or array-like of int, optional
         A number of well-spread rows, or row indices. The default is every row.
+    linear : list of names or indices, optional
+        Features that enter only linearly, and unpenalised. The path starts at their fit.
+    penalty_factor : array-like of shape (n_centers,), optional
+        The budget is the sum of these times abs(alpha). 0 is unpenalised.
     max_df : "auto", int or None
         End at the first breakpoint with this df. None is the whole path, at any cost. So is "auto"
         if that costs no more than on 1,000 rows; else it ends past the range of `select`.
@@ -148,7 +181,8 @@ def solution_path(
         "max_s": validation.check_limit(max_s, "max_s"),
     }
     max_memory = validation.check_limit(max_memory, "max_memory")
-    problem = make_problem(X, y, quantile, kernel, bandwidth, intercept, sample_weight, centers)
+    model = kernel, bandwidth, intercept, sample_weight, centers, linear, penalty_factor
+    problem = make_problem(X, y, quantile, *model)
     follower = start_follower(problem, max_memory)
     path = follow_to(
         lambda df, bar: collect_path(problem, follower, follower.run(df, bar=bar, **limits)),
@@ -160,18 +194,20 @@ def solution_path(
     return path
 
 
+def simplex_input(problem: Problem) -> tuple[Design, Floats, Floats, Floats]:
+    """The design, y, weights and prices of the merged rows, with the intercept as a last column."""
+    merged, intercept = problem.merged, np.full((2, 1), float(not problem.free_intercept))
+    prices = np.concatenate([problem.column_prices.take(problem.solved_columns, 1), intercept], 1)
+    return problem.design().with_intercept(), problem.y[merged.rows], merged.weights, prices
+
+
 def start_follower(problem: Problem, max_memory: float = DEFAULT_MAX_MEMORY) -> Follower:
-    """The solver at s = 0, on the merged rows and the candidate columns."""
-    merged = problem.merged
-    y, free = problem.y[merged.rows], problem.free_intercept
-    return Follower(problem.design(), y, merged.weights, problem.quantile, free, max_memory)
+    """The solver at s = 0."""
+    design, y, weights, prices = simplex_input(problem)
+    return Follower(design, y, weights, problem.quantile, prices, max_memory)
 
 
 def collect_path(problem: Problem, follower: Follower, status: Status) -> SolutionPath:
     """The path so far of a follower from `start_follower`. The follower can still go on."""
-    trace = follower.trace()._asdict()
-    coef = trace.pop("coef")
-    columns = problem.candidates.astype(coef.indices.dtype)[coef.indices]
-    shape = (coef.shape[0], len(problem.dictionary))
-    coef = sparse.csr_array((coef.data.copy(), columns, coef.indptr), shape=shape)
-    return SolutionPath(problem, status, coef=coef, **trace)
+    s, lam, _, loss, df, intercept, coefs, duals = follower.trace()
+    return SolutionPath(problem, status, s, df, intercept, duals, lam, loss, coefs)

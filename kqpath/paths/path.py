@@ -1,4 +1,4 @@
-"""What the two kinds of path have in common."""
+"""What the kinds of path have in common."""
 
 import os
 import warnings
@@ -15,6 +15,7 @@ from .._types import Floats, Ints, freeze
 from ..columns.design import Design
 from ..selection import Criterion
 from ..solvers.status import Status
+from ..solvers.trace import Duals
 from .fit import Fit, Penalty
 from .problem import Problem
 
@@ -23,40 +24,89 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Path(ABC):
-    """The breakpoints of an exact path. Subclasses add only array and sparse-array fields.
+class Solved:
+    """The breakpoints of an exact path, in whatever parameter.
 
     Attributes
     ----------
     status : Status
         Why the path ends where it does.
-    s, lam, loss, df, intercept : ndarray of shape (n_breakpoints,)
+    s, df, intercept : ndarray of shape (n_breakpoints,)
         As on `Fit`, at each breakpoint.
-    basis_dual : scipy.sparse.csr_array of shape (n_breakpoints, n_distinct_rows)
-        Theta, at each breakpoint, of the rows that stay interpolated on the segment after it.
-    start_side, released_row, released_side, n_released : ndarray
-        Every other theta is at a bound: that of the side of the curve (1 above, -1 below) on
-        which its row started, or to which it was last released. n_released[t] releases come
-        before the segment t. This log takes the place of a breakpoints-by-rows matrix.
     """
-
-    penalty: ClassVar[Penalty]
 
     problem: Problem
     status: Status
     s: Floats
-    lam: Floats
-    loss: Floats
     df: Ints
     intercept: Floats
-    basis_dual: sparse.csr_array
-    start_side: np.ndarray
-    released_row: np.ndarray
-    released_side: np.ndarray
-    n_released: Ints
+    duals: Duals
 
     def __post_init__(self) -> None:
-        freeze(self.s, self.lam, self.loss, self.df, self.intercept, self.centers)
+        freeze(self.s, self.df, self.intercept, self.centers)
+
+    @property
+    def bandwidth(self) -> float | Floats | None:
+        """The built-in kernel's bandwidth, or one for each feature if they differ."""
+        return self.problem.dictionary.terms[0].bandwidth
+
+    @property
+    def centers(self) -> Ints | None:
+        """The row of X behind each coefficient (the column, for a precomputed kernel)."""
+        return self.problem.centers
+
+    def __len__(self) -> int:
+        return len(self.s)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the path, with its data, to a file that `kqpath.load` reads."""
+        from ..storage import save
+
+        save("path", self, file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ..storage import decode, encode
+
+        return decode, (encode("path", self),)
+
+    def warn_of_early_end(self, place: str, stacklevel: int = 3) -> None:
+        """Warn the caller of a path function that its path is shorter than it asked for."""
+        warnings.warn(
+            f"the path ended early, at {place}, and is valid up to there: {self._explanation}",
+            RuntimeWarning,
+            stacklevel=stacklevel,
+        )
+
+    @property
+    def _explanation(self) -> str:
+        return self.status.explanation
+
+    def _predict(self, rows: Floats, intercepts: Floats, coef: sparse.csr_array) -> Floats:
+        active = np.flatnonzero(np.bincount(coef.indices))
+        coef, out = coef[:, active], np.empty((len(rows), len(intercepts)))
+        for block, matrix in Design.of(self.problem.columns.take(active), rows).blocks():
+            out[block] = (coef @ matrix.T).T + intercepts
+        return out
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path(Solved, ABC):
+    """A path in the budget and the penalty, at one quantile.
+
+    Attributes
+    ----------
+    lam, loss : ndarray of shape (n_breakpoints,)
+        As on `Fit`, at each breakpoint.
+    """
+
+    penalty: ClassVar[Penalty]
+
+    lam: Floats
+    loss: Floats
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        freeze(self.lam, self.loss)
 
     @abstractmethod
     def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
@@ -73,19 +123,6 @@ class Path(ABC):
     @property
     def quantile(self) -> float:
         return self.problem.quantile
-
-    @property
-    def bandwidth(self) -> float | Floats | None:
-        """The built-in kernel's bandwidth, or one for each feature if they differ."""
-        return self.problem.dictionary.terms[0].bandwidth
-
-    @property
-    def centers(self) -> Ints | None:
-        """The row of X behind each coefficient (the column, for a precomputed kernel)."""
-        return self.problem.centers
-
-    def __len__(self) -> int:
-        return len(self.s)
 
     def criterion(self, criterion: Criterion = "gacv") -> Floats:
         """ "gacv", "sic" or a function of (loss, df, n), at each breakpoint."""
@@ -114,12 +151,12 @@ class Path(ABC):
         """
         rows = self.problem.check_new_rows(X)
         if s is None and lam is None:
-            return self._predict(rows, self.intercept, self.coef_at(np.arange(len(self))))
+            return self._predict(rows, self.intercept, self._all_coef_at(np.arange(len(self))))
         name, values = self._one_of(s, lam)
         if np.ndim(values) == 0:
             return self.at(**{name: np.asarray(values).item()}).predict(rows)
         fits = (self.at(**{name: value}) for value in values)
-        parts = [(fit.intercept, sparse.csr_array(fit.coef[None])) for fit in fits]
+        parts = [(fit.intercept, sparse.csr_array(fit.all_coef[None])) for fit in fits]
         if not parts:
             return np.empty((len(rows), 0))
         intercepts, coefs = zip(*parts, strict=True)
@@ -139,37 +176,16 @@ class Path(ABC):
 
         return plot_criterion(self, criterion, ax, **limits)
 
-    def save(self, file: str | os.PathLike[str]) -> None:
-        """Write the path, with its data, to a file that `kqpath.load` reads."""
-        from ..storage import save
-
-        save("path", self, file)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from ..storage import decode, encode
-
-        return decode, (encode("path", self),)
-
     def __repr__(self) -> str:
-        problem, terms = self.problem, self.problem.dictionary.terms
-        model = f"{terms[0].kind} kernel" if len(terms) == 1 else f"{len(terms)} terms"
-        if len(terms) == 1 and self.bandwidth is not None:
-            model += ", bandwidth " + ", ".join(f"{h:.4g}" for h in np.ravel(self.bandwidth))
         return (
-            f"{type(self).__name__} at quantile {self.quantile:g}: {len(problem.y):,} rows, "
-            f"{len(problem.dictionary):,} centres, {model}, "
-            f"{'free' if problem.free_intercept else 'penalized'} intercept\n"
+            f"{type(self).__name__} at quantile {self.quantile:g}: {self.problem}\n"
             f"  {len(self):,} breakpoints: s up to {self.s[-1]:.4g}, df up to {self.df.max()}, "
             f"loss from {self.loss[0]:.4g} to {self.loss[-1]:.4g}\n"
             f'  status "{self.status}": {self.status.explanation}'
         )
 
-    def _predict(self, rows: Floats, intercepts: Floats, coef: sparse.csr_array) -> Floats:
-        active = np.flatnonzero(np.bincount(coef.indices))
-        coef, out = coef[:, active], np.empty((len(rows), len(intercepts)))
-        for block, matrix in Design.of(self.problem.dictionary.take(active), rows).blocks():
-            out[block] = (coef @ matrix.T).T + intercepts
-        return out
+    def _all_coef_at(self, indices: Ints) -> sparse.csr_array:
+        return self.coef_at(indices)
 
     @staticmethod
     def _one_of(s: Any, lam: Any) -> tuple[str, Any]:
@@ -191,11 +207,5 @@ class Path(ABC):
 
 
 def warn_if_out_of_memory(path: Path) -> None:
-    """Warn the caller of a path function that its path is shorter than it asked for."""
-    if path.status == Status.MAX_MEMORY:
-        warnings.warn(
-            f"the path ended early, at s = {path.s[-1]:.6g} and df = {path.df[-1]}, and is valid "
-            f"up to there: {path.status.explanation}",
-            RuntimeWarning,
-            stacklevel=3,
-        )
+    if path.status == Status.MAX_MEMORY or path.status.is_failure:
+        path.warn_of_early_end(f"s = {path.s[-1]:.6g} and df = {path.df[-1]}", 4)

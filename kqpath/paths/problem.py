@@ -1,7 +1,6 @@
 """The checked input of a path, and its merged form for the solvers."""
 
-import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import validation
-from .._types import Floats, Ints, Kernel
+from .._types import Floats, Ints
 from ..columns.design import Design
-from ..columns.geometry import default_bandwidth, distinct_rows, spread_centers, weighted_quantile
-from ..columns.terms import RADIAL_KERNELS, Dictionary, Term
+from ..columns.geometry import distinct_rows, weighted_quantile
+from ..columns.terms import Dictionary, Term
+from ..solvers.start import check_loss
 
 MAX_ENTRIES = 4 * 10**10
 """Most rows times centres: a path starts with one pass over that matrix."""
@@ -24,6 +24,10 @@ class Merged(NamedTuple):
     rows: Ints  # the first row of X for each
     weights: Floats  # their shares of the weight, which sum to 1
     group: Ints  # for each row of X, its position in `rows`; -1 where its weight is 0
+
+    def spread(self, theta: Floats) -> Floats:
+        """From the merged rows to those of X."""
+        return np.where(self.group >= 0, theta[self.group], 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,11 @@ class Problem:
     centers : ndarray of int or None
         For each column, its row of X (its column of X for a precomputed kernel). None for a
         dictionary of several terms.
+    prices : ndarray of shape (2, n_centers) or None
+        What a positive and a negative coefficient of 1 take from the budget: 0 is unpenalised,
+        and infinity bars that sign. None is 1 throughout.
+    linear : ndarray of int
+        Features that are further, unpenalised columns.
     """
 
     X: Floats
@@ -52,6 +61,25 @@ class Problem:
     candidates: Ints
     centers: Ints | None = None
     feature_names: tuple[str, ...] | None = None
+    prices: Floats | None = None
+    linear: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @cached_property
+    def columns(self) -> Dictionary:
+        """The centres, and then the linear features."""
+        if not len(self.linear):
+            return self.dictionary
+        return Dictionary((*self.dictionary.terms, Term.linear(self.linear)))
+
+    @cached_property
+    def column_prices(self) -> Floats:
+        prices = np.ones((2, len(self.dictionary))) if self.prices is None else self.prices
+        return np.concatenate([prices, np.zeros((2, len(self.linear)))], axis=1)
+
+    @cached_property
+    def solved_columns(self) -> Ints:
+        """Those of `columns` that the solver sees, in its order."""
+        return np.append(self.candidates, len(self.dictionary) + np.arange(len(self.linear)))
 
     @cached_property
     def merged(self) -> Merged:
@@ -72,9 +100,28 @@ class Problem:
         return check_loss(y - best, self.quantile, weights)
 
     def design(self) -> Design:
-        """The matrix of the merged rows and the candidate columns."""
-        design = Design.of(self.dictionary, self.X).take(self.merged.rows, self.candidates)
+        """The matrix of the merged rows and the solved columns."""
+        design = Design.of(self.columns, self.X).take(self.merged.rows, self.solved_columns)
         return design.stored_if_small() if design.functions else design
+
+    def column_name(self, column: int) -> str:
+        (term,) = filter(len, self.columns.take(np.array([column])).terms)
+        if term.kind != "linear":
+            return f"centre {column if self.centers is None else self.centers[column]}"
+        feature = term.features[0]
+        return self.feature_names[feature] if self.feature_names else f"column {feature}"
+
+    def __str__(self) -> str:
+        terms = self.dictionary.terms
+        model = f"{terms[0].kind} kernel" if len(terms) == 1 else f"{len(terms)} terms"
+        if len(terms) == 1 and (bandwidth := terms[0].bandwidth) is not None:
+            model += ", bandwidth " + ", ".join(f"{h:.4g}" for h in np.ravel(bandwidth))
+        if len(self.linear):
+            model += f", {len(self.linear)} linear"
+        return (
+            f"{len(self.y):,} rows, {len(self.dictionary):,} centres, {model}, "
+            f"{'free' if self.free_intercept else 'penalized'} intercept"
+        )
 
     def check_new_rows(self, X: ArrayLike) -> Floats:
         """Rows to predict, checked against the rows that were fitted."""
@@ -88,77 +135,3 @@ class Problem:
                 f"X has the columns {names}, but the path was fitted on {self.feature_names}"
             )
         return rows
-
-
-def check_loss(residual: Floats, quantile: float, weights: Floats | None = None) -> float:
-    """The weighted mean check (pinball) loss."""
-    losses = np.maximum(quantile * residual, (quantile - 1) * residual)
-    return float(losses.mean() if weights is None else (losses * weights).sum() / weights.sum())
-
-
-def make_problem(
-    X: ArrayLike,
-    y: ArrayLike,
-    quantile: float,
-    kernel: Kernel,
-    bandwidth: ArrayLike | None,
-    intercept: str,
-    sample_weight: ArrayLike | None,
-    centers: int | ArrayLike | None,
-) -> Problem:
-    """Check the arguments that both path functions take."""
-    quantile = validation.check_fraction(quantile, "quantile")
-    validation.check_choice(intercept, "intercept", ("penalized", "free"))
-    if not callable(kernel):
-        validation.check_choice(kernel, "kernel", (*RADIAL_KERNELS, "precomputed"))
-    names, X = validation.column_names(X), validation.as_matrix(X)
-    y = validation.as_vector(y, "y", len(X))
-    weights = validation.as_weights(sample_weight, len(X))
-    precomputed = isinstance(kernel, str) and kernel == "precomputed"
-
-    scales = _scales(bandwidth, kernel, X, weights)
-    indices = _center_indices(centers, X, scales, weights, precomputed)
-    if precomputed:
-        term, candidates = Term.linear(indices), np.arange(len(indices))
-    else:
-        term = Term.of_kernel(kernel, X[indices], scales)
-        usable = weights if centers is None else np.ones(len(indices))
-        candidates = distinct_rows(term.centers, usable)[0]
-    if np.count_nonzero(weights) * len(candidates) > MAX_ENTRIES:
-        raise ValueError(
-            f"{np.count_nonzero(weights):,} rows times {len(candidates):,} centres is more than "
-            f"the limit of {MAX_ENTRIES:.0e}; use fewer centres, such as centers=500, which "
-            "still keeps every row in the loss"
-        )
-    free = intercept == "free"
-    return Problem(X, y, weights, quantile, free, Dictionary((term,)), candidates, indices, names)
-
-
-def _center_indices(
-    centers: int | ArrayLike | None,
-    X: Floats,
-    scales: Floats | None,
-    weights: Floats,
-    precomputed: bool,
-) -> Ints:
-    available = X.shape[1] if precomputed else len(X)
-    if centers is None:
-        return np.arange(available)
-    if isinstance(centers, bool) or not isinstance(centers, numbers.Integral):
-        return validation.as_indices(centers, "centers", available)
-    if precomputed:
-        raise ValueError('centers must be column indices, not a count, with kernel="precomputed"')
-    points = X if scales is None else X * (scales.min() / scales)  # as the kernel sees them
-    return spread_centers(points, weights, int(validation.check_positive(centers, "centers")))
-
-
-def _scales(
-    bandwidth: ArrayLike | None, kernel: Kernel, X: Floats, weights: Floats
-) -> Floats | None:
-    if not (isinstance(kernel, str) and kernel in RADIAL_KERNELS):
-        if bandwidth is not None:
-            raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
-        return None
-    if bandwidth is None:
-        bandwidth = default_bandwidth(X, weights)
-    return validation.as_scales(bandwidth, X.shape[1])

@@ -11,13 +11,16 @@ from scipy import sparse
 from .. import validation
 from .._types import Floats, Ints, Kernel, freeze
 from ..columns.design import BLOCK_ENTRIES, Design
-from ..solvers.quadratic import Follower, replay
+from ..solvers.lines import Lines
+from ..solvers.quadratic import Follower
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
+from ..solvers.trace import Duals
+from .arguments import make_problem
 from .extent import check_max_df, follow_to
 from .fit import Fit
 from .gram import check_gram, check_size, gram_design
 from .path import Path, warn_if_out_of_memory
-from .problem import Problem, make_problem
+from .problem import Problem
 
 
 class _Places(NamedTuple):
@@ -62,7 +65,6 @@ class SquaredNormPath(Path):
         theta = ends[0] + place.dual_share[0] * (ends[1] - ends[0])
         if left == 0 < right:  # the duals are constant above the first finite breakpoint
             theta = ends[1]
-        group = self.problem.merged.group
         return Fit(
             self.problem,
             "squared_norm",
@@ -72,7 +74,7 @@ class SquaredNormPath(Path):
             df=int(self.df[left] if left == right else self._segment_df(left)),
             intercept=float(place.blend(self.intercept)[0]),
             coef=self._on_centers(self._site_coefs(place))[0],
-            dual=np.where(group >= 0, theta[group], 0.0),
+            dual=self.problem.merged.spread(theta),
         )
 
     def breakpoint(self, index: int) -> Fit:
@@ -126,7 +128,7 @@ class SquaredNormPath(Path):
     def _segment_df(self, index: int) -> int:
         if self.s[index + 1] == 0:
             return int(self.df[0])
-        return int(self.basis_dual.indptr[index + 1] - self.basis_dual.indptr[index])
+        return len(self.duals.lines.line(index)[0])
 
     def _locate(self, lams: Floats) -> _Places:
         right = len(self) - self.lam[::-1].searchsorted(lams, side="right")
@@ -143,13 +145,7 @@ class SquaredNormPath(Path):
 
     def _duals(self, indices: Ints) -> Floats:
         """Theta on the merged rows, at rising breakpoints."""
-        matrix, out = self.basis_dual, np.empty((len(indices), len(self.start_side)))
-        bounds, released = (
-            np.where(side < 0, self.quantile - 1, self.quantile)
-            for side in (self.start_side, self.released_side)
-        )
-        entries = matrix.data, matrix.indices, matrix.indptr
-        replay(bounds, self.released_row, released, self.n_released, entries, indices, out)
+        out = self.duals.at(indices, self.quantile)
         # Where nothing is left to fit, the duals are 0.
         out[(self.loss[indices] == 0) & ((self.lam[indices] == 0) | (self.loss[0] == 0))] = 0.0
         return out
@@ -186,9 +182,10 @@ class SquaredNormPath(Path):
         status = Status.MIN_LAM if lam == min_lam else Status.MAX_S
         place = self._locate(np.array([lam]))
         left, right = int(place.left[0]), int(place.right[0])
-        names = ("s", "lam", "loss", "df", "intercept", "n_released")
+        names = ("s", "lam", "loss", "df", "intercept")
         fields = {name: getattr(self, name)[: right + 1].copy() for name in names}
-        matrix = self.basis_dual
+        n_released, n_rows = self.duals.n_released[: right + 1].copy(), len(self.duals.start_side)
+        matrix = self.duals.lines.take(np.arange(right + 1), np.arange(n_rows), n_rows)
         starts = matrix.indptr[: right + 2].copy()
         theta, rows = matrix.data[: starts[-1]], matrix.indices[: starts[-1]]
         if left < right:
@@ -200,11 +197,12 @@ class SquaredNormPath(Path):
             starts[-1] = len(rows)
             fields["s"][-1] = max_s if status == Status.MAX_S else self._norm_at(lam, place)
             fields["lam"][-1], fields["df"][-1] = lam, self._segment_df(left)
-            fields["n_released"][-1] = self.n_released[left]
+            n_released[-1] = n_released[left]
             for name in ("loss", "intercept"):
                 fields[name][-1] = place.blend(getattr(self, name))[0]
         basis_dual = sparse.csr_array((theta, rows, starts), shape=(right + 1, matrix.shape[1]))
-        return replace(self, status=status, basis_dual=basis_dual, **fields)
+        duals = self.duals._replace(lines=Lines.of(basis_dual), n_released=n_released)
+        return replace(self, status=status, duals=duals, **fields)
 
 
 def squared_norm_path(
@@ -282,5 +280,7 @@ def start_follower(problem: Problem, max_memory: float = DEFAULT_MAX_MEMORY) -> 
 
 def collect_path(problem: Problem, follower: Follower, status: Status) -> SquaredNormPath:
     """The path so far of a follower from `start_follower`. The follower can still go on."""
-    path = SquaredNormPath(problem, status, **follower.trace()._asdict())
+    s, lam, loss, df, intercept, basis_dual, *releases = follower.trace()
+    duals = Duals._make([Lines.of(basis_dual), *releases])
+    path = SquaredNormPath(problem, status, s, df, intercept, duals, lam, loss)
     return path._ended_at(*follower.limits) if status in (Status.MAX_S, Status.MIN_LAM) else path

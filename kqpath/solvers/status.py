@@ -1,6 +1,6 @@
 """Why a path ended, and the accuracy that it keeps until then."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 PROMISED_GAP = 1e-7
 """Largest duality gap of any returned point, relative to the best constant's loss."""
@@ -18,6 +18,13 @@ class Status(StrEnum):
     MIN_LAM = "min_lam"
     MAX_MEMORY = "max_memory"
     PRECISION = "precision"
+    STALLED = "stalled"
+    BREAKDOWN = "breakdown"
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether the solver ended before the normal end of float64."""
+        return self in (Status.STALLED, Status.BREAKDOWN)
 
     @property
     def explanation(self) -> str:
@@ -29,4 +36,33 @@ class Status(StrEnum):
             Status.MIN_LAM: "it reached min_lam; lower min_lam to go further",
             Status.MAX_MEMORY: "it reached max_memory; raise max_memory to go further",
             Status.PRECISION: "float64 precision cannot certify a fit beyond that point",
+            Status.STALLED: "the solver stalled among ties; round X to its real precision",
+            Status.BREAKDOWN: (
+                "the solver broke down on nearly equal columns; round X to its real precision, or "
+                "try a narrower kernel"
+            ),
         }[self]
+
+
+class Outcome(IntEnum):
+    """Why a jitted loop came back to Python."""
+
+    # After a step
+    RUNNING = 0
+    COMPLETE = 1
+    MAX_DF = 2
+    MAX_S = 3
+    MIN_LAM = 4
+    FLOOR = 5
+    PRECISION = 6
+    STALLED = 7
+    SMALL_LOSS = 8
+    # In place of one
+    STALE_INVERSE = 9
+    BREAKDOWN = 10
+    NEEDS_LINE = 11
+    NEEDS_ROOM = 12
+    ROWS_EXPIRED = 13
+    COLUMNS_EXPIRED = 14
+    DRIFTED = 15
+    MAX_MEMORY = 16

@@ -1,12 +1,14 @@
 """The schema of one point of a path, which only pickles hold."""
 
+import numpy as np
+
 from .._types import KernelFunction
 from ..paths.fit import Fit
 from ..selection import Selection
 from . import problems
 from .archive import Record, pick
 
-_FIELDS = ("penalty", "s", "lam", "loss", "df", "intercept", "coef", "dual")
+_FIELDS = ("penalty", "s", "lam", "loss", "df", "intercept", "coef", "dual", "linear_coef")
 _SELECTION = ("criterion", "value", "index", "first", "last", "s_range", "max_df")
 
 
@@ -22,4 +24,7 @@ def decode(record: Record, kernel: KernelFunction | None) -> Fit:
 
 
 def from_version_1(record: Record) -> Record:
-    return record | {"problem": problems.from_version_1(record["problem"])}
+    return record | {
+        "problem": problems.from_version_1(record["problem"]),
+        "linear_coef": np.empty(0),
+    }

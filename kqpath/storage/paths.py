@@ -1,36 +1,74 @@
-"""The schema of the paths in s and in lam."""
+"""The schema of the paths in s, in lam and in the quantile."""
 
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from .._types import KernelFunction
 from ..paths.l1 import SolutionPath
-from ..paths.path import Path
+from ..paths.path import Solved
+from ..paths.process import QuantilePath
 from ..paths.squared import SquaredNormPath
+from ..solvers.lines import Lines, PackedPage, Page
 from ..solvers.status import Status
+from ..solvers.trace import Duals
 from . import problems
 from .archive import Record, pick
 
-_BREAKPOINTS = ("s", "lam", "loss", "df", "intercept")
-_DUALS = ("basis_dual", "start_side", "released_row", "released_side", "n_released")
-_PENALTIES: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "l1": (SolutionPath, (*_BREAKPOINTS, *_DUALS, "coef")),
-    "squared_norm": (SquaredNormPath, (*_BREAKPOINTS, *_DUALS)),
+_FIGURES = ("s", "df", "intercept", "lam")
+_RELEASES = ("start_side", "released_row", "released_side", "n_released")
+_KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "l1": (SolutionPath, (*_FIGURES, "loss")),
+    "squared_norm": (SquaredNormPath, (*_FIGURES, "loss")),
+    "l1_in_quantile": (QuantilePath, (*_FIGURES, "quantile", "points")),
 }
+_PAGE, _PACKED_PAGE = ("starts", "ids", "values"), ("starts", "words")
 
 
-def encode(path: Path) -> Record:
-    return pick(path, _PENALTIES[path.penalty][1]) | {
-        "penalty": path.penalty,
+def encode(path: Solved) -> Record:
+    (penalty,) = (name for name, (kind, _) in _KINDS.items() if isinstance(path, kind))
+    record = pick(path, _KINDS[penalty][1]) | pick(path.duals, _RELEASES)
+    if isinstance(path, SolutionPath | QuantilePath):
+        record["coefs"] = _encode_lines(path.coefs)
+    return record | {
+        "penalty": penalty,
         "status": str(path.status),
         "problem": problems.encode(path.problem),
+        "thetas": _encode_lines(path.duals.lines),
     }
 
 
-def decode(record: Record, kernel: KernelFunction | None) -> Path:
-    kind, fields = _PENALTIES[record["penalty"]]
+def decode(record: Record, kernel: KernelFunction | None) -> Any:
+    kind, names = _KINDS[record["penalty"]]
+    fields = pick(record, names)
+    if kind is not SquaredNormPath:
+        fields["coefs"] = _decode_lines(record["coefs"])
+    duals = Duals(_decode_lines(record["thetas"]), **pick(record, _RELEASES))
     problem = problems.decode(record["problem"], kernel)
-    return kind(problem, Status(record["status"]), **pick(record, fields))
+    return kind(problem, Status(record["status"]), duals=duals, **fields)
 
 
 def from_version_1(record: Record) -> Record:
-    return record | {"problem": problems.from_version_1(record["problem"])}
+    problem = problems.from_version_1(record["problem"])
+    record = record | {"problem": problem, "thetas": _encode_lines(Lines.of(record["basis_dual"]))}
+    if record["penalty"] == "l1":  # its columns were centres, and not places among the candidates
+        coef = record["coef"]
+        places = np.zeros(coef.shape[1], np.int32)
+        places[problem["candidates"]] = np.arange(len(problem["candidates"]))
+        coef = sparse.csr_array((coef.data, places[coef.indices], coef.indptr), shape=coef.shape)
+        record["coefs"] = _encode_lines(Lines.of(coef))
+    return record
+
+
+def _encode_lines(lines: Lines) -> list[Record]:
+    return [pick(page, _PAGE if isinstance(page, Page) else _PACKED_PAGE) for page in lines.pages]
+
+
+def _decode_lines(pages: list[Record]) -> Lines:
+    return Lines(
+        tuple(
+            PackedPage(**pick(page, _PACKED_PAGE)) if "words" in page else Page(**pick(page, _PAGE))
+            for page in pages
+        )
+    )

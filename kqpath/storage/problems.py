@@ -1,11 +1,22 @@
 """The schema of a path's data and model."""
 
+import numpy as np
+
 from .._types import KernelFunction
 from ..paths.problem import Problem
 from . import dictionaries
 from .archive import Record, pick
 
-_FIELDS = ("X", "y", "sample_weight", "quantile", "free_intercept", "candidates", "centers")
+_FIELDS: tuple[str, ...] = (
+    "X",
+    "y",
+    "sample_weight",
+    "quantile",
+    "free_intercept",
+    "candidates",
+    "centers",
+)
+_FIELDS += ("prices", "linear")
 
 
 def encode(problem: Problem) -> Record:
@@ -25,4 +36,5 @@ def decode(record: Record, kernel: KernelFunction | None) -> Problem:
 
 
 def from_version_1(record: Record) -> Record:
-    return record | {"dictionary": dictionaries.from_version_1(record["dictionary"])}
+    dictionary = dictionaries.from_version_1(record["dictionary"])
+    return record | {"dictionary": dictionary, "prices": None, "linear": np.empty(0, np.int64)}

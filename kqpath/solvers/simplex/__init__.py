@@ -20,7 +20,6 @@ follows that direction to the next breakpoint. docs/algorithm.md has the derivat
 """
 
 from .follower import Follower
-from .metrics import Metric, row_metric
-from .trace import Breakpoint, Trace
+from .sweep import sweep_quantiles
 
-__all__ = ["Breakpoint", "Follower", "Metric", "Trace", "row_metric"]
+__all__ = ["Follower", "sweep_quantiles"]

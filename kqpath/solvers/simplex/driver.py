@@ -1,269 +1,313 @@
 """The driver: it runs the jitted loop in batches, and does what the loop comes back for."""
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
-from ..._types import Floats, Ints
-from ...compiled.vectors import EPSILON, aligned
+from ...compiled.vectors import EPSILON, aligned, record
 from ...progress import Progress
-from ..status import PROMISED_GAP, Status
-from . import trace
+from ..log import Journal
+from ..start import check_loss
+from ..status import PROMISED_GAP, Outcome
+from ..trace import Trace
+from .frame import Direct, Frame
 from .loop import advance
-from .metrics import Metric
-from .start import Start
-from .state import STATE, Candidates, Outcome, new_basis
-from .working_set import Columns, Rows
+from .program import Measured, Program
+from .screening.metrics import Metric
+from .state import SETTINGS, STATE, Candidates
+from .tableau import Tableau, tableau_work
+from .tolerances import MEASURED_GAP, ROUNDED_RESIDUAL, SMALL_LOSS, TIES
 
-_FIRST_CAPACITY = 64
-_FIRST_LOG_POINTS = 10_000
 # Multiplications in one batch: some 20 ms, after which Ctrl-C and the progress bar get a turn.
 _BATCH_WORK = 10**8
-# The running loss has lost too many digits to tell a perfect fit below this share of its scale.
-_SMALL_LOSS = 1e-9
-# Residuals within this share of the sum of the fit's absolute terms are rounding.
-_ROUNDED_RESIDUAL = 1e-13
-# A last fit stands for larger budgets while that takes at most this share of the promise.
-_COASTING_GAP = 0.4
+# Pivots on the program's own matrix between two looks at whether a tableau would be quicker.
+_REVIEW_PIVOTS = 256
+_TABLEAU_MEMORY = 1 / 4  # of max_memory
+# A tableau's stretch is expected to last this many times the last one, and this share of the rest.
+_HORIZON, _NEAREST_HORIZON = 1.5, 0.01
+# In pivots. A stretch that fails is tried again, shorter by the last factor.
+_LONGEST_STRETCH, _SHORTEST_STRETCH, _CAUTION = 1024, 4, 4
+# What the loop may come back for on a tableau, unless that has lost its accuracy.
+_FAILURES = (Outcome.PRECISION, Outcome.STALLED, Outcome.BREAKDOWN)
+
+
+class _Checkpoint(NamedTuple):
+    """Where a tableau's stretch began."""
+
+    start: Measured
+    state: np.void
+    rewind_log: Callable[[], None]
 
 
 class Driver:
-    """One attempt at a path.
+    """One attempt at a path, from an optimal vertex.
 
     Parameters
     ----------
-    metrics : pair of Metric or None
-        For the rows and for the columns.
-    tie : float
-        Residuals within this share of a typical one count as 0.
-    seed : int
-        If not 0, ties are broken at random.
+    lam : float, optional
+        If given, it is held, and the quantile falls to 0. Otherwise lam does.
+    attempt : int
+        After the first, ties are broken at random.
     """
+
+    frame: Frame
 
     def __init__(
         self,
-        start: Start,
+        program: Program,
+        start: Measured,
         metrics: tuple[Metric | None, Metric | None],
         max_memory: float,
-        tie: float,
-        seed: int,
+        attempt: int = 0,
+        lam: float | None = None,
     ):
-        design, (n_rows, n_columns) = start.design, start.design.shape
-        self._start, self._max_memory = start, max_memory
-        self._most_slots = min(n_rows, n_columns) + 1
-        capacity = min(_FIRST_CAPACITY, self._most_slots)
-        self._basis = new_basis(capacity)
-        self._rows = Rows(design, start.y, start.weights, metrics[0], capacity)
-        correlation, inverse_sizes = start.correlation.copy(), 1 / start.column_sizes
-        self._columns = Columns(design, correlation, inverse_sizes, metrics[1], capacity)
-        self._candidates = Candidates(*aligned(2, max(design.shape) + self._most_slots))
-        self._log = trace.new_log(n_rows + 64, 32 * min(n_rows, _FIRST_LOG_POINTS) + 64)
-        self._states = np.zeros(1, STATE)
-        self._state = self._states[0]
-        self._ended: Status | None = None
-        self._coasted_s: float | None = None
-        self._set(
-            tie=tie * start.scales.residual, seed=seed, max_stall=1000 + 20 * sum(design.shape)
-        )
-        self._begin()
+        self._program, self._metrics, self._max_memory = program, metrics, max_memory
+        self._records = record(SETTINGS), record(STATE)
+        self.settings, self.state = settings, state = self._records[0][0], self._records[1][0]
+        shape = program.design.shape
+        self._candidates = Candidates(*aligned(2, max(shape) + min(shape) + 64))
+        self.journal = Journal(start.vertex.side, self._packing_errors)
+        self._checkpoint: _Checkpoint | None = None
+        self._verified, self._setbacks, self._floor = 0, 0, 0.0
+        self._least_promise = math.inf
 
-    def run(self, max_df: float, max_s: float, min_lam: float, bar: Progress) -> Status:
-        """Go on until the path ends or meets a limit. A later call may set looser limits."""
-        state = self._state
-        if self._ended is None and state["vacant"] >= 0:
-            last = self._log.points[state["n_points"]]
-            if last["df"] >= max_df or last["lam"] <= min_lam:
-                return Status.MAX_DF if last["df"] >= max_df else Status.MIN_LAM
-        self._set(max_df=max_df, max_s=max_s, min_lam=min_lam)
-        while self._ended is None:
-            outcome = self._advance()
-            if outcome in (Outcome.MAX_DF, Outcome.MAX_S, Outcome.MIN_LAM):
-                return Status[outcome.name]
-            self._ended = self._serve(outcome)
-            bar.show(int(state["n_points"]), s=state["s"], df=state["size"])
-        return self._coast(max_s) if self._ended == Status.PRECISION else self._ended
-
-    def latest(self) -> trace.Breakpoint:
-        last = trace.latest_breakpoint(self._state, self._log)
-        return last if self._coasted_s is None else last._replace(s=self._coasted_s)
-
-    def trace(self) -> trace.Trace:
-        # With no room left in the shared buffers, a later run must write to copies.
-        log = self._log = trace.written_part(self._state, self._log)
-        if self._coasted_s is not None:
-            log = trace.with_last_point_repeated(log, self._coasted_s)
-        return trace.as_trace(log, self._start.side, int(self._state["intercept"]))
-
-    def _set(self, **fields: float) -> None:
-        for name, value in fields.items():
-            self._state[name] = value
-
-    def _begin(self) -> None:
-        start, rows, columns, basis = self._start, self._rows, self._columns, self._basis
-        loss = float((start.dual * start.y).sum())
+        settings["lam_rate"], settings["quantile_rate"] = lam is None, lam is not None
+        settings["y_offset"], settings["intercept"] = program.constant.intercept, shape[1] - 1
+        settings["tie"], settings["seed"] = TIES[attempt] * program.typical_residual, attempt
+        settings["max_stall"], settings["small_loss"] = 1000 + 20 * sum(shape), -math.inf
+        settings["next_review"] = _REVIEW_PIVOTS
+        self.promise(program.constant.scale)
+        self.limit()
         # Any lam above the correlations will do, and it must not be 0.
-        lam = self._slope(start.correlation) + EPSILON * start.largest_entry
-        self._set(
-            quantile=start.quantile,
-            y_offset=start.offset,
-            intercept=len(start.correlation) - 1,
-            largest_entry=start.largest_entry,
-            promised_gap=PROMISED_GAP * start.scales.loss,
-            precision_s=start.scales.precision_s,
-            python_lines=bool(start.design.functions),
-            small_loss=_SMALL_LOSS * start.scales.loss + 16 * EPSILON * loss,
-            size=start.row >= 0,
-            lam=lam,
-            slope=lam,
-            point_slope=lam,
-            stall_lam=lam,
-            drift=EPSILON * lam,
-            dual_loss=loss,
-            vacant=-1,
-            unloaded=-1,
-            n_points=1,
-        )
-        first = self._log.points[1]
-        first["intercept"], first["df"] = start.offset, start.row >= 0
-        rows.sign[:] = start.side
-        np.random.default_rng(self._state["seed"]).standard_exponential(out=rows.shadow)
-        if start.row >= 0:
-            rows.sign[start.row] = 0.0
-            rows.side.member[0] = rows.side.position[0] = start.row
-            columns.side.member[0] = columns.side.position[0] = self._state["intercept"]
-            basis.matrix[0, 0] = basis.inverse[0, 0] = basis.coef_size[0] = 1.0
-            basis.dual[0], basis.dual_weight[0] = start.dual[start.row], start.weights[start.row]
-        if loss == 0:
-            self._ended = Status.COMPLETE
-        for side, other in ((rows, columns), (columns, rows)):
-            if not side.is_screened:
-                side.load(slice(self._size), other.side.member[: self._size])
-        self._choose_rows()
-        self._choose_columns()
+        state["lam"] = program.slope(start.correlation) + EPSILON if lam is None else lam
+        state["quantile"] = program.quantile
+        state["parameter"] = state["stall_parameter"] = state["lam" if lam is None else "quantile"]
+        shadow = np.random.default_rng(attempt).standard_exponential(shape[0])
+        self._go_direct(start._replace(vertex=start.vertex._replace(shadow=shadow)))
+        state["drift"], state["point_slope"] = EPSILON * state["lam"], state["lam"]
+        self._log_start(start)
 
-    @property
-    def _size(self) -> int:
-        return int(self._state["size"])
+    def promise(self, scale: float) -> None:
+        """Keep the duality gap within the promised share of this loss."""
+        self.settings["promised_gap"] = PROMISED_GAP * scale
+        self._least_promise = min(self._least_promise, PROMISED_GAP * scale)
+        self.promised_s, self.settings["precision_s"] = self._program.reach(scale)
 
-    @property
-    def _fit(self) -> tuple[Ints, Floats]:
-        return self._columns.side.member[: self._size], self._basis.coef[: self._size]
+    def limit(
+        self,
+        max_df: float = math.inf,
+        max_basis: float = math.inf,
+        max_s: float = math.inf,
+        min_lam: float = -1.0,
+        floor: float = 0.0,
+    ) -> None:
+        settings = self.settings
+        settings["max_df"], settings["max_basis"], settings["max_s"] = max_df, max_basis, max_s
+        settings["min_lam"], self._floor = min_lam, floor
 
-    @property
-    def _rounded_residual(self) -> float:
-        sizes = self._basis.coef_size[: self._size]
-        return _ROUNDED_RESIDUAL * float((np.abs(self._fit[1]) * sizes).sum())
+    def watch_for_perfect_fit(self) -> bool:
+        """From now on, end as soon as the loss is 0. Returns whether it already is."""
+        loss = self.state["dual_loss"] + self.state["row_gap"]
+        small = SMALL_LOSS * self._program.constant.scale + 16 * EPSILON * loss
+        self.settings["small_loss"] = small
+        return loss <= small and self.is_perfect(self.frame.measure(self.state))
 
-    def _slope(self, correlation: Floats) -> float:
-        """The largest correlation of a penalised column."""
-        return float(np.abs(correlation[: -1 if self._start.row >= 0 else None]).max(initial=0.0))
+    def run(self, bar: Progress) -> Outcome:
+        """Go on until the path ends or meets a limit."""
+        while True:
+            outcome = self._advance()
+            serve = self._serve_tableau if self._checkpoint else self._serve_direct
+            if outcome == Outcome.STALE_INVERSE:
+                self.frame.invert(self.state)
+            elif outcome != Outcome.RUNNING and (outcome := serve(outcome)) != Outcome.RUNNING:
+                return outcome
+            s, df = self.state["s"] * self._program.s_unit, self.state["n_active"]
+            bar.show(len(self.journal), s=s, df=df)
+
+    def is_perfect(self, now: Measured) -> bool:
+        """Whether the residuals are rounding. If so, the last logged point says so."""
+        error = float((self._program.weights * np.abs(now.residual)).sum())
+        rounding = ROUNDED_RESIDUAL * np.abs(now.vertex.coef).sum()
+        if error > min(rounding, self.settings["promised_gap"] / 4):
+            return False
+        self.journal.last["loss"] = self.journal.last["lam"] = 0.0
+        return True
 
     def _advance(self) -> Outcome:
-        rows, columns, size = self._rows, self._columns, self._size + 16
-        work = size * (len(rows.side.ids) + len(columns.side.ids) + 4 * size)
-        return Outcome(
-            advance(
-                *(self._states, self._basis, self._candidates, self._log),
-                *(rows.side, rows.design.source, rows.leash),
-                *(columns.side, columns.design.source, columns.leash),
-                _BATCH_WORK // work + 2,
-            )
-        )
+        size, floor = int(self.state["n_slots"]) + 16, self._floor
+        if self._checkpoint:  # beyond it, the errors that are being aimed away would grow again
+            floor = max(floor, self._checkpoint.state["parameter"] - 2 * self._horizon)
+        self.settings["floor"] = floor
+        shared = *self._records, self._program.units, self.journal.log, self.frame.basis
+        steps = _BATCH_WORK // (size * (self.frame.lengths + 4 * size)) + 2
+        arguments: tuple = *shared, self._candidates, *self.frame.arguments, steps
+        return Outcome(advance(*arguments))
 
-    def _serve(self, outcome: Outcome) -> Status | None:
-        """Do what the loop came back for. Returns a status if the path ends here."""
+    def _serve_direct(self, outcome: Outcome) -> Outcome:
+        frame, state = self.frame, self.state
+        assert isinstance(frame, Direct)
         match outcome:
-            case Outcome.COMPLETE:
-                if self.latest().loss <= self._state["promised_gap"]:
-                    self._end_if_perfect()
-                return Status.COMPLETE
-            case Outcome.PRECISION:
-                return Status.PRECISION
-            case Outcome.SMALL_LOSS:
-                return self._end_if_perfect()
-            case Outcome.BASIS_FULL:
-                return self._grow_basis()
-            case Outcome.LOG_FULL:
-                return self._grow_log()
             case Outcome.NEEDS_LINE:
-                self._load_line()
+                frame.load_line(state)
             case Outcome.DRIFTED:
-                self._recompute_correlations()
+                slope = self._program.slope(frame.recompute_correlations(state))
+                state["drift"], state["excess"] = 0.0, max(slope - state["lam"], 0.0)
             case Outcome.ROWS_EXPIRED:
-                self._rows.expire(int(self._state["pivots"]))
-                self._choose_rows()
+                frame.rows.expire(int(state["pivots"]))
+                frame.choose_rows(state, frame.basis.coef[: state["n_slots"]])
             case Outcome.COLUMNS_EXPIRED:
-                self._columns.expire(int(self._state["pivots"]))
-                self._choose_columns()
-        return None
+                frame.columns.expire(int(state["pivots"]))
+                frame.choose_columns(state)
+            case Outcome.SMALL_LOSS:
+                now = frame.measure(state)
+                if self.is_perfect(now):
+                    return Outcome.COMPLETE
+                self._note_loss(now)
+                self.settings["small_loss"] = (state["dual_loss"] + state["row_gap"]) / 4
+            case Outcome.NEEDS_ROOM:
+                return self._review(frame)
+            case _:
+                return outcome
+        return Outcome.RUNNING
 
-    def _choose_rows(self) -> None:
-        if self._rows.is_screened:
-            self._rows.choose(*self._fit, self._rounded_residual, int(self._state["pivots"]))
+    def _review(self, frame: Direct) -> Outcome:
+        """Make room in the log and the basis, or change to a tableau if that is quicker."""
+        state, size = self.state, int(self.state["n_slots"])
+        is_due = state["pivots"] >= self.settings["next_review"]
+        if not self._make_room():
+            return Outcome.MAX_MEMORY
+        if is_due:
+            self.settings["next_review"] = state["pivots"] + _REVIEW_PIVOTS
+        if is_due and self._suits_tableau(size, frame.lengths):
+            start = frame.measure(state)
+            self.frame = tableau = Tableau(self._program, start.vertex)
+            self._horizon, self._stretch = float(state["parameter"]), _LONGEST_STRETCH
+            self._begin_stretch(tableau, start)
+        elif size == len(frame.basis.coef) and not frame.grow(state):
+            return Outcome.BREAKDOWN
+        return Outcome.RUNNING
 
-    def _choose_columns(self) -> None:
-        if self._columns.is_screened:
-            members, lam = self._rows.side.member[: self._size], float(self._state["lam"])
-            self._columns.choose(members, lam, EPSILON, int(self._state["pivots"]))
+    def _suits_tableau(self, size: int, lengths: int) -> bool:
+        n_rows, n_columns = self._program.design.shape
+        fits = 16 * n_rows * n_columns <= _TABLEAU_MEMORY * self._max_memory
+        return fits and size * (lengths + 3 * size) > tableau_work(n_rows, n_columns)
 
-    def _load_line(self) -> None:
-        slot, sides = int(self._state["unloaded"]), (self._rows, self._columns)
-        side, other = sides if self._state["vacant"] >= 0 else sides[::-1]
-        side.load(slice(slot, slot + 1), other.side.member[slot : slot + 1])
-        self._state["unloaded"] = -1
+    def _serve_tableau(self, outcome: Outcome) -> Outcome:
+        """No point that was found on a tableau is kept before the program has vouched for it."""
+        tableau, state, checkpoint = self.frame, self.state, self._checkpoint
+        assert isinstance(tableau, Tableau)
+        assert checkpoint is not None
+        has_failed = outcome in _FAILURES and state["s"] < self.settings["precision_s"]
+        if has_failed or not self._is_sound(tableau):
+            self._go_back(tableau, checkpoint)
+            return Outcome.RUNNING
+        if outcome == Outcome.DRIFTED:
+            state["drift"] = 0.0
+            return Outcome.RUNNING
+        is_horizon = outcome == Outcome.FLOOR and self.settings["floor"] > self._floor
+        if outcome not in (Outcome.NEEDS_ROOM, Outcome.SMALL_LOSS) and not is_horizon:
+            return outcome
 
-    def _recompute_correlations(self) -> None:
-        rows, state = self._rows, self._state
-        rows.sync()
-        dual = (state["quantile"] - (rows.sign < 0)) * self._start.weights
-        filled = np.flatnonzero(rows.side.member[: self._size] >= 0)
-        dual[rows.side.member[filled]] = self._basis.dual[filled]
-        self._columns.recompute(dual)
-        self._choose_columns()
-        self._set(drift=0.0, slope=max(self._slope(self._columns.side.value), state["lam"]))
+        now = tableau.measure(state)
+        if outcome == Outcome.SMALL_LOSS:
+            if self.is_perfect(now):
+                return Outcome.COMPLETE
+            self.settings["small_loss"] = (state["dual_loss"] + state["row_gap"]) / 4
+        if not self._make_room():
+            return Outcome.MAX_MEMORY
+        if not self._suits_tableau(2 * len(now.vertex.rows), tableau.lengths):
+            self._go_direct(now)
+            return Outcome.RUNNING
+        tableau.fold(state)
+        self._stretch = min(2 * self._stretch, _LONGEST_STRETCH)
+        left, fall = state["parameter"], checkpoint.state["parameter"] - state["parameter"]
+        self._horizon = min(max(_HORIZON * fall, _NEAREST_HORIZON * left), left)
+        self._begin_stretch(tableau, now)
+        return Outcome.RUNNING
 
-    def _end_if_perfect(self) -> Status | None:
-        state, residual = self._state, self._rows.residual(*self._fit)
-        error = float((self._start.weights * np.abs(residual)).sum())
-        if error > min(self._rounded_residual, state["promised_gap"] / 4):
-            loss = (self._start.weights * residual * (state["quantile"] - (residual < 0))).sum()
-            self._set(dual_loss=loss - state["row_gap"], small_loss=loss / 4)
-            return None
-        last = self._log.points[state["n_points"]]
-        last["loss"] = last["lam"] = 0.0
-        return Status.COMPLETE
+    def _is_sound(self, tableau: Tableau) -> bool:
+        """Check the new points. The nearer their gaps are to the promise, the more of them.
 
-    def _coast(self, max_s: float) -> Status:
-        """End for precision. If lam is tiny, the last fit is certified for far larger budgets."""
-        state = self._state
-        last_s = self._log.points["s"][state["n_points"]]
-        spare = _COASTING_GAP * state["promised_gap"] - state["point_gap"]
-        slope = state["point_slope"] + EPSILON * state["largest_entry"]
-        s = float(min(last_s + spare / slope, state["precision_s"], max_s))
-        self._coasted_s = s if s > last_s else None
-        return Status.MAX_S if self._coasted_s == max_s else Status.PRECISION
+        A tableau's errors are proportional to the move since its vertex, so they change smoothly.
+        """
+        trace, allowed = self.journal.open_trace(), MEASURED_GAP * self.settings["promised_gap"]
+        last = len(trace.s) - 1
+        first = max(last - (len(self.journal) - 1 - self._verified), 0)
+        unchecked, sample, worst = np.arange(first, last), np.array([last]), EPSILON * allowed
+        while len(sample):
+            worst = max(float(tableau.gaps(trace, sample).max()), worst)
+            if not worst <= allowed:
+                return False
+            stride = 2 ** int(math.log2(allowed / worst))
+            is_next = (last - unchecked) % stride == 0
+            sample, unchecked = unchecked[is_next], unchecked[~is_next]
+        self._verified = len(self.journal) - 1
+        return True
 
-    def _spare_bytes(self, capacity: int) -> float:
-        """By how much the log may grow within max_memory, beside the matrices of such a basis."""
-        lines = len(self._rows.side.ids) + len(self._columns.side.ids) + 4 * capacity
-        path = sum(array.nbytes for array in trace.written_part(self._state, self._log))
-        # The log counts twice, since it is copied when it grows and when a path is made of it.
-        return (self._max_memory - 8 * capacity * lines) / 2 - path
+    def _go_back(self, tableau: Tableau, checkpoint: _Checkpoint) -> None:
+        """Try a shorter stretch, whose errors are smaller, or else go on directly for a while."""
+        self._stretch = int(self.state["pivots"] - checkpoint.state["pivots"]) // _CAUTION
+        self._records[1][0] = checkpoint.state
+        checkpoint.rewind_log()
+        if self._stretch >= _SHORTEST_STRETCH:
+            self._horizon /= _CAUTION
+            self._begin_stretch(tableau, checkpoint.start)
+        else:
+            self._go_direct(checkpoint.start)
+            self.settings["next_review"] += _REVIEW_PIVOTS * (2**self._setbacks - 1)
+            self._setbacks += 1
 
-    def _grow_basis(self) -> Status | None:
-        capacity = min(2 * self._size, self._most_slots)
-        if capacity == self._size:  # only noise can ask for more slots than the matrix has rank
-            return Status.PRECISION
-        if self._spare_bytes(capacity) < 0:
-            return Status.MAX_MEMORY
-        self._basis = new_basis(capacity, self._basis)
-        self._rows.grow(capacity, self._size)
-        self._columns.grow(capacity, self._size)
-        self._choose_rows()
-        self._choose_columns()
-        return None
+    def _begin_stretch(self, tableau: Tableau, start: Measured) -> None:
+        self._checkpoint = _Checkpoint(start, self.state.copy(), self.journal.bookmark())
+        self._verified = len(self.journal) - 1
+        self.settings["next_review"] = self.state["pivots"] + self._stretch
+        self._settle(tableau.begin(start, self._horizon, self.settings, self.state))
 
-    def _grow_log(self) -> Status | None:
-        spare = self._spare_bytes(len(self._basis.coef))
-        if spare < 0:
-            return Status.MAX_MEMORY
-        self._log = trace.with_more_room(self._state, self._log, spare)
-        return None
+    def _go_direct(self, start: Measured) -> None:
+        self._settle(start)
+        self._checkpoint, self.settings["next_review"] = None, self.state["pivots"] + _REVIEW_PIVOTS
+        self.frame = Direct(self._program, self._metrics, start, self.settings, self.state)
+
+    def _settle(self, start: Measured) -> None:
+        """Put the state at a vertex."""
+        state, vertex, prices = self.state, start.vertex, self._program.prices
+        price = np.where(vertex.coef_sign > 0, *prices[:, vertex.columns])
+        spent = float((np.abs(vertex.coef) * price).sum())
+        state["s"] = max(spent, state["s"] * self.settings["lam_rate"])
+        state["magnitude"], state["n_active"] = np.abs(vertex.coef).sum(), len(vertex.columns)
+        state["excess"] = max(self._program.slope(start.correlation) - state["lam"], 0.0)
+        state["drift"], state["vacant"], state["unloaded"] = 0.0, -1, -1
+        self._note_loss(start)
+
+    def _note_loss(self, now: Measured) -> None:
+        dual_loss = (now.vertex.dual * now.residual).sum()
+        loss = check_loss(now.residual, self.state["quantile"], self._program.weights)
+        self.state["dual_loss"] = dual_loss * self.settings["lam_rate"]
+        self.state["row_gap"] = loss - dual_loss
+
+    def _make_room(self) -> bool:
+        self.journal.make_room(int(self.state["n_active"]) + 2 * len(self.frame.basis.coef))
+        return self.journal.nbytes + self.frame.nbytes <= self._max_memory
+
+    def _log_start(self, start: Measured) -> None:
+        """The first dual step writes over this point, if it succeeds."""
+        vertex, program, state = start.vertex, self._program, self.state
+        coef, last = vertex.coef * program.units[vertex.columns], self.journal.last
+        is_intercept = vertex.columns == self.settings["intercept"]
+        for name in "s", "lam", "quantile":
+            last[name] = state[name]
+        last["loss"], last["df"] = state["dual_loss"] + state["row_gap"], len(coef)
+        last["intercept"] = program.constant.intercept + coef[is_intercept].sum()
+        theta = vertex.dual[vertex.rows] / program.weights[vertex.rows]
+        lines = [(vertex.columns[~is_intercept], coef[~is_intercept]), (vertex.rows, theta)]
+        self.journal.set_last_lines(lines, (0, 0))
+
+    def _packing_errors(self, low_s: float, high_s: float, width: int) -> tuple[float, float]:
+        return self._program.packing_errors(self._least_promise, low_s, high_s, width)
+
+    def trace(self) -> Trace:
+        """The path so far, in the caller's units."""
+        trace, unit = self.journal.trace(), self._program.s_unit
+        return trace._replace(s=trace.s * unit, lam=trace.lam / unit)

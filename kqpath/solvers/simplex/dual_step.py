@@ -1,182 +1,307 @@
-"""The dual step: lam falls until a column joins the basis or a row is released from it."""
+"""The dual step: the parameter falls until a column joins the basis or a row is released."""
 
 import math
 
 from ...compiled.jit import inlined, step
-from ...compiled.vectors import EPSILON, bits, from_bits, norm, weighted_norm
+from ...compiled.vectors import (
+    EPSILON,
+    add_scaled,
+    bits,
+    combine,
+    from_bits,
+    norm,
+    weighted_norm,
+)
+from ..log import Log, add_release
+from ..status import Outcome
 from .basis import border
-from .directions import find_dual_move
-from .leash import Leash, try_move
+from .directions import STALE, find_dual_move
 from .ratio_test import first_blocking, step_length
-from .sparsity import solve_column
-from .state import Basis, Candidates, Outcome, Side, State
-from .trace import Log
+from .screening.leash import Leash, try_move
+from .state import BARRED, Basis, Candidates, Record, Side
+from .tolerances import (
+    CORRELATION_ROUNDING,
+    GAP_AT_ZERO,
+    GAP_FROM_DIRECTION,
+    SMALLEST_LAM,
+    STALL_BEFORE_DOUBT,
+)
 
-# An error in d correlation / d lam costs s * lam times as much of the gap, now or later, and may
-# take this share of the promise.
-_GAP_FROM_DIRECTION = 1e-2
-# The duals' absolute values sum to at most 1, so a correlation is known to about this much of
-# its column's largest entry.
-_CORRELATION_ROUNDING = EPSILON / 4
-# Below this lam is rounding, and the loss cannot fall by the promised gap before precision ends.
-_SMALLEST_LAM = 2 * EPSILON
-_STALL_BEFORE_DOUBT = 100
+
+@step
+def bound(is_coef: bool, is_positive: bool, lam: float, quantile: float) -> float:
+    """The dual of a variable of that kind and sign, for a price of 1."""
+    if_coef = lam if is_positive else -lam
+    if_residual = quantile if is_positive else quantile - 1
+    return if_coef if is_coef else if_residual
+
+
+@step
+def bound_slope(is_coef: bool, is_positive: bool, lam_rate: float) -> float:
+    """The rate of that bound in the parameter."""
+    if_coef = lam_rate if is_positive else -lam_rate
+    return if_coef if is_coef else 1 - lam_rate
 
 
 @inlined
 def dual_step(
-    state: State,
+    settings: Record,
+    state: Record,
     basis: Basis,
     rows: Side,
     columns: Side,
     candidates: Candidates,
-    leash: Leash,
+    leash: Leash | None,
     log: Log,
-) -> Outcome:
-    size, count = state.size, len(columns.ids)
-    budget = (state.s * state.lam + abs(state.dual_loss)) * state.largest_entry
-    most_error = _GAP_FROM_DIRECTION * state.promised_gap / budget
+) -> int:
+    size, count, now = state.n_slots, len(columns.ids), state.parameter
+    budget = max(state.s, state.magnitude) * now + abs(state.dual_loss)
+    most_error = GAP_FROM_DIRECTION * settings.promised_gap / budget
     while True:
-        # Aiming at correlation / lam, not at its sign, makes past errors shrink along with lam.
-        for slot in range(size):
-            basis.line[slot] = columns.value[columns.position[slot]] / state.lam
-        error = find_dual_move(state, basis, columns, most_error)
-        noise = error + EPSILON * norm(basis.dual_move, size)
+        _aim(settings, state, basis, columns)
+        error = find_dual_move(state, basis, most_error)
+        if error == STALE:
+            return Outcome.STALE_INVERSE.value
+        noise = error + settings.rounding * weighted_norm(basis.dual_move, basis.dual_size, size)
         if not noise < math.inf:
-            return Outcome.PRECISION
-        index, length = _choose_pivot(state, basis, columns, candidates, noise)
+            return Outcome.BREAKDOWN.value
+        combine(columns.cache, basis.dual_move, size, columns.move, count)
+        add_scaled(columns.move, 1.0, columns.pull, len(columns.pull))
+        _price(settings, state, basis, rows, columns, candidates)
+        index, length = _choose_pivot(settings, state, basis, columns, candidates, noise)
         # A step that takes most of lam leaves its whole error beside the little that remains.
-        left = state.lam - length
+        left = now - length
         if length <= left or length * error <= left * most_error or not most_error > 0:
             break
         most_error = 0.0
 
-    if not try_move(leash, rows.member, size, basis.dual_move, -length, length):
-        return Outcome.COLUMNS_EXPIRED
-    _lower_lam(state, basis, rows, columns, length)
-    if state.lam <= _SMALLEST_LAM * state.largest_entry:
-        state.lam = 0.0
-        return Outcome.COMPLETE
+    is_cut = now - length < settings.floor
+    length = now - settings.floor if is_cut else length
+    if not try_move(leash, rows.member, size, basis.dual_move, -length):
+        return Outcome.COLUMNS_EXPIRED.value
+    if length > 0:
+        _lower_parameter(settings, state, basis, rows, columns, length)
+    if state.parameter <= SMALLEST_LAM:
+        _set_parameter(settings, state, 0.0)
+        return Outcome.COMPLETE.value
+    if is_cut:
+        return Outcome.FLOOR.value
     if index < count:
-        _add_column(state, basis, rows, columns, index)
+        _add_column(settings, state, basis, rows, columns, log, index)
     else:
-        _release_row(state, basis, rows, log, index - count)
-    return Outcome.RUNNING
+        _release_row(settings, state, basis, rows, columns, log, index - count)
+    return Outcome.RUNNING.value
+
+
+@step
+def _aim(settings: Record, state: Record, basis: Basis, columns: Side) -> None:
+    """Set basis.line to the rates that the basic columns' duals need, beyond their pull.
+
+    Aiming from where they are to where their bounds end makes past errors shrink on the way.
+    """
+    lam, quantile = state.lam * settings.quantile_rate, state.quantile * settings.lam_rate
+    for slot in range(state.n_slots):
+        j, is_positive = columns.position[slot], basis.coef_sign[slot] > 0
+        end = bound(j >= settings.n_swapped, is_positive, lam, quantile)
+        end *= columns.price[1 - is_positive, j]
+        basis.line[slot] = (columns.value[j] - end) / state.parameter
+        if len(columns.pull):
+            basis.line[slot] -= columns.pull[j]
+
+
+@step
+def _price(
+    settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, candidates: Candidates
+) -> None:
+    """Each column's dual's way to a bound, and each basis row's."""
+    count, slack, rate = len(columns.ids), candidates.slack, candidates.rate
+    value, move, up, down = columns.value, columns.move, columns.price[0], columns.price[1]
+    lam, quantile, lam_rate, swapped = (
+        state.lam,
+        state.quantile,
+        settings.lam_rate,
+        settings.n_swapped,
+    )
+    for j in range(count):
+        slack[j], rate[j] = _approach(
+            value[j], move[j], up[j], down[j], j >= swapped, lam, quantile, lam_rate
+        )
+    up, down = rows.price[0], rows.price[1]
+    for slot in range(state.n_slots):
+        i, speed = rows.position[slot], basis.dual_move[slot] + basis.dual_slope[slot]
+        slack[count + slot], rate[count + slot] = _approach(
+            basis.dual[slot], speed, up[i], down[i], i < swapped, lam, quantile, lam_rate
+        )
+        rate[columns.position[slot]] = 0.0
+
+
+@step
+def _ends_high(
+    dual: float, move: float, price: float, is_coef: bool, lam: float, quantile: float, rate: float
+) -> bool:
+    """Only the bound on the side where a dual would end, at a parameter of 0, can stop it."""
+    middle = 0.0 if is_coef else price * (quantile * rate - 0.5)
+    return dual - (lam * rate + quantile * (1 - rate)) * move > middle
+
+
+@step
+def _approach(
+    dual: float,
+    move: float,
+    up: float,
+    down: float,
+    is_coef: bool,
+    lam: float,
+    quantile: float,
+    lam_rate: float,
+) -> tuple[float, float]:
+    """A dual's slack, and the rate at which it shrinks."""
+    is_high = _ends_high(dual, move, up, is_coef, lam, quantile, lam_rate)
+    price, sign = up if is_high else down, 1.0 if is_high else -1.0
+    slack = sign * (price * bound(is_coef, is_high, lam, quantile) - dual)
+    rate = sign * (price * bound_slope(is_coef, is_high, lam_rate) - move)
+    return slack, rate if price < BARRED else 0.0
 
 
 @inlined
 def _choose_pivot(
-    state: State, basis: Basis, columns: Side, candidates: Candidates, noise: float
+    settings: Record,
+    state: Record,
+    basis: Basis,
+    columns: Side,
+    candidates: Candidates,
+    noise: float,
 ) -> tuple[int, float]:
     """The blocking candidate, with a column's line loaded and solved, and the step's length."""
-    size, count = state.size, len(columns.ids)
-    _price(state, basis, columns, candidates)
-    tolerance = 8 * EPSILON * state.lam / state.largest_entry + _CORRELATION_ROUNDING
+    size, count = state.n_slots, len(columns.ids)
+    tolerance = 8 * EPSILON * state.lam + CORRELATION_ROUNDING
     while True:
-        index, longest = first_blocking(state, candidates, count + size, tolerance, noise)
-        if _reaches_zero(state, candidates, count + size, longest, noise):
-            return index, state.lam
+        index, longest = first_blocking(settings, state, candidates, count + size, tolerance, noise)
+        if _reaches_zero(settings, state, candidates, count + size, longest, noise):
+            return index, state.parameter
         length = step_length(candidates, index, tolerance)
         if index < count:
             for slot in range(size):
                 basis.line[slot] = columns.cache[slot, index]
-            solve_column(basis, size, basis.line, basis.solved)
-        if state.stall < _STALL_BEFORE_DOUBT or length > 0:
+            combine(basis.inverse, basis.line, size, basis.solved, size)
+        if state.stall < STALL_BEFORE_DOUBT or length > 0:
             return index, length
         # A pivot on magnified noise can be undone by the next one, without end.
-        if index < count:
-            gain = 1 + weighted_norm(basis.solved, basis.coef_size, size) * columns.scale[index]
-        else:
-            gain = weighted_norm(basis.inverse[index - count], basis.coef_size, size)
-        if candidates.rate[index] > 2 * noise * gain:
+        line = basis.solved if index < count else basis.inverse[index - count]
+        if candidates.rate[index] > 2 * noise * ((index < count) + norm(line, size)):
             return index, length
         candidates.rate[index] = 0.0
 
 
 @step
-def _price(state: State, basis: Basis, columns: Side, candidates: Candidates) -> None:
-    """Each correlation's way to lam, and each basis dual's way to a bound."""
-    count, lam, slack, rate = len(columns.ids), state.lam, candidates.slack, candidates.rate
-    value, move, scale = columns.value, columns.move, columns.scale
-    for j in range(count):
-        # Only the sign that the correlation would have at lam = 0 can stop the step.
-        sign = math.copysign(1.0, value[j] - lam * move[j])
-        slack[j] = (lam - sign * value[j]) * scale[j]
-        rate[j] = (1 - sign * move[j]) * scale[j]
-    for slot in range(state.size):
-        rate[columns.position[slot]] = 0.0
-        above_lower = basis.dual[slot] - (state.quantile - 1) * basis.dual_weight[slot]
-        below_upper = state.quantile * basis.dual_weight[slot] - basis.dual[slot]
-        slack[count + slot] = above_lower if basis.dual_move[slot] > 0 else below_upper
-        rate[count + slot] = abs(basis.dual_move[slot])
-
-
-@step
 def _reaches_zero(
-    state: State, candidates: Candidates, count: int, length: float, noise: float
+    settings: Record, state: Record, candidates: Candidates, count: int, length: float, noise: float
 ) -> bool:
-    """Whether lam can fall to 0 with nothing but rounding in the way.
+    """Whether the parameter can fall to 0 with nothing but rounding in the way.
 
     Once the basis spans the columns, all correlations reach 0 together with lam.
     """
-    rounding = state.drift / state.largest_entry + state.lam * noise + _CORRELATION_ROUNDING
-    allowed = min(8 * rounding, 0.1 * state.promised_gap / (state.s * state.largest_entry))
-    if length >= state.lam:
+    now = state.parameter
+    rounding = state.drift + now * noise + CORRELATION_ROUNDING
+    allowed = min(8 * rounding, GAP_AT_ZERO * settings.promised_gap / state.s)
+    if length >= now:
         return True
-    if length < state.lam / 2 and state.lam > allowed * state.largest_entry:
+    if length < now / 2 and now > allowed:
         return False
     for i in range(count):
-        if (
-            candidates.rate[i] > 0
-            and state.lam * candidates.rate[i] - candidates.slack[i] > allowed
-        ):
+        if candidates.rate[i] > 0 and now * candidates.rate[i] - candidates.slack[i] > allowed:
             return False
     return True
 
 
 @step
-def _lower_lam(state: State, basis: Basis, rows: Side, columns: Side, length: float) -> None:
-    if length == 0:
-        return
-    value, move, largest = columns.value, columns.move, 0
-    # A free intercept, in the first slot and the last column, has no part in the slope.
-    penalized = len(value) - (state.size > 0 and basis.coef_sign[0] == 0)
+def _set_parameter(settings: Record, state: Record, value: float) -> None:
+    state.parameter = value
+    if settings.lam_rate > 0:
+        state.lam = value
+    else:
+        state.quantile = value
+
+
+@step
+def _lower_parameter(
+    settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, length: float
+) -> None:
+    summed = state.parameter + length * norm(basis.dual_move, state.n_slots)
+    _set_parameter(settings, state, state.parameter - length)
+    lam, quantile, swapped = state.lam, state.quantile, settings.n_swapped
+    value, move, up, down = columns.value, columns.move, columns.price[0], columns.price[1]
+    excess = 0
     for j in range(len(value)):
         value[j] -= length * move[j]
-        largest = max(largest, bits(abs(value[j])) if j < penalized else 0)
-    clipped = 0.0
-    for slot in range(state.size):
-        old, weight = basis.dual[slot], basis.dual_weight[slot]
-        new = old - length * basis.dual_move[slot]
-        basis.dual[slot] = min(max(new, (state.quantile - 1) * weight), state.quantile * weight)
+        is_high, is_coef = value[j] > 0, j >= swapped
+        price = up[j] if is_high else down[j]
+        beyond = abs(value[j]) - price * abs(bound(is_coef, is_high, lam, quantile))
+        # An unpenalised column has no part in the slope.
+        beyond /= price if is_coef else 1.0
+        excess = max(excess, bits(beyond) if price > 0 else 0)
+    state.excess, clipped = from_bits(excess), 0.0
+    for slot in range(state.n_slots):
+        i, old = rows.position[slot], basis.dual[slot]
+        new = old - length * (basis.dual_move[slot] + basis.dual_slope[slot])
+        limit = rows.price[1 - (new > 0), i] * bound(i < swapped, new > 0, lam, quantile)
+        basis.dual[slot] = new if abs(new) < abs(limit) else limit
         clipped += abs(basis.dual[slot] - new)
-        shift = (basis.dual[slot] - old) * rows.value[rows.position[slot]]
-        state.dual_loss, state.row_gap = state.dual_loss + shift, state.row_gap - shift
-    summed = state.lam + state.largest_entry * length * norm(basis.dual_move, state.size)
-    state.drift = math.hypot(state.drift, EPSILON / 2 * summed + state.largest_entry * clipped)
-    state.lam -= length
-    state.slope = max(from_bits(largest), state.lam)
+        if i >= swapped:
+            shift = (basis.dual[slot] - old) * rows.value[i] * settings.lam_rate
+            state.dual_loss, state.row_gap = state.dual_loss + shift, state.row_gap - shift
+    rounding = EPSILON / 2 * summed + clipped
+    state.drift = math.sqrt(state.drift * state.drift + rounding * rounding)
 
 
 @step
-def _add_column(state: State, basis: Basis, rows: Side, columns: Side, index: int) -> None:
-    slot, sign = state.size, math.copysign(1.0, columns.value[index])
-    border(state, basis, 1 / columns.scale[index])
-    basis.coef_sign[slot] = sign
-    aim = columns.value[index] / state.lam
-    basis.dual_move[slot] = (aim - columns.move[index]) * columns.scale[index]
-    columns.member[slot], columns.position[slot] = columns.ids[index], index
+def _add_column(
+    settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, log: Log, j: int
+) -> None:
+    slot, is_coef, lam_rate = state.n_slots, j >= settings.n_swapped, settings.lam_rate
+    dual, move, up, down = (
+        columns.value[j],
+        columns.move[j],
+        columns.price[0, j],
+        columns.price[1, j],
+    )
+    is_positive = _ends_high(dual, move, up, is_coef, state.lam, state.quantile, lam_rate)
+    price, sign = up if is_positive else down, 1.0 if is_positive else -1.0
+    border(state, basis)
+    basis.coef[slot] = basis.coef_shadow[slot] = 0.0
+    basis.coef_sign[slot] = sign if up + down > 0 else 0.0
+    basis.coef_cost[slot] = sign * price if is_coef else 0.0
+    end = price * bound(is_coef, is_positive, state.lam * (1 - lam_rate), state.quantile * lam_rate)
+    basis.dual_move[slot] = (dual - end) / state.parameter - move
+    basis.coef_size[slot] = basis.dual_size[slot] = 1.0
+    columns.member[slot], columns.position[slot] = columns.ids[j], j
     rows.member[slot] = -1
     state.vacant, state.heading, state.unloaded = slot, sign, slot
+    if is_coef:
+        state.n_active += 1
+    else:
+        add_release(log, columns.ids[j], sign)
 
 
 @step
-def _release_row(state: State, basis: Basis, rows: Side, log: Log, slot: int) -> None:
-    side = -1.0 if basis.dual_move[slot] > 0 else 1.0
-    bound = (state.quantile - (side < 0)) * basis.dual_weight[slot]
-    state.drift = math.hypot(state.drift, state.largest_entry * (basis.dual[slot] - bound))
-    log.released_row[state.n_released] = rows.member[slot]
-    log.released_side[state.n_released] = side
-    state.n_released += 1
-    rows.sign[rows.position[slot]], rows.member[slot] = side, -1
-    state.vacant, state.heading = slot, -side
+def _release_row(
+    settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, log: Log, slot: int
+) -> None:
+    i, lam, quantile, lam_rate = rows.position[slot], state.lam, state.quantile, settings.lam_rate
+    is_coef, dual = i < settings.n_swapped, basis.dual[slot]
+    speed = basis.dual_move[slot] + basis.dual_slope[slot]
+    is_positive = _ends_high(dual, speed, rows.price[0, i], is_coef, lam, quantile, lam_rate)
+    price, sign = rows.price[1 - is_positive, i], 1.0 if is_positive else -1.0
+    jump = dual - price * bound(is_coef, is_positive, lam, quantile)
+    state.drift = math.sqrt(state.drift * state.drift + jump * jump)
+    if is_coef:
+        # From here its dual follows the bound of its new sign.
+        change = price * bound_slope(is_coef, is_positive, lam_rate) - basis.dual_slope[slot]
+        add_scaled(columns.pull, change, columns.cache[slot], len(columns.pull))
+        basis.dual_move[slot] -= change
+        rows.cost[i], rows.value[i] = sign * price, 0.0
+        state.n_active += 1
+    else:
+        add_release(log, rows.ids[i], sign)
+    rows.sign[i], rows.member[slot] = sign, -1
+    state.vacant, state.heading = slot, -sign

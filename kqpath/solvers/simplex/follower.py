@@ -1,31 +1,36 @@
-"""The solver's front: a path that can be followed in stages."""
+"""The path in s, which can be followed in stages."""
 
 import math
 
+import numpy as np
+
 from ..._types import Floats
 from ...columns.design import Design
-from ...compiled.vectors import plain
+from ...compiled.vectors import EPSILON, plain
 from ...progress import SILENT, Progress
-from ..status import DEFAULT_MAX_MEMORY, Status
+from ..status import DEFAULT_MAX_MEMORY, Outcome, Status
+from ..trace import Trace
 from .driver import Driver
-from .metrics import Metric, column_metric, row_metric
-from .start import find_start
-from .trace import Breakpoint, Trace
+from .program import Measured, Program
+from .screening.metrics import find_metrics
+from .tolerances import COASTING_GAP, TIES
 
-# What counts as a tie in each attempt, as a share of a typical residual. Many ties among nearly
-# equal rows can lead to a singular basis, which other choices among the ties would avoid.
-_TIES = (1e-12, 1e-9, 1e-12, 1e-10, 1e-8, 1e-14)
+# Tied rows hold coefficients at 0, which cost time like any others but add nothing to df. So max_df
+# also ends a path whose basis is this many times as large, and larger by this much.
+_BASIS_PER_DF, _SPARE_BASIS = 2, 16
 
 
 class Follower:
-    """Follows the L1 path of one design. The intercept is added here, as the last column.
+    """Follows the L1 path of one design.
 
     Parameters
     ----------
+    design : Design
+        With the intercept as its last column.
     weights : ndarray
         Positive, with sum 1.
-    metric : Metric, optional
-        `row_metric(design)`, for paths that share it.
+    prices : ndarray of shape (2, n_columns)
+        Of a positive and of a negative coefficient: 0 is unpenalised, and infinity bars the sign.
     """
 
     def __init__(
@@ -34,14 +39,16 @@ class Follower:
         y: Floats,
         weights: Floats,
         quantile: float,
-        free_intercept: bool,
+        prices: Floats,
         max_memory: float = DEFAULT_MAX_MEMORY,
-        metric: Metric | None = None,
     ):
-        self._start = find_start(design, plain(y), plain(weights), quantile, free_intercept)
-        self._metrics = metric or row_metric(design), column_metric(design)
+        self._program = Program.of(design, plain(y), plain(weights), quantile, prices)
+        self._start, self._metrics = (
+            unpenalised_fit(self._program),
+            find_metrics(self._program.design),
+        )
         self._max_memory, self._attempts = max_memory, 0
-        self._driver = self._next_attempt()
+        self._attempt = self._next_attempt()
 
     def run(
         self,
@@ -51,23 +58,90 @@ class Follower:
         bar: Progress = SILENT,
     ) -> Status:
         """Go on until the path ends or meets a limit. A later call may set looser limits."""
-        status = self._driver.run(max_df, max_s, min_lam, bar)
-        while self._ended_early(status) and self._attempts < len(_TIES):
-            driver = self._next_attempt()
-            new_status = driver.run(max_df, max_s, min_lam, bar)
-            if new_status != Status.PRECISION or driver.latest().s > self.latest().s:
-                self._driver, status = driver, new_status
+        limits = max_df, max_s / self._program.s_unit, min_lam * self._program.s_unit
+        status = self._attempt.run(*limits, bar)
+        while status.is_failure and self._attempts < len(TIES):
+            attempt = self._next_attempt()
+            new_status = attempt.run(*limits, bar)
+            if not new_status.is_failure or attempt.last_s > self._attempt.last_s:
+                self._attempt, status = attempt, new_status
         return status
 
-    def latest(self) -> Breakpoint:
-        return self._driver.latest()
-
     def trace(self) -> Trace:
-        return self._driver.trace()
+        return self._attempt.driver.trace()
 
-    def _ended_early(self, status: Status) -> bool:
-        return status == Status.PRECISION and self.latest().s < self._start.scales.promised_s
+    def _next_attempt(self) -> "_Attempt":
+        arguments = self._program, self._start, self._metrics, self._max_memory, self._attempts
+        self._attempts += 1
+        return _Attempt(Driver(*arguments))
 
-    def _next_attempt(self) -> Driver:
-        seed, self._attempts = self._attempts, self._attempts + 1
-        return Driver(self._start, self._metrics, self._max_memory, _TIES[seed], seed)
+
+class _Attempt:
+    def __init__(self, driver: Driver):
+        self.driver = driver
+        self._coasted_from: float | None = None
+        self._end = Outcome.COMPLETE if driver.watch_for_perfect_fit() else None
+
+    @property
+    def last_s(self) -> float:
+        return float(self.driver.journal.last["s"])
+
+    def run(self, max_df: float, max_s: float, min_lam: float, bar: Progress) -> Status:
+        driver, max_basis = self.driver, _BASIS_PER_DF * max_df + _SPARE_BASIS
+        if self._end is None:
+            last, is_at_breakpoint = driver.journal.last, driver.state["vacant"] >= 0
+            if is_at_breakpoint and (last["df"] >= max_df or driver.state["n_active"] > max_basis):
+                return Status.MAX_DF
+            if is_at_breakpoint and last["lam"] <= min_lam:
+                return Status.MIN_LAM
+            driver.limit(max_df, max_basis, max_s, min_lam)
+            outcome = driver.run(bar)
+            if outcome in (Outcome.MAX_DF, Outcome.MAX_S, Outcome.MIN_LAM):
+                return Status[outcome.name]
+            is_small = driver.journal.last["loss"] <= driver.settings["promised_gap"]
+            if outcome == Outcome.COMPLETE and is_small:
+                driver.is_perfect(driver.frame.measure(driver.state))
+            self._end = outcome
+        if self._end in (Outcome.COMPLETE, Outcome.MAX_MEMORY):
+            return Status[self._end.name]
+        if self._coast(max_s):
+            return Status.MAX_S
+        if self.last_s >= driver.promised_s:
+            return Status.PRECISION
+        return Status.STALLED if self._end == Outcome.STALLED else Status.BREAKDOWN
+
+    def _coast(self, max_s: float) -> bool:
+        """If lam is tiny, the last fit is certified for far larger budgets. Is max_s among them?"""
+        journal, settings, state = self.driver.journal, self.driver.settings, self.driver.state
+        last_s = self.last_s if self._coasted_from is None else self._coasted_from
+        spare = COASTING_GAP * settings["promised_gap"] - state["point_gap"]
+        s = min(last_s + spare / (state["point_slope"] + EPSILON), settings["precision_s"], max_s)
+        if s > self.last_s:
+            if self._coasted_from is None:
+                self._coasted_from = last_s
+                journal.repeat_last()
+            journal.last["s"] = s
+        return self._coasted_from is not None and s == max_s
+
+
+def unpenalised_fit(program: Program) -> Measured:
+    """The vertex at s = 0: the end of a path on the unpenalised columns alone."""
+    free = np.flatnonzero(program.is_free[:-1])
+    if not len(free):
+        return program.measure(program.constant_vertex())
+    columns = np.append(free, len(program.units) - 1)
+    prices = np.where(program.prices[:, columns] == 0, 1.0, np.inf)
+    prices[:, -1] = 0.0 if program.is_free[-1] else np.inf
+    part = Program.of(
+        program.design.take(columns=columns), program.y, program.weights, program.quantile, prices
+    )
+    part = part._replace(constant=program.constant)
+    driver = Driver(part, part.measure(part.constant_vertex()), find_metrics(part.design), math.inf)
+    if driver.run(SILENT) != Outcome.COMPLETE:
+        raise ValueError(
+            "the unpenalised columns are too nearly collinear for float64 to fit them; centre "
+            "them, or leave some out"
+        )
+    vertex = driver.frame.measure(driver.state).vertex
+    coef = vertex.coef * part.units[vertex.columns]
+    return program.measure(vertex._replace(columns=columns[vertex.columns], coef=coef))

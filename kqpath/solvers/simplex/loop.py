@@ -2,115 +2,124 @@
 
 import numpy as np
 
+from ..._types import Floats
 from ...compiled.evaluate import Source, fill_column, fill_row
 from ...compiled.jit import entry, step
-from ...compiled.vectors import FIRST
+from ...compiled.vectors import FIRST, dot, norm
+from ..log import Log, has_room
+from ..status import Outcome
 from .dual_step import dual_step
-from .leash import Leash
 from .primal_step import primal_step
-from .state import Basis, Candidates, Outcome, Side, State
-from .trace import Log, has_room, write_point
-
-# Shares of the promised gap. The rest is left for the rounding of whoever checks it.
-_MEASURED_GAP = 0.5
-_GAP_FROM_DRIFT = 0.05
-# One step raises s by at most loss / lam. Errors that are found while lam is still this many
-# times larger have time to shrink with it.
-_LOOKAHEAD = 30
-# Divided by max_stall, the relative change in s or lam that counts as progress. Pivots on noise
-# can go round for ever while lam creeps down.
-_PROGRESS = 5.0
+from .record import write_point
+from .screening.leash import Leash
+from .state import Basis, Candidates, Record, Side
+from .tolerances import GAP_FROM_DRIFT, LOOKAHEAD, MEASURED_GAP, PROGRESS
 
 
 @entry
 def advance(
-    states: np.ndarray,
+    one_settings: np.ndarray,
+    one_state: np.ndarray,
+    units: Floats,
+    log: Log,
     basis: Basis,
     candidates: Candidates,
-    log: Log,
     rows: Side,
     row_source: Source,
-    row_leash: Leash,
+    row_leash: Leash | None,
     columns: Side,
     column_source: Source,
-    column_leash: Leash,
+    column_leash: Leash | None,
     steps: int,
 ) -> int:
     """Take up to `steps` steps, and return an Outcome."""
-    state = states[0]
-    state.is_sparse = False  # Python may have changed the working sets
+    settings, state = one_settings[0], one_state[0]
+    swapped = settings.n_swapped
     for _ in range(steps):
-        if not has_room(state, log):
-            return Outcome.LOG_FULL.value
         is_dual, slot, old_s = state.vacant < 0, state.unloaded, state.s
         if slot >= 0:
-            if state.python_lines:
+            if settings.python_lines:
                 return Outcome.NEEDS_LINE.value
             if is_dual:
                 line = columns.cache[slot, : len(columns.ids)]
-                fill_row(column_source, rows.member[slot], FIRST, line)
+                row = rows.position[slot] if swapped else rows.member[slot]
+                fill_row(column_source, row, FIRST, line)
+                basis.dual_size[slot] = 1 + norm(line, swapped)
             else:
                 line = rows.cache[slot, : len(rows.ids)]
-                fill_column(row_source, columns.member[slot], FIRST, line)
+                column = columns.position[slot] if swapped else columns.member[slot]
+                fill_column(row_source, column, FIRST, line)
+                basis.coef_size[slot] = 1 + norm(line, swapped)
             state.unloaded = -1
 
-        if _has_drifted(state):
+        if _has_drifted(settings, state):
             return Outcome.DRIFTED.value
         if not is_dual:
-            outcome = primal_step(state, basis, rows, columns, candidates, row_leash)
-        elif state.size == len(basis.coef):
-            return Outcome.BASIS_FULL.value
+            outcome = primal_step(settings, state, basis, rows, columns, candidates, row_leash)
+        elif (
+            state.n_slots == len(basis.coef)
+            or state.pivots >= settings.next_review
+            or not has_room(log, swapped + state.n_slots + 1)
+        ):
+            return Outcome.NEEDS_ROOM.value
         else:
-            outcome = dual_step(state, basis, rows, columns, candidates, column_leash, log)
-        if outcome == Outcome.ROWS_EXPIRED or outcome == Outcome.COLUMNS_EXPIRED:
-            return outcome.value
-        gap = _gap(state, basis, columns)
-        if not gap <= _MEASURED_GAP * state.promised_gap:
+            outcome = dual_step(
+                settings, state, basis, rows, columns, candidates, column_leash, log
+            )
+        if outcome >= Outcome.STALE_INVERSE.value:
+            return outcome
+        gap = _gap(settings, state, basis, rows, columns)
+        if not gap <= MEASURED_GAP * settings.promised_gap:
             return Outcome.PRECISION.value
 
-        if outcome == Outcome.RUNNING and not is_dual:
-            outcome = _after_pivot(state)
+        is_running = outcome == Outcome.RUNNING.value
+        if is_running and not is_dual:
+            outcome = _after_pivot(settings, state)
         # The next dual step will log this point, but a long stretch is kept in case it fails.
-        if is_dual or outcome != Outcome.RUNNING or state.s > 2 * old_s:
-            write_point(state, basis, rows, columns, log, not is_dual and state.vacant >= 0)
-            state.point_gap, state.point_slope = gap, state.slope + state.drift
-        if outcome != Outcome.RUNNING:
-            return outcome.value
-        if is_dual and log.points[state.n_points].df >= state.max_df:
-            return Outcome.MAX_DF.value
-        if is_dual and state.lam <= state.min_lam:
-            return Outcome.MIN_LAM.value
+        is_long = state.s * settings.lam_rate > 2 * old_s
+        if is_dual or outcome != Outcome.RUNNING.value or is_long:
+            inside = not is_dual and state.vacant >= 0
+            df = write_point(settings, state, basis, rows, columns, units, log, inside)
+            state.point_gap, state.point_slope = gap, state.lam + state.excess + state.drift
+            if is_dual and is_running:
+                if df >= settings.max_df or state.n_active > settings.max_basis:
+                    return Outcome.MAX_DF.value
+                if state.lam <= settings.min_lam:
+                    return Outcome.MIN_LAM.value
+        if outcome != Outcome.RUNNING.value:
+            return outcome
     return Outcome.RUNNING.value
 
 
 @step
-def _gap(state: State, basis: Basis, columns: Side) -> float:
+def _gap(settings: Record, state: Record, basis: Basis, rows: Side, columns: Side) -> float:
     """The duality gap, from the residuals and correlations that the steps keep."""
-    gap = state.row_gap + state.s * (state.slope + state.drift)
-    for slot in range(state.size):
-        gap -= basis.coef[slot] * columns.value[columns.position[slot]]
+    gap = state.row_gap + state.s * (state.lam + state.excess + state.drift)
+    gap -= state.lam * dot(rows.cost, rows.value, settings.n_swapped)
+    for slot in range(state.n_slots):
+        if columns.position[slot] >= settings.n_swapped:
+            gap -= basis.coef[slot] * columns.value[columns.position[slot]]
     return gap
 
 
 @step
-def _has_drifted(state: State) -> bool:
+def _has_drifted(settings: Record, state: Record) -> bool:
     """Whether rounding in the correlations could matter soon."""
-    next_s = min(
-        state.s + _LOOKAHEAD * abs(state.dual_loss) / state.lam, state.precision_s, state.max_s
-    )
-    return next_s * state.drift > _GAP_FROM_DRIFT * state.promised_gap
+    next_s = state.s + LOOKAHEAD * abs(state.dual_loss) / state.parameter
+    reach = max(min(next_s, settings.precision_s, settings.max_s), state.magnitude)
+    return reach * state.drift > GAP_FROM_DRIFT * settings.promised_gap
 
 
 @step
-def _after_pivot(state: State) -> Outcome:
+def _after_pivot(settings: Record, state: Record) -> int:
     state.pivots += 1
     state.stall += 1
-    if state.s > state.stall_s or state.lam < state.stall_lam:
+    if state.s > state.stall_s or state.parameter < state.stall_parameter:
         state.stall = 0
-        share = _PROGRESS / state.max_stall
-        state.stall_s, state.stall_lam = state.s * (1 + share), state.lam * (1 - share)
-    if state.stall > state.max_stall:
-        return Outcome.PRECISION
-    if state.dual_loss + state.row_gap <= state.small_loss:
-        return Outcome.SMALL_LOSS
-    return Outcome.RUNNING
+        share = PROGRESS / settings.max_stall
+        state.stall_s, state.stall_parameter = state.s * (1 + share), state.parameter * (1 - share)
+    if state.stall > settings.max_stall:
+        return Outcome.STALLED.value
+    if state.dual_loss + state.row_gap <= settings.small_loss:
+        return Outcome.SMALL_LOSS.value
+    return Outcome.RUNNING.value

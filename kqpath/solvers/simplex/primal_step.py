@@ -1,234 +1,280 @@
-"""The primal step: s rises until a row joins the basis or a column leaves it."""
+"""The primal step: the fit moves until a row joins the basis or a column leaves it."""
 
 import math
 
 from ..._types import Floats
 from ...compiled.jit import inlined, reduction, step
-from ...compiled.vectors import EPSILON, add_scaled, combine, dot, norm, weighted_norm
-from .basis import replace_vacant_row, shrink
-from .directions import ACCURACY, ROUNDING, find_coef_move, steer
-from .leash import Leash, try_move
-from .ratio_test import STALL_BEFORE_JITTER, first_blocking, step_length
-from .sparsity import solve_column, solve_row
-from .state import Basis, Candidates, Outcome, Side, State
+from ...compiled.vectors import add_scaled, combine, dot, norm, weighted_norm
+from ..status import Outcome
+from .basis import replace_vacant_row, shrink, solve_row
+from .directions import STALE, find_coef_move
+from .dual_step import bound, bound_slope
+from .ratio_test import first_blocking, step_length
+from .screening.leash import Leash, try_move
+from .state import Basis, Candidates, Record, Side
 from .ties import first_among_ties, move_shadows
-
-# The share of the promise that one step may spend on ties, and on error in its direction.
-_GAP_PER_STEP = 1e-3
-_STRIDE_MARGIN = 2
-# The share of the promise that errors in the correlations may take, times s.
-_GAP_FROM_CORRELATIONS = 0.4
-# A step that is cut short lands this near its limit, relative to it.
-_CUT_ROUNDING = 1e-10
-# A rate above this share of the direction's size is a pivot, however poor the basis.
-_SAFE_RATE = 1e-7
-# Noise that the basis magnifies by less than this is too small to steer against.
-_SMALL_GAIN = 4
-_MOST_CORRECTIONS = 30
-# Undoing an overshoot may move the coefficients by up to this many times its size.
-_LARGEST_REPAIR = 1e3
+from .tolerances import (
+    ACCURACY,
+    CUT_ROUNDING,
+    GAP_FROM_CORRELATIONS,
+    GAP_PER_STEP,
+    LARGEST_REPAIR,
+    MOST_CORRECTIONS,
+    ROUNDING,
+    SAFE_RATE,
+    SMALL_GAIN,
+    STALL_BEFORE_JITTER,
+    STRIDE_MARGIN,
+)
 
 
 @inlined
 def primal_step(
-    state: State, basis: Basis, rows: Side, columns: Side, candidates: Candidates, leash: Leash
-) -> Outcome:
-    size, count = state.size, len(rows.ids)
-    magnitude = weighted_norm(basis.coef, basis.coef_size, size)
-    allowance = _GAP_PER_STEP * state.promised_gap
-    tolerance = max(min(ACCURACY * magnitude, allowance), ROUNDING * magnitude, state.tie)
-    excess = state.slope - state.lam + state.drift
-    certified = min(state.precision_s, _GAP_FROM_CORRELATIONS * state.promised_gap / excess)
-    last_s = min(state.max_s, certified)
+    settings: Record,
+    state: Record,
+    basis: Basis,
+    rows: Side,
+    columns: Side,
+    candidates: Candidates,
+    leash: Leash | None,
+) -> int:
+    size, count, magnitude = state.n_slots, len(rows.ids), state.magnitude
+    allowance = GAP_PER_STEP * settings.promised_gap
+    tolerance = max(min(ACCURACY * magnitude, allowance), ROUNDING * magnitude, settings.tie)
+    certified = GAP_FROM_CORRELATIONS * settings.promised_gap / (state.excess + state.drift)
+    certified = min(settings.precision_s, certified)
+    last_s = min(settings.max_s, certified)
 
     # How accurate the direction must be depends on the step, which is guessed from the last one.
-    accuracy = min(allowance / (_STRIDE_MARGIN * state.stride), ACCURACY)
+    accuracy = min(allowance / (STRIDE_MARGIN * state.stride), ACCURACY)
     while True:
-        error = find_coef_move(state, basis, rows, accuracy)
+        error = find_coef_move(state, basis, accuracy)
+        if error == STALE:
+            return Outcome.STALE_INVERSE.value
         speed = weighted_norm(basis.coef_move, basis.coef_size, size)
         if not error + speed < math.inf:
-            return Outcome.PRECISION
-        index = _choose_pivot(state, basis, rows, candidates, tolerance, error + EPSILON * speed)
+            return Outcome.BREAKDOWN.value
+        noise = error + settings.rounding * speed
+        index = _choose_pivot(settings, state, basis, rows, candidates, tolerance, noise)
         length = math.inf if index < 0 else step_length(candidates, index, tolerance)
-        spending = dot(basis.coef_sign, basis.coef_move, size)
-        cut = spending > 0 and state.s + length * spending > last_s
-        if cut:
+        spending = dot(basis.coef_cost, basis.coef_move, size)
+        spending -= dot(rows.cost, rows.move, len(rows.cost))
+        is_cut = spending > 0 and state.s + length * spending > last_s
+        if is_cut:
             length = max(last_s - state.s, 0.0) / spending
         if length * error <= allowance or accuracy <= ROUNDING:
             break
         accuracy = ROUNDING
 
-    pivot = state.heading * _blocking_rate(basis, rows, index) if index >= 0 else 0.0
-    if not cut and index >= count and candidates.slack[index] < -2 * tolerance:
+    pivot = state.heading * _blocking_rate(basis, rows, max(index, 0))
+    if not is_cut and index >= count and candidates.slack[index] < -2 * tolerance:
         length = _aim_back(state, basis, rows, index - count)
-    if not try_move(leash, columns.member, size, basis.coef_move, length, 0.0):
-        return Outcome.ROWS_EXPIRED
+    if not try_move(leash, columns.member, size, basis.coef_move, length):
+        return Outcome.ROWS_EXPIRED.value
     if not length < math.inf:
-        return Outcome.PRECISION
-    _raise_s(state, basis, rows, columns, length)
-    if cut:
-        if abs(state.s - last_s) <= _CUT_ROUNDING * last_s:
+        return Outcome.BREAKDOWN.value
+    if length != 0:
+        _move(settings, state, basis, rows, columns, length, speed)
+    if is_cut:
+        if abs(state.s - last_s) <= CUT_ROUNDING * last_s:
             state.s = last_s
-        return Outcome.MAX_S if state.max_s <= certified else Outcome.PRECISION
+        return Outcome.MAX_S.value if settings.max_s <= certified else Outcome.PRECISION.value
 
     if candidates.slack[index] <= tolerance:
-        move_shadows(basis, rows, candidates, size, index)
+        move_shadows(rows.shadow, basis.coef_shadow, candidates, size, index)
     state.stride = max(length * speed, state.stride / 2)
-    replace_vacant_row(state, basis, pivot, index >= count)
-    applied, basis.dual_applied[state.vacant] = basis.dual_applied[state.vacant], 0.0
-    if state.is_sparse and applied != 0:  # before its line is lost, the released row's part
-        add_scaled(columns.move, -applied, columns.cache[state.vacant], len(columns.ids))
+    replace_vacant_row(state, basis, pivot)
     if index < count:
-        _add_row(state, basis, rows, index)
+        _add_row(settings, state, basis, rows, index)
     else:
-        _drop_column(state, basis, rows, columns, index - count)
+        _drop_column(settings, state, basis, rows, columns, index - count)
     state.vacant = -1
-    return Outcome.RUNNING
+    return Outcome.RUNNING.value
 
 
 @step
-def _price(state: State, basis: Basis, rows: Side, candidates: Candidates) -> None:
-    """Each residual's and each coefficient's way to 0."""
+def _price(state: Record, basis: Basis, rows: Side, candidates: Candidates) -> None:
+    """Each row's and each basic column's way to 0."""
     count, slack, rate = len(rows.ids), candidates.slack, candidates.rate
     value, move, sign = rows.value, rows.move, rows.sign
+    combine(rows.cache, basis.coef_move, state.n_slots, move, count)
     for i in range(count):
         slack[i], rate[i] = sign[i] * value[i], sign[i] * move[i]
-    for slot in range(state.size):
-        factor = basis.coef_sign[slot] * basis.coef_size[slot]
-        slack[count + slot] = factor * basis.coef[slot]
-        rate[count + slot] = -factor * basis.coef_move[slot]
+    slack, rate, sign = slack[count:], rate[count:], basis.coef_sign
+    for slot in range(state.n_slots):
+        slack[slot], rate[slot] = sign[slot] * basis.coef[slot], -sign[slot] * basis.coef_move[slot]
 
 
 @inlined
 def _choose_pivot(
-    state: State, basis: Basis, rows: Side, candidates: Candidates, tolerance: float, noise: float
+    settings: Record,
+    state: Record,
+    basis: Basis,
+    rows: Side,
+    candidates: Candidates,
+    tolerance: float,
+    noise: float,
 ) -> int:
     """The blocking candidate, with its line loaded, or -1.
 
     A row that the other basis rows determine has a rate that is magnified noise, and as a pivot
     it would make the basis singular. The direction is steered, within its noise, to miss it.
     """
-    size, count = state.size, len(rows.ids)
-    safe_rate = _SAFE_RATE * weighted_norm(basis.coef_move, basis.coef_size, size)
-    corrections = 0
-    _price(state, basis, rows, candidates)
+    size, count = state.n_slots, len(rows.ids)
+    safe_rate = SAFE_RATE * weighted_norm(basis.coef_move, basis.coef_size, size)
+    corrections, is_priced = 0, False
     while True:
-        index, _ = first_blocking(state, candidates, count + size, tolerance, noise)
+        if not is_priced:
+            _price(state, basis, rows, candidates)
+        index, _ = first_blocking(settings, state, candidates, count + size, tolerance, noise)
         if index < 0:
             return index
         if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_JITTER:
-            index = first_among_ties(basis, rows, candidates, size, tolerance, index)
-        _load_blocking_row(basis, rows, size, index)
+            index = first_among_ties(
+                rows.shadow, basis.coef_shadow, candidates, size, tolerance, index
+            )
+        # A coefficient at 0 is a row that pins it.
+        for slot in range(size):
+            basis.line[slot] = rows.cache[slot, index] if index < count else slot == index - count
         if candidates.rate[index] > safe_rate:
             return index
-        if index < count:
-            solve_row(basis, size, basis.line, basis.solved)
-        own, basis.solved[state.vacant] = basis.solved[state.vacant], 0.0
-        gain = norm(basis.solved, size)
+        gain = _gain(state, basis)
         if candidates.rate[index] > 2 * noise * (1 + gain):
-            basis.solved[state.vacant] = own
             return index
-        if corrections == _MOST_CORRECTIONS or gain < _SMALL_GAIN:
+        is_priced = corrections == MOST_CORRECTIONS or gain < SMALL_GAIN
+        if is_priced:
             candidates.rate[index] = 0.0
         else:
             corrections += 1
-            steer(state, basis, _blocking_rate(basis, rows, index))
-            combine(rows.cache, basis.coef_move, size, rows.move, count)
-            _price(state, basis, rows, candidates)
+            _steer(state, basis, _blocking_rate(basis, rows, index))
 
 
-@inlined
-def _aim_back(state: State, basis: Basis, rows: Side, slot: int) -> float:
+@step
+def _gain(state: Record, basis: Basis) -> float:
+    """How much the other basis rows' errors move the row basis.line. Sets basis.solved."""
+    solve_row(basis.inverse, state.n_slots, basis.line, basis.solved)
+    basis.solved[state.vacant] = 0.0
+    return norm(basis.solved, state.n_slots)
+
+
+@step
+def _steer(state: Record, basis: Basis, excess: float) -> None:
+    """Take `excess` off the rate of the row in basis.solved, at least cost to the basis rows."""
+    size = state.n_slots
+    combine(basis.inverse, basis.solved, size, basis.error, size)
+    factor = -excess / dot(basis.solved, basis.solved, size)
+    add_scaled(basis.coef_move, factor, basis.error, size)
+    add_scaled(basis.inverse[state.vacant], state.heading * factor, basis.error, size)
+
+
+@step
+def _aim_back(state: Record, basis: Basis, rows: Side, slot: int) -> float:
     """Aim at undoing a coefficient's overshoot, at least cost to the basis rows.
 
     Magnified noise carried it past 0, and dropping it there would move every residual. Returns
     the step's length.
     """
-    size = state.size
-    solve_column(basis, size, basis.solved, basis.coef_move)
+    size = state.n_slots
+    solve_row(basis.inverse, size, basis.line, basis.solved)
+    combine(basis.inverse, basis.solved, size, basis.coef_move, size)
     moved = abs(basis.coef_move[slot]) * basis.coef_size[slot]
-    if not weighted_norm(basis.coef_move, basis.coef_size, size) < _LARGEST_REPAIR * moved:
+    if not weighted_norm(basis.coef_move, basis.coef_size, size) < LARGEST_REPAIR * moved:
         return 0.0
     combine(rows.cache, basis.coef_move, size, rows.move, len(rows.ids))
     return -basis.coef[slot] / basis.coef_move[slot]
 
 
 @step
-def _load_blocking_row(basis: Basis, rows: Side, size: int, index: int) -> None:
-    """Set basis.line. A coefficient at 0 is a row that pins it, and that is solved at once."""
-    column = index - len(rows.ids)
-    for slot in range(size):
-        if column < 0:
-            basis.line[slot] = rows.cache[slot, index]
-        else:
-            basis.line[slot] = basis.coef_size[column] * (slot == column)
-            basis.solved[slot] = basis.coef_size[column] * basis.inverse[slot, column]
-
-
-@step
 def _blocking_rate(basis: Basis, rows: Side, index: int) -> float:
     """basis.line @ basis.coef_move, exactly as the ratio test saw it."""
     column = index - len(rows.ids)
-    return rows.move[index] if column < 0 else basis.coef_size[column] * basis.coef_move[column]
+    return rows.move[index] if column < 0 else basis.coef_move[column]
 
 
 @step
-def _raise_s(state: State, basis: Basis, rows: Side, columns: Side, length: float) -> None:
-    if length == 0:
-        return
-    spent = 0.0
-    for slot in range(state.size):
+def _move(
+    settings: Record,
+    state: Record,
+    basis: Basis,
+    rows: Side,
+    columns: Side,
+    length: float,
+    speed: float,
+) -> None:
+    swapped, spent, magnitude = settings.n_swapped, 0.0, 0.0
+    fall = -state.lam * length * dot(rows.cost, rows.move, swapped)
+    for slot in range(state.n_slots):
         change = length * basis.coef_move[slot]
         basis.coef[slot] += change
-        spent += abs(basis.coef[slot] * basis.coef_sign[slot])
-        state.dual_loss -= change * columns.value[columns.position[slot]]
-    state.s = max(state.s, spent)
-    _move_fit(state, basis, rows, rows.move, length)
+        if columns.position[slot] >= swapped:
+            spent += abs(basis.coef[slot] * basis.coef_cost[slot])
+            magnitude += abs(basis.coef[slot])
+            fall += change * columns.value[columns.position[slot]]
+    _move_rows(settings, state, basis, rows, rows.move, length)
+    spent += weighted_norm(rows.value, rows.cost, swapped)
+    state.magnitude = magnitude + norm(rows.value, swapped)
+    if settings.lam_rate > 0:
+        state.s = state.travel = max(state.s, spent)
+        state.dual_loss -= fall
+    else:
+        state.s, state.travel = spent, state.travel + abs(length) * speed
 
 
 @step
-def _move_fit(state: State, basis: Basis, rows: Side, move: Floats, by: float) -> None:
-    state.row_gap = _move_residuals(rows.value, move, rows.sign, rows.scale, by)
-    for slot in range(state.size):
-        if slot != state.vacant:
-            residual = rows.value[rows.position[slot]]
-            bound = (state.quantile - (residual < 0)) * basis.dual_weight[slot]
-            state.row_gap += (bound - basis.dual[slot]) * residual
+def _move_rows(
+    settings: Record, state: Record, basis: Basis, rows: Side, move: Floats, by: float
+) -> None:
+    swapped, weight = settings.n_swapped, rows.price[0]
+    add_scaled(rows.value, -by, move, len(rows.ids))
+    state.row_gap = _wrong_side(rows.value[swapped:], rows.sign[swapped:], weight[swapped:])
+    for slot in range(state.n_slots):
+        i = rows.position[slot]
+        if slot != state.vacant and i >= swapped:
+            limit = (state.quantile - (rows.value[i] < 0)) * weight[i]
+            state.row_gap += (limit - basis.dual[slot]) * rows.value[i]
 
 
 @reduction
-def _move_residuals(value: Floats, move: Floats, sign: Floats, weight: Floats, by: float) -> float:
-    """Returns the weighted size of the residuals that end on the wrong side of the curve."""
-    wrong = 0.0
-    for i in range(len(value)):
-        value[i] -= by * move[i]
-        wrong += weight[i] * max(-sign[i] * value[i], 0.0)
-    return wrong
+def _wrong_side(residual: Floats, sign: Floats, weight: Floats) -> float:
+    """The weighted size of the residuals on the wrong side of the curve."""
+    total = 0.0
+    for i in range(len(residual)):
+        total += weight[i] * max(-sign[i] * residual[i], 0.0)
+    return total
 
 
 @step
-def _add_row(state: State, basis: Basis, rows: Side, index: int) -> None:
+def _add_row(settings: Record, state: Record, basis: Basis, rows: Side, i: int) -> None:
     slot = state.unloaded = state.vacant
-    basis.dual_weight[slot] = rows.scale[index]
-    basis.dual[slot] = (state.quantile - (rows.sign[index] < 0)) * rows.scale[index]
-    rows.sign[index] = 0.0
-    rows.member[slot], rows.position[slot] = rows.ids[index], index
+    is_coef, is_positive = i < settings.n_swapped, rows.sign[i] > 0
+    price = rows.price[1 - is_positive, i]
+    basis.dual[slot] = price * bound(is_coef, is_positive, state.lam, state.quantile)
+    basis.dual_slope[slot] = price * bound_slope(is_coef, is_positive, settings.lam_rate)
+    rows.sign[i] = 0.0
+    rows.member[slot], rows.position[slot] = rows.ids[i], i
+    if is_coef:
+        rows.cost[i] = 0.0
+        state.n_active -= 1
 
 
 @step
-def _drop_column(state: State, basis: Basis, rows: Side, columns: Side, slot: int) -> None:
+def _drop_column(
+    settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, slot: int
+) -> None:
     # After a tie, the coefficient is within the tolerance of 0, not at it.
-    _move_fit(state, basis, rows, rows.cache[slot], -basis.coef[slot])
-    state.dual_loss += basis.coef[slot] * columns.value[columns.position[slot]]
+    _move_rows(settings, state, basis, rows, rows.cache[slot], -basis.coef[slot])
+    if columns.position[slot] >= settings.n_swapped:
+        rise = basis.coef[slot] * columns.value[columns.position[slot]]
+        state.dual_loss += rise * settings.lam_rate
+        state.n_active -= 1
     shrink(state, basis, slot)
-    _fill_slot(columns, rows, slot, state.size)
-    _fill_slot(rows, columns, state.vacant, state.size)
+    _fill_slot(columns, rows, slot, state.n_slots)
+    _fill_slot(rows, columns, state.vacant, state.n_slots)
 
 
 @step
 def _fill_slot(side: Side, other: Side, slot: int, last: int) -> None:
-    if slot != last:
-        side.member[slot], side.position[slot] = side.member[last], side.position[last]
-        target, source = other.cache[slot], other.cache[last]
-        for i in range(len(other.ids)):
-            target[i] = source[i]
+    side.member[slot], side.position[slot] = side.member[last], side.position[last]
+    target, source = other.cache[slot], other.cache[last]
+    for i in range(len(other.ids) * (slot != last)):
+        target[i] = source[i]

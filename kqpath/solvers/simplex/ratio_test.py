@@ -4,11 +4,11 @@ import math
 
 from ...compiled.jit import step
 from ...compiled.vectors import EPSILON, bits, from_bits
-from .state import Candidates, State
+from .state import Candidates, Record
+from .tolerances import STALL_BEFORE_JITTER
 
 INDEX_BITS = 2**32 - 1
 _SMALLEST_ROOM = 1e-200
-STALL_BEFORE_JITTER = 20
 # Added to a float's bit pattern, this multiplies the float by up to 256.
 _JITTER_BITS = 2**55 - 1
 _MIXER = 0x5851F42D4C957F2D
@@ -16,7 +16,12 @@ _MIXER = 0x5851F42D4C957F2D
 
 @step
 def first_blocking(
-    state: State, candidates: Candidates, count: int, tolerance: float, noise: float
+    settings: Record,
+    state: Record,
+    candidates: Candidates,
+    count: int,
+    tolerance: float,
+    noise: float,
 ) -> tuple[int, float]:
     """The candidate that blocks the step, or -1 if none does, and the longest step.
 
@@ -33,8 +38,8 @@ def first_blocking(
         return -1, math.inf
     speed = from_bits(fastest) * (1 - 4 * EPSILON)
     salt = 0
-    if state.stall > STALL_BEFORE_JITTER or state.seed:
-        salt = (state.pivots * _MIXER + state.seed + 1) * (state.pivots * _MIXER + _MIXER)
+    if state.stall > STALL_BEFORE_JITTER or settings.seed:
+        salt = (state.pivots * _MIXER + settings.seed + 1) * (state.pivots * _MIXER + _MIXER)
     # The index rides in the low bits, so rates that differ by rounding alone count as equal.
     best = 0
     for i in range(count):

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..._types import Floats, Ints
-from ...columns.design import Design
+from ...._types import Floats, Ints
+from ....columns.design import Design
 
 SMALLEST_WORKING_SET = 800
 _NESTING = 6

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._types import Floats, Ints
-from ...compiled.evaluate import Source, fill_column
-from ...compiled.jit import inlined, step
-from ...compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot, norm
+from ...._types import Floats, Ints
+from ....compiled.evaluate import Source, fill_column
+from ....compiled.jit import inlined, step
+from ....compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot, norm, record
+from .metrics import Metric
 
 PROGRESS = np.dtype(
     [
@@ -21,8 +22,9 @@ PROGRESS = np.dtype(
         ("distance", "f8"),
         ("squared", "f8"),  # the metric's part of the distance, squared
         ("rounding", "f8"),  # a bound on the error in `squared`
-        ("offset", "f8"),  # the part that moves everything alike: the intercept, or lam
-        ("exempt", "i8"),  # the id that counts as offset, or -1
+        ("pace", "f8"),  # the distance that the parameter adds for each unit that it falls
+        ("paced", "f8"),  # and has added
+        ("first_stray", "i8"),  # the metric leaves out the ids from this one on
         ("n_entries", "i8"),
     ]
 )
@@ -41,32 +43,42 @@ class Leash(NamedTuple):
     gram: Floats  # the metric between slots
     pull: Floats  # by slot: metric @ moved
     change: Floats  # scratch
+    strayed: Floats  # the changes of the ids that the metric leaves out
 
 
-def new_leash(metric: Source, capacity: int, radius: float, exempt: int) -> Leash:
-    """A leash for a basis of up to `capacity` slots; 0 of them if nothing is screened."""
-    progress = np.zeros(1, PROGRESS)
-    progress["radius"], progress["exempt"] = radius, exempt
+def new_leash(metric: Metric, capacity: int, radius: float, pace: float) -> Leash:
+    """A leash for a basis of up to `capacity` slots."""
+    progress, source = record(PROGRESS), metric.source
+    progress["radius"], progress["pace"] = radius, pace
+    progress["first_stray"] = len(source.column_ids) - metric.n_unscreened
     entries = 2 * capacity + _SPARE_ENTRIES if capacity else 0
-    metric = metric._replace(
-        row_points=np.empty((len(metric.column_points), entries)),
+    source = source._replace(
+        row_points=np.empty((len(source.column_points), entries)),
         row_ids=np.empty(entries, dtype=np.int64),
     )
     moved, line = np.zeros((2, entries))
     pull, change = np.empty((2, capacity))
-    gram = np.empty((capacity, capacity))
-    return Leash(progress, metric, moved, line, np.full(capacity, -1), gram, pull, change)
+    gram, strayed = np.empty((capacity, capacity)), np.zeros(metric.n_unscreened)
+    return Leash(progress, source, moved, line, np.full(capacity, -1), gram, pull, change, strayed)
+
+
+def idle_leash(source: Source) -> Leash:
+    """For a side that is not screened."""
+    return new_leash(Metric(source, 0), 0, -1.0, 0.0)
 
 
 @step
 def try_move(
-    leash: Leash, member: Ints, size: int, direction: Floats, length: float, offset: float
+    leash: Leash | None, member: Ints, size: int, direction: Floats, length: float
 ) -> bool:
     """Account for a step of length * direction on the basis, unless it leaves the radius."""
+    if leash is None:
+        return True
     progress = leash.progress[0]
     if progress.radius < 0 or length == 0:
         return True
-    change, offset = leash.change, progress.offset + offset
+    change, strayed, paced = leash.change, leash.strayed, progress.paced - length * progress.pace
+    outside = norm(strayed, len(strayed)) + paced
     for slot in range(size):
         if leash.entry[slot] < 0 or leash.metric.row_ids[leash.entry[slot]] != member[slot]:
             leash.entry[slot] = -1
@@ -76,22 +88,27 @@ def try_move(
                 return False
             _admit(leash, slot, member[slot], size)
         change[slot] = length * direction[slot]
-        if member[slot] == progress.exempt:
-            offset, change[slot] = offset + change[slot], 0.0
+        stray = member[slot] - progress.first_stray
+        if stray >= 0:
+            outside += abs(strayed[stray] + change[slot]) - abs(strayed[stray])
+            change[slot] = 0.0
     pushed = leash.line
     combine(leash.gram, change, size, pushed, size)
     squared = progress.squared + 2 * dot(leash.pull, change, size) + dot(pushed, change, size)
     total = norm(leash.moved, progress.n_entries) + norm(change, size)
     rounding = progress.rounding + 4 * EPSILON * total * norm(change, size)
-    distance = math.sqrt(max(squared, 0.0) + rounding) + abs(offset)
+    distance = math.sqrt(max(squared, 0.0) + rounding) + outside
     # An endless step has no distance. It must not expire a working set that holds everything.
     if not distance <= progress.radius and progress.radius < math.inf:
         return False
     progress.squared, progress.rounding = squared, rounding
-    progress.offset, progress.distance = offset, distance
+    progress.paced, progress.distance = paced, distance
     add_scaled(leash.pull, 1.0, pushed, size)
     for slot in range(size):
         leash.moved[leash.entry[slot]] += change[slot]
+        stray = member[slot] - progress.first_stray
+        if stray >= 0:
+            strayed[stray] += length * direction[slot]
     for slot in range(size, len(leash.entry)):  # an unused slot's pull goes out of date
         leash.entry[slot] = -1
     return True

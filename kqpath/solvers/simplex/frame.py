@@ -1,0 +1,165 @@
+"""A frame: the matrix, and the part of it, on which the jitted loop pivots."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..._types import Floats, Ints
+from ...compiled.vectors import EPSILON, enlarged
+from ...threads import one_blas_thread
+from .program import Measured, Program, Vertex
+from .screening.metrics import Metric
+from .screening.working_set import Columns, Rows
+from .state import Basis, Record, new_basis
+
+_FIRST_CAPACITY = 64
+
+
+class Frame(ABC):
+    basis: Basis
+
+    @property
+    @abstractmethod
+    def arguments(self) -> tuple[Any, ...]:
+        """For `advance`: the side, source and leash of the rows, then of the columns."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def measure(self, state: Record) -> Measured:
+        """The present vertex, between two pivots."""
+
+    @property
+    def lengths(self) -> int:
+        """The rows and columns that a pivot passes over."""
+        rows, _, _, columns, _, _ = self.arguments
+        return len(rows.ids) + len(columns.ids)
+
+    def invert(self, state: Record) -> None:
+        """Compute the inverse afresh."""
+        size, basis = int(state["n_slots"]), self.basis
+        matrix, inverse = basis.matrix[:size, :size], basis.inverse[:size, :size]
+        if size < 2:  # the usual start, which is not worth a call of LAPACK
+            inverse[:] = 1 / matrix
+        else:
+            with one_blas_thread():
+                inverse[:] = lapack.dgetrs(*factorise(matrix.T), np.eye(size))[0].T
+        if state["vacant"] < 0:
+            basis.dual_move[:] = 0.0
+        state["updates"] = 0
+
+
+def factorise(matrix: Floats) -> tuple[Floats, Ints]:
+    """LAPACK's LU factors and row swaps, which are never singular."""
+    factors, swaps, _ = lapack.dgetrf(matrix)
+    # A pivot lost to rounding gives the factors of a matrix that is as good as this one.
+    pivots, least = factors.diagonal(), EPSILON / 8 * np.abs(matrix).max(axis=0).clip(max=1)
+    np.fill_diagonal(factors, np.copysign(np.maximum(np.abs(pivots), least), pivots))
+    return factors, swaps
+
+
+class Direct(Frame):
+    """The program's own matrix, whose lines are evaluated as they join the basis.
+
+    `metrics` screen the rows and the columns, where they are not None.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        metrics: tuple[Metric | None, Metric | None],
+        start: Measured,
+        settings: Record,
+        state: Record,
+    ):
+        vertex, size = start.vertex, len(start.vertex.rows)
+        self._program, self._most_slots = program, min(program.design.shape) + 1
+        capacity = min(max(_FIRST_CAPACITY, size + size // 2), self._most_slots)
+        settings["n_swapped"], settings["rounding"] = 0, EPSILON
+        settings["python_lines"], state["n_slots"] = bool(program.design.functions), size
+        self.rows = Rows(program, start, metrics[0], capacity)
+        self.columns = Columns(program, start, metrics[1], capacity, settings, state)
+        self.choose_rows(state, vertex.coef)
+        self.choose_columns(state)
+
+        basis = self.basis = new_basis(capacity)
+        signs = np.where(program.prices[:, vertex.columns].any(axis=0), vertex.coef_sign, 0.0)
+        costs = signs * np.where(signs > 0, *program.prices[:, vertex.columns])
+        basis.coef[:size], basis.coef_shadow[:size] = vertex.coef, vertex.coef_shadow
+        basis.coef_sign[:size], basis.coef_cost[:size] = signs, costs
+        basis.dual[:size], basis.coef_size[:], basis.dual_size[:] = vertex.dual[vertex.rows], 1, 1
+        basis.dual_slope[:size] = settings["quantile_rate"] * program.weights[vertex.rows]
+        basis.matrix[:size, :size] = self.rows.side.cache[:size, self.rows.side.position[:size]]
+        self.invert(state)
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        rows, columns = self.rows, self.columns
+        return (
+            *(rows.side, rows.design.source, rows.leash),
+            *(columns.side, columns.design.source, columns.leash),
+        )
+
+    @property
+    def nbytes(self) -> int:
+        """With room for the basis to grow once more."""
+        capacity = self._next_capacity()
+        return 8 * capacity * (self.lengths + 4 * capacity)
+
+    def measure(self, state: Record) -> Measured:
+        return self._program.measure(self.vertex(state))
+
+    def vertex(self, state: Record) -> Vertex:
+        """Between the two steps of a pivot, `rows` lacks the vacant slot."""
+        size, basis, rows = state["n_slots"], self.basis, self.rows
+        rows.sync()
+        filled = np.flatnonzero(rows.side.member[:size] >= 0)
+        members, side = rows.side.member[filled], np.where(rows.sign < 0, -1.0, 1.0)
+        dual = (state["quantile"] - (side < 0)) * self._program.weights
+        dual[members] = basis.dual[filled]
+        by_column = self.columns.side.member, basis.coef, basis.coef_sign, basis.coef_shadow
+        columns = (array[:size].copy() for array in by_column)
+        return Vertex._make([*columns, members, side, rows.shadow.copy(), dual])
+
+    def grow(self, state: Record) -> bool:
+        """Make room for a larger basis. Only noise can ask for more than the matrix's rank."""
+        capacity, size = self._next_capacity(), int(state["n_slots"])
+        if capacity == size:
+            return False
+        self.basis = new_basis(capacity, self.basis)
+        for side in self.rows, self.columns:
+            member, position = (
+                enlarged(a, capacity) for a in (side.side.member, side.side.position)
+            )
+            side.side = side.side._replace(member=member, position=position)
+            side.grow_cache(size)
+        self.choose_rows(state, self.basis.coef[:size])
+        self.choose_columns(state)
+        return True
+
+    def choose_rows(self, state: Record, coef: Floats) -> None:
+        if self.rows.is_screened:
+            self.rows.choose(self.columns.side.member[: len(coef)], coef, int(state["pivots"]))
+
+    def choose_columns(self, state: Record) -> None:
+        if self.columns.is_screened:
+            self.columns.choose(self.rows.side.member[: state["n_slots"]], state)
+
+    def load_line(self, state: Record) -> None:
+        slot, sides = int(state["unloaded"]), (self.rows, self.columns)
+        side, other = sides if state["vacant"] >= 0 else sides[::-1]
+        side.load(slice(slot, slot + 1), other.side.member[slot : slot + 1])
+        state["unloaded"] = -1
+
+    def recompute_correlations(self, state: Record) -> Floats:
+        correlation = self._program.design.tdot(self.vertex(state).dual)
+        self.columns.reset(correlation, state)
+        self.choose_columns(state)
+        return correlation
+
+    def _next_capacity(self) -> int:
+        return min(len(self.basis.coef) * 3 // 2, self._most_slots)

@@ -1,0 +1,144 @@
+"""The linear program as the simplex takes it, and its vertices."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...columns.design import Design
+from ...columns.geometry import typical_residual
+from ...compiled.vectors import EPSILON
+from ..start import ConstantFit, constant_fit
+from ..status import PROMISED_GAP
+from .state import BARRED
+from .tolerances import (
+    GAP_FROM_PACKING,
+    MOST_ROUNDING,
+    ONE_ROW_ROUNDING,
+    PROMISED_REACH,
+    USUAL_ROUNDING,
+)
+
+# Packing keeps a coefficient to this share of s, and a theta to this much, so that a fit can still
+# tell which rows it interpolates.
+_PACKED_COEF, _PACKED_THETA = 1e-14, 1e-13
+
+
+class Vertex(NamedTuple):
+    """A basis with its primal and dual solutions. Any optimal one can start a path."""
+
+    columns: Ints
+    coef: Floats
+    coef_sign: Floats
+    coef_shadow: Floats
+    rows: Ints  # interpolated; as many as the columns
+    side: Floats  # of the curve, for every row: 1 above, -1 below
+    shadow: Floats
+    dual: Floats
+
+
+class Measured(NamedTuple):
+    """A vertex with what the matrix says of it."""
+
+    vertex: Vertex
+    residual: Floats
+    correlation: Floats
+
+
+class Program(NamedTuple):
+    """Columns are scaled to entries of at most 1, and the least price but 0 to about 1.
+
+    Both scales are powers of 2, so they cost no digits.
+    """
+
+    design: Design  # with the intercept as its last column
+    prices: Floats  # for a positive and for a negative coefficient, by columns
+    units: Floats  # the caller's coefficient for a coefficient of 1
+    s_unit: float  # the caller's budget for a budget of 1
+    largest_entry: float  # of the penalised columns, for each unit of their price
+    y: Floats  # less the constant's intercept, so that y's level costs no digits
+    weights: Floats
+    quantile: float
+    constant: ConstantFit
+
+    @classmethod
+    def of(
+        cls, design: Design, y: Floats, weights: Floats, quantile: float, prices: Floats
+    ) -> Self:
+        """For a design whose last column is the intercept."""
+        constant = constant_fit(y, weights, quantile, not prices[:, -1].any())
+        sizes, least = design.column_sizes(), np.where(prices > 0, prices, np.inf).min(axis=0)
+        largest = float((sizes / least).max()) or 1.0
+        if not 1e-100 < largest < 1e100:
+            raise ValueError(
+                f"the kernel's largest entry is {largest:.3g}, outside 1e-100 to 1e100; rescale it"
+            )
+        # Such a column never joins the basis, and the inverse of its size could overflow.
+        is_faint = (sizes < EPSILON * largest * least) & (least < np.inf) | (sizes == 0)
+        sizes[is_faint & design.is_scalable] = largest
+        units, s_unit = 1 / _power_above(sizes), float(1 / _power_above(largest))
+        prices = np.minimum(prices * (units / s_unit), BARRED)
+        scaled = design.scaled(units), prices, units, s_unit, largest * s_unit
+        return cls(*scaled, y - constant.intercept, weights, quantile, constant)
+
+    @property
+    def is_free(self) -> np.ndarray:
+        """For each column, whether it is unpenalised."""
+        return self.prices.min(axis=0) == 0
+
+    @property
+    def typical_residual(self) -> float:
+        constant = self.constant
+        return typical_residual(self.y + (constant.intercept - constant.best), constant.scale)
+
+    def constant_vertex(self) -> Vertex:
+        constant, (n_rows, n_columns) = self.constant, self.design.shape
+        count = int(constant.row >= 0)
+        columns, rows = np.full(count, n_columns - 1), np.full(count, constant.row)
+        dual, zeros = constant.theta * self.weights, np.zeros(count)
+        return Vertex(columns, zeros, zeros, zeros, rows, constant.side, np.zeros(n_rows), dual)
+
+    def measure(self, vertex: Vertex) -> Measured:
+        residual = self.y
+        if vertex.coef.any():
+            residual = residual - self.design.combination(vertex.columns, vertex.coef)
+        return Measured(vertex, residual, self.design.tdot(vertex.dual))
+
+    def slope(self, correlation: Floats) -> Floats:
+        """The least lam that the penalised columns' correlations allow, along the last axis."""
+        price = np.where(correlation > 0, self.prices[0], self.prices[1])
+        return (np.abs(correlation) / np.where(price > 0, price, np.inf)).max(axis=-1)
+
+    def reach(self, scale: float) -> tuple[float, float]:
+        """For a gap relative to `scale`: the s that a path should reach, and may not pass."""
+        constant, weights = self.constant, self.weights
+        relative, level = self.y / scale, abs(constant.best - constant.intercept)
+        spread = (
+            scale * float((weights * (relative - (weights * relative).sum()) ** 2).sum()) ** 0.5
+        )
+        unit = PROMISED_GAP * scale / (EPSILON * self.largest_entry)
+        # With the weight on a few rows, their rounding does not average out.
+        most = min(MOST_ROUNDING, ONE_ROW_ROUNDING / float((weights**2).sum()) ** 0.5)
+        promised = min((PROMISED_REACH * spread + 2 * level) / self.s_unit, most * unit)
+        if promised * self.s_unit < level:
+            raise ValueError(
+                f"float64 cannot follow a penalized intercept out to the level of y, "
+                f"{constant.best:.6g}, beside a spread of {spread:.3g} and columns as large as "
+                f'{self.largest_entry / self.s_unit:.3g}; pass intercept="free", or centre y and '
+                "scale X"
+            )
+        return promised, max(promised, USUAL_ROUNDING * unit)
+
+    def packing_errors(
+        self, gap: float, low_s: float, high_s: float, width: int
+    ) -> tuple[float, float]:
+        """Rounding errors are independent, so those of `width` entries add in squares."""
+        spare, root = GAP_FROM_PACKING * gap, max(width, 1) ** 0.5
+        coef = min(spare / root, _PACKED_COEF * low_s) * float(self.units.min())
+        weight = min(float(self.weights.max()) * root, float((self.weights**2).sum()) ** 0.5)
+        return coef, spare / max(2 * high_s * weight, spare / _PACKED_THETA)
+
+
+def _power_above(value: Floats | float) -> Floats:
+    fraction, exponent = np.frexp(value)
+    return np.ldexp(1.0, exponent - (fraction == 0.5))

@@ -1,0 +1,83 @@
+"""Metrics in which a small move of the solution is a small move of every row or column."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from ...._types import Floats
+from ....columns.design import Design
+from ....compiled.evaluate import RADIAL, Source
+from ....threads import one_blas_thread
+
+SMALLEST_SCREENED = 2500
+"""Below this many rows or columns, a step over all of them is quicker than screening."""
+
+# The metric of a general matrix costs columns^2 for each row, and must repay that.
+_MOST_GENERAL_COLUMNS = 1500
+_SAMPLED_ROWS_PER_COLUMN = 4
+# Keeps the metric definite. Its diagonal is at most 1.
+_RIDGE = 1e-11
+_MARGIN = 1.05  # covers the error of its factor
+
+
+class Metric(NamedTuple):
+    """A matrix M with abs(line_i @ change) <= reach[i] * sqrt(change' M change) for each i.
+
+    The entries of M are at most 1. It covers the first `n_screened` columns of the design. The
+    change of any later coefficient is added to the norm as it is.
+    """
+
+    source: Source
+    n_screened: int
+    reach: Floats | None = None  # None for 1
+    n_unscreened: int = 0  # of the metric's own ids
+
+
+def find_metrics(design: Design) -> tuple[Metric | None, Metric | None]:
+    """The metrics that screen the rows and the columns; None if there is none, or no need."""
+    (rows, columns), source = design.shape, design.source
+    kernels = int(source.bounds[1]) if source.terms[0, 0] in RADIAL else 0
+    of_rows = of_columns = None
+    if rows >= SMALLEST_SCREENED:
+        if kernels and (kernels == columns - 1 or columns > _MOST_GENERAL_COLUMNS):
+            of_rows = Metric(
+                _kernel_among(source, source.column_points), kernels, None, columns - kernels
+            )
+        elif columns <= _MOST_GENERAL_COLUMNS:
+            with one_blas_thread():
+                of_rows = _leverage_metric(design)
+    if kernels >= SMALLEST_SCREENED:
+        of_columns = Metric(_kernel_among(source, source.row_points), kernels)
+    return of_rows, of_columns
+
+
+def _kernel_among(source: Source, points: Floats) -> Source:
+    """The first term's RKHS norm, which bounds a function everywhere since K(x, x) = 1."""
+    count = points.shape[1]
+    return source._replace(
+        terms=source.terms[:1],
+        bounds=np.array([0, count]),
+        column_points=points[: source.terms[0, 2]],
+        column_ids=np.arange(count),
+    )
+
+
+def _leverage_metric(design: Design) -> Metric:
+    """The mean square over a sample of the rows, with each row's leverage as its reach.
+
+    By Cauchy-Schwarz, the bound holds for any positive definite M; this one makes it tight.
+    """
+    rows, columns = design.shape
+    stride = max(rows // (_SAMPLED_ROWS_PER_COLUMN * columns), 1)
+    sample = design.take(np.arange(0, rows, stride)).matrix()
+    gram = sample.T @ sample
+    diagonal = gram.diagonal()
+    scale = diagonal.max()
+    gram = (gram + np.diag(_RIDGE * np.maximum(diagonal, _RIDGE * scale))) / (2 * scale)
+    factor = linalg.cholesky(gram, lower=True)
+    reach = np.empty(rows)
+    for block, part in design.blocks():
+        whitened = linalg.solve_triangular(factor, part.T, lower=True, check_finite=False)
+        reach[block] = np.einsum("ij,ij->j", whitened, whitened)
+    return Metric(Design.of_matrix(gram).source, columns, np.sqrt(_MARGIN * reach))

@@ -1,0 +1,209 @@
+"""The rows and the columns as the jitted loop sees them, kept in step with the whole program."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ...._types import Floats, Ints
+from ....columns.design import Design
+from ....compiled.vectors import EPSILON, aligned
+from ..program import Measured, Program
+from ..state import BARRED, Record, Side
+from ..tolerances import ROUNDED_RESIDUAL
+from .leash import idle_leash, new_leash
+from .levels import Level, Screen
+from .metrics import Metric
+
+# Tied rows are settled in far fewer pivots together than in samples, up to a size that is too dear.
+_ROOM_PER_TIE, _MOST_TIES = 1.1, 50_000
+_NONE = np.empty(0)
+
+
+class WorkingSet(ABC):
+    """One side of the program. Without a metric, the working set is the whole side.
+
+    Attributes
+    ----------
+    side, leash
+        What the jitted loop changes.
+    design : Design
+        The matrix of this working set and the whole other side.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        whole: Side,
+        members: Ints,
+        others: Ints,
+        metric: Metric | None,
+        capacity: int,
+    ):
+        self._all, self._whole, self._metric = Level(whole.ids, design, whole.value), whole, metric
+        self._screen = Screen(self._all, self.take) if metric else None
+        self._chosen_at, self.design, self.leash = 0, design, idle_leash(design.source)
+        member, position = np.full((2, capacity), -1)
+        member[: len(members)] = position[: len(members)] = members
+        self.side = whole._replace(member=member, position=position)
+        if not metric:
+            lines = aligned(capacity + 1, len(whole.ids))
+            self.side = self.side._replace(move=lines[-1], cache=lines[:-1])
+            self.load(slice(len(others)), others)
+
+    @staticmethod
+    @abstractmethod
+    def take(design: Design, positions: Ints) -> Design:
+        """Narrow a design on this side."""
+
+    @abstractmethod
+    def load(self, slots: slice, members: Ints) -> None:
+        """Fill cache slots with the lines of those members of the other side."""
+
+    @property
+    def is_screened(self) -> bool:
+        return self._screen is not None
+
+    @property
+    def distance(self) -> float:
+        return float(self.leash.progress[0]["distance"])
+
+    def expire(self, pivots: int) -> None:
+        """Note that the working set has run out after this many pivots of the whole path."""
+        assert self._screen is not None
+        self._screen.adapt(pivots - self._chosen_at)
+
+    def grow_cache(self, size: int) -> None:
+        """Make room for every slot. A screened side must be chosen again instead."""
+        if not self.is_screened:
+            cache = aligned(len(self.side.member), len(self.side.ids))
+            cache[:size] = self.side.cache[:size]
+            self.side = self.side._replace(cache=cache)
+
+    def _choose(
+        self, slack: Floats, kept: Ints, tie: float, pivots: int, others: Ints, pace: float = 0.0
+    ) -> None:
+        """Move to a new working set. `others` is the other side's basis."""
+        assert self._screen is not None
+        assert self._metric is not None
+        level, side, whole = self._screen.narrow(slack, kept, tie), self.side, self._whole
+        ids, capacity, size = level.ids, len(side.member), len(others)
+        side.position[:size] = ids.searchsorted(side.member[:size])
+        lines = aligned(capacity + 1, len(ids))
+        sign, shadow, pull = (
+            a[ids] if len(a) else a for a in (whole.sign, whole.shadow, whole.pull)
+        )
+        by_id = ids, self._prices(ids), level.value, lines[-1], sign, shadow, _NONE, pull
+        self.side = Side(*by_id, lines[:-1], side.member, side.position)
+        self.design, self._chosen_at = level.design, pivots
+        self.leash = new_leash(self._metric, capacity, level.room, pace)
+        self.load(slice(size), others)
+
+    @abstractmethod
+    def _prices(self, ids: Ints) -> Floats: ...
+
+
+def _whole_side(value: Floats, price: Floats, sign: Floats, shadow: Floats, pull: Floats) -> Side:
+    ids = np.arange(len(value))
+    return Side(ids, price, value.copy(), _NONE, sign, shadow, _NONE, pull, price[:0], ids, ids)
+
+
+class Rows(WorkingSet):
+    """`sign` and `shadow` hold every row's, as of the last `sync`."""
+
+    def __init__(self, program: Program, start: Measured, metric: Metric | None, capacity: int):
+        vertex, self._y, self._weights = start.vertex, program.y, program.weights
+        self.sign, self.shadow = vertex.side.copy(), vertex.shadow.copy()
+        self.sign[vertex.rows] = 0.0
+        price = self._prices(np.arange(0 if metric else len(self.sign)))
+        whole = _whole_side(start.residual, price, self.sign, self.shadow, _NONE)
+        super().__init__(program.design, whole, vertex.rows, vertex.columns, metric, capacity)
+
+    @staticmethod
+    def take(design: Design, positions: Ints) -> Design:
+        return design.take(rows=positions)
+
+    def load(self, slots: slice, members: Ints) -> None:
+        self.design.write_columns(members, self.side.cache[slots])
+
+    def sync(self) -> None:
+        self.sign[self.side.ids], self.shadow[self.side.ids] = self.side.sign, self.side.shadow
+
+    def choose(self, columns: Ints, coef: Floats, pivots: int) -> None:
+        """Screen the rows at the fit with these coefficients."""
+        assert self._screen is not None
+        assert self._metric is not None
+        self.sync()
+        level = self._screen.nearest_safe(self.distance, len(columns))
+        level.value = self._y.take(level.ids) - level.design.combination(columns, coef)
+        slack = np.abs(level.value)
+        is_tied = slack <= ROUNDED_RESIDUAL * np.abs(coef).sum()
+        slack[is_tied] = 0.0
+        self._screen.make_room(min(_ROOM_PER_TIE * np.count_nonzero(is_tied), _MOST_TIES))
+        if self._metric.reach is not None:
+            slack /= self._metric.reach[level.ids]
+        members = self.side.member[: len(columns)]
+        self._choose(slack, members[members >= 0], 0.0, pivots, columns)
+
+    def _prices(self, ids: Ints) -> Floats:
+        return self._weights.take(ids)[None].repeat(2, axis=0)
+
+
+class Columns(WorkingSet):
+    def __init__(
+        self,
+        program: Program,
+        start: Measured,
+        metric: Metric | None,
+        capacity: int,
+        settings: Record,
+        state: Record,
+    ):
+        design, vertex = program.design, start.vertex
+        pull = design.tdot(program.weights) if settings["quantile_rate"] else _NONE
+        whole = _whole_side(start.correlation, program.prices, _NONE, _NONE, pull)
+        super().__init__(design, whole, vertex.columns, vertex.rows, metric, capacity)
+        self._quantile = float(state["quantile"])
+        if metric:
+            # How fast a slack can shrink with the parameter, whatever the basis does.
+            screened = program.prices[:, : metric.n_screened]
+            self._pace = 1.0 if len(pull) else float(screened[screened < BARRED].max(initial=0.0))
+
+    @staticmethod
+    def take(design: Design, positions: Ints) -> Design:
+        return design.take(columns=positions)
+
+    def load(self, slots: slice, members: Ints) -> None:
+        # A vacant slot gets row 0, which nothing reads.
+        self.design.write_rows(np.maximum(members, 0), self.side.cache[slots])
+
+    def reset(self, correlation: Floats, state: Record) -> None:
+        """Take fresh correlations. A screened side must then be chosen again."""
+        self._all.value[:], self._quantile = correlation, float(state["quantile"])
+        if self._screen is not None:
+            self._all.missed.clear()
+            del self._screen.levels[1:]
+            self.leash.moved[:] = 0.0
+
+    def choose(self, rows: Ints, state: Record) -> None:
+        """Screen the columns at the present duals."""
+        assert self._screen is not None
+        assert self._metric is not None
+        entries, whole = self.leash.progress[0]["n_entries"], self._whole
+        level = self._screen.nearest_safe(self.distance, len(rows))
+        for outer in self._screen.levels:
+            outer.missed.append((self.leash.metric.row_ids[:entries], self.leash.moved[:entries]))
+            if len(whole.pull):
+                outer.value += (state["quantile"] - self._quantile) * whole.pull[outer.ids]
+        self._quantile = float(state["quantile"])
+        ids, moves = map(np.concatenate, zip(*level.missed, strict=True))
+        moved_rows, group = np.unique(ids, return_inverse=True)
+        level.value += level.design.take(rows=moved_rows).tdot(np.bincount(group, moves))
+        level.missed.clear()
+        # The metric does not bound the last columns' correlations, so they always stay.
+        kept = np.append(self.side.member[: len(rows)], whole.ids[self._metric.n_screened :])
+        up, down = state["lam"] * self._prices(level.ids)
+        slack = np.minimum(up - level.value, down + level.value)
+        self._choose(slack, kept, EPSILON, int(state["pivots"]), rows, self._pace)
+
+    def _prices(self, ids: Ints) -> Floats:
+        return self._whole.price.take(ids, axis=1)

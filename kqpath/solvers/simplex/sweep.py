@@ -1,0 +1,75 @@
+"""The path in the quantile at a fixed lam: the same steps, with the duals' bounds moving."""
+
+import numpy as np
+
+from ..._types import Floats
+from ...columns.design import Design
+from ...columns.geometry import weighted_quantile
+from ...compiled.vectors import plain
+from ...progress import Progress
+from ..start import check_loss
+from ..status import Outcome, Status
+from ..trace import Trace
+from .driver import Driver
+from .follower import unpenalised_fit
+from .program import Program
+from .screening.metrics import find_metrics
+from .tolerances import TIES
+
+# The promise shrinks towards both ends, so it is set anew each time the distance to one has
+# changed by this factor.
+_STAGE_RATIO = 4.0
+
+
+def sweep_quantiles(
+    design: Design,
+    y: Floats,
+    weights: Floats,
+    lam: float,
+    prices: Floats,
+    max_memory: float,
+    bar: Progress,
+) -> tuple[Status, Trace]:
+    """The points from the quantile 1 down to 0. The arguments are as for `Follower`."""
+    y, weights = plain(y), plain(weights)
+    floors, scales = _stages(y, weights)
+    program = Program.of(design, y, weights, 1.0, prices)
+    program = program._replace(constant=program.constant._replace(scale=scales[0]))
+    metrics, lam = find_metrics(program.design), lam * program.s_unit
+
+    start = unpenalised_fit(program)
+    if program.slope(start.correlation) > lam:
+        driver = Driver(program, start, metrics, max_memory)
+        driver.limit(floor=lam)
+        if driver.run(bar) not in (Outcome.FLOOR, Outcome.COMPLETE):
+            raise ValueError("float64 cannot certify the fits at so small a lam; raise lam")
+        start = driver.frame.measure(driver.state)
+
+    best: tuple[Status, Trace] | None = None
+    for attempt in range(len(TIES)):
+        driver = Driver(program, start, metrics, max_memory, attempt, lam)
+        driver.state["point_travel"] = -1.0  # keeps the first point, and so the duals at 1
+        for floor, scale in zip(floors, scales, strict=True):
+            driver.promise(scale)
+            driver.limit(floor=floor)
+            if (outcome := driver.run(bar)) != Outcome.FLOOR:
+                break
+        trace = driver.trace()
+        if best is None or trace.quantile[-1] < best[1].quantile[-1]:
+            best = Status[outcome.name], trace
+        if outcome in (Outcome.COMPLETE, Outcome.MAX_MEMORY):
+            break
+    assert best is not None
+    return best
+
+
+def _stages(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Falling quantiles, and the least loss of the best constant on the way to each."""
+    tail = _STAGE_RATIO ** -np.arange(1, np.log(len(y)) / np.log(_STAGE_RATIO) + 2)
+    levels = np.concatenate([1 - tail[::-1], tail])
+    best = [weighted_quantile(y, level, weights) for level in levels]
+    losses = [
+        check_loss(y - b, q, weights) or abs(b) or 1.0 for b, q in zip(best, levels, strict=True)
+    ]
+    # That loss is concave in the quantile.
+    return np.append(levels, 0.0), np.minimum([losses[0], *losses], [*losses, losses[-1]])

@@ -1,0 +1,217 @@
+"""A frame for a large basis: the program rewritten in terms of a recent vertex.
+
+The basic coefficients and the free residuals are then the rows of a dense tableau, and the other
+variables its columns. That is the same kind of program, with an empty basis. The steps pivot on it
+as on any other, and their basis holds only the net change since the vertex, which grows far more
+slowly than the pivots do. When it is full, one matrix product folds it into the tableau.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.linalg.blas import dgemm, dtrsm
+from scipy.linalg.lapack import dgeequb, dgetc2, dlaswp
+
+from ..._types import Floats, Ints
+from ...columns.design import Design
+from ...compiled.vectors import EPSILON, aligned
+from ...threads import one_blas_thread
+from ..trace import Trace
+from .frame import Frame
+from .program import Measured, Program, Vertex
+from .screening.leash import idle_leash
+from .state import Record, Side, new_basis
+from .tolerances import ROUNDING
+
+_ROUNDING = 8 * EPSILON  # of a tableau's entries, after some hundreds of folds
+_NEGLIGIBLE = 1e-100  # products of smaller entries would be slow subnormals
+
+
+def tableau_slots(n_rows: int, n_columns: int) -> int:
+    """The net change to hold before a fold, which balances the cost of pivots and of folds."""
+    return max(round(2 * math.sqrt(min(n_rows, n_columns))), 32)
+
+
+def tableau_work(n_rows: int, n_columns: int) -> float:
+    """About the cost of a pivot, folds included, in entries that a direct pivot would read.
+
+    Fitted to whole paths on 200 to 5,000 rows of the paper's Example 2.
+    """
+    slots = tableau_slots(n_rows, n_columns)
+    return slots * (n_rows + n_columns) + 3 * n_rows * n_columns / slots + 20_000
+
+
+class Tableau(Frame):
+    """Variable i is the residual of row i, and variable n_rows + j the coefficient of column j.
+
+    The swapped variables come first, among both the rows and the columns.
+    """
+
+    def __init__(self, program: Program, vertex: Vertex):
+        self._program, self._matrix = program, program.design.matrix()
+        (n_rows, n_columns), weights = self._matrix.shape, program.weights
+        self._prices = np.hstack([[weights, weights], program.prices])
+        self._table = self._matrix.copy()
+        self._source = Design.of_matrix(self._table).source
+        self._leash, slots = idle_leash(self._source), tableau_slots(n_rows, n_columns)
+        self._caches = aligned(slots, n_rows), aligned(slots, n_columns)
+        self.basis = new_basis(slots)
+        self._row_variables = np.arange(n_rows)
+        self._column_variables = n_rows + np.arange(n_columns)
+        self._exchange(vertex.rows, vertex.columns)
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return self._rows, self._source, self._leash, self._columns, self._source, self._leash
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self._table.nbytes
+
+    def fold(self, state: Record) -> None:
+        """Bring the tableau up to the present vertex."""
+        size = state["n_slots"]
+        self._exchange(self._rows.position[:size], self._columns.position[:size])
+
+    def begin(self, start: Measured, horizon: float, settings: Record, state: Record) -> Measured:
+        """Get ready to pivot from the tableau's vertex. Returns that vertex, refined.
+
+        The errors in its correlations are aimed away while the parameter falls by `horizon`.
+        """
+        vertex, residual, correlation = start
+        rows, columns, n_rows = self._row_variables, self._column_variables, len(residual)
+        swapped, slots = len(vertex.columns), len(self.basis.coef)
+        value, sign, shadow = (
+            np.append(of_rows, np.zeros(len(correlation)))
+            for of_rows in (residual, vertex.side, vertex.shadow)
+        )
+        basic = n_rows + vertex.columns
+        value[basic], shadow[basic] = vertex.coef, vertex.coef_shadow
+        sign[basic] = vertex.coef_sign * self._prices[:, basic].any(axis=0)
+        dual, row_sign = np.append(vertex.dual, correlation), sign[rows]
+        row_prices = self._prices.take(rows, axis=1)
+        cost = (row_sign * np.where(row_sign > 0, *row_prices))[:swapped]
+        with one_blas_thread():
+            self._refine(value, row_sign, swapped)
+            error = dual[rows[:swapped]] - state["lam"] * cost
+            pull = self._pull(settings["lam_rate"] * cost + error / horizon, settings)
+
+        def side(variables: Ints, price: Floats, values: Floats, cache: Floats) -> Side:
+            ids = np.where(variables < n_rows, variables, variables - n_rows)
+            move, (member, position) = np.zeros(len(ids)), np.full((2, slots), -1)
+            by_row = row_sign, shadow[rows], cost
+            return Side(ids, price, values, move, *by_row, pull, cache, member, position)
+
+        self._rows = side(rows, row_prices, value[rows], self._caches[0])
+        self._columns = side(
+            columns, self._prices.take(columns, axis=1), dual[columns], self._caches[1]
+        )
+        settings["n_swapped"], settings["rounding"], settings["python_lines"] = (
+            swapped,
+            _ROUNDING,
+            0,
+        )
+        state["n_slots"] = state["updates"] = 0
+        return Measured(vertex._replace(coef=value[basic]), value[:n_rows], correlation)
+
+    def measure(self, state: Record) -> Measured:
+        size, basis, program, n_rows = state["n_slots"], self.basis, self._program, len(self._table)
+        value, sign, shadow, dual = np.zeros((4, self._prices.shape[1]))
+        rows, columns = self._row_variables, self._column_variables
+        left, joined = rows[self._rows.position[:size]], columns[self._columns.position[:size]]
+        value[rows], sign[rows], shadow[rows] = self._rows.value, self._rows.sign, self._rows.shadow
+        value[joined], sign[joined] = basis.coef[:size], basis.coef_sign[:size]
+        shadow[joined], value[left] = basis.coef_shadow[:size], 0.0
+        dual[columns], dual[left] = self._columns.value, basis.dual[:size]
+        is_basic = np.zeros(len(value), bool)
+        is_basic[rows], is_basic[joined], is_basic[left] = True, True, False
+
+        side, weights = np.where(sign[:n_rows] < 0, -1.0, 1.0), program.weights
+        upper = state["quantile"] * weights
+        dual = np.where(is_basic[:n_rows], side * np.inf, dual[:n_rows]).clip(
+            upper - weights, upper
+        )
+        active, interpolated = np.flatnonzero(is_basic[n_rows:]), np.flatnonzero(~is_basic[:n_rows])
+        by_column = (array[n_rows + active] for array in (value, sign, shadow))
+        vertex = Vertex._make([active, *by_column, interpolated, side, shadow[:n_rows], dual])
+        with one_blas_thread():
+            return Measured(vertex, program.y - self._matrix @ value[n_rows:], dual @ self._matrix)
+
+    def gaps(self, trace: Trace, indices: Ints) -> Floats:
+        """The duality gaps of some rising logged points, from the program's own matrix."""
+        program, coef = self._program, np.zeros((len(indices), self._matrix.shape[1]))
+        for line, index in zip(coef, indices, strict=True):
+            columns, values = trace.coefs.line(index)
+            line[columns] = values
+        coef[:, -1] = trace.intercept[indices] - program.constant.intercept
+        coef /= program.units
+        dual = trace.duals.at(indices, trace.quantile[indices]) * program.weights
+        with one_blas_thread():
+            residual, correlation = program.y - coef @ self._matrix.T, dual @ self._matrix
+        upper = trace.quantile[indices, None] * program.weights
+        rows = ((upper - program.weights * (residual < 0) - dual) * residual).sum(axis=1)
+        slope = np.maximum(program.slope(correlation), trace.lam[indices])
+        return rows + trace.s[indices] * slope - (coef * correlation).sum(axis=1)
+
+    def _refine(self, value: Floats, sign: Floats, swapped: int) -> None:
+        """Take the interpolated rows' residuals towards 0, until another variable would pass it."""
+        rows, on_curve = self._row_variables, self._column_variables[:swapped]
+        change = self._table[:, :swapped] @ value[on_curve]
+        slack = np.maximum(sign * value[rows], 0) + ROUNDING * np.abs(value[rows[:swapped]]).sum()
+        is_blocking = -sign * change > slack
+        share = (slack[is_blocking] / np.abs(change[is_blocking])).min(initial=1.0)
+        value[rows] += share * change
+        value[on_curve] *= 1 - share
+
+    def _pull(self, aim: Floats, settings: Record) -> Floats:
+        """The rates of the columns' duals, if those of the basic coefficients are `aim`."""
+        swapped = len(aim)
+        rows, columns, top = self._row_variables, self._column_variables, self._table[:swapped]
+        rate = settings["quantile_rate"] * self._program.weights
+        rate[columns[:swapped]] = aim @ top[:, :swapped]
+        if settings["quantile_rate"]:
+            rate[columns[:swapped]] += rate[rows[swapped:]] @ self._table[swapped:, :swapped]
+        rate = np.append(rate, rate @ self._matrix)
+        # One step of refinement against the program's own matrix.
+        return rate[columns] + (aim - rate[rows[:swapped]]) @ top
+
+    def _exchange(self, rows: Ints, columns: Ints) -> None:
+        """Pivot on a whole block at once."""
+        table, identity = self._table, np.eye(len(rows))
+        if len(rows):
+            right, left = table[rows], table.take(columns, axis=1)
+            block = left[rows]
+            right[:, columns], left[rows] = identity, -identity
+            table[rows] = table[:, columns] = 0.0
+            with one_blas_thread():
+                left, right = _share_inverse(left, block, right)
+                right[np.abs(right) < _NEGLIGIBLE] = left[np.abs(left) < _NEGLIGIBLE] = 0.0
+                dgemm(-1.0, right.T, left.T, 1.0, table.T, overwrite_c=True)
+        row_variables, column_variables = self._row_variables, self._column_variables
+        row_variables[rows], column_variables[columns] = (
+            column_variables[columns],
+            row_variables[rows],
+        )
+        _bring_forward(table, row_variables, row_variables >= len(table))
+        _bring_forward(table.T, column_variables, column_variables < len(table))
+
+
+def _share_inverse(left: Floats, block: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Two factors of left @ inv(block) @ right.
+
+    The primal steps need accurate columns of that product, and the dual steps accurate rows. A
+    solve gives only one of the two. Complete pivoting, with a triangle for each side, gives both.
+    """
+    row_scale, column_scale = dgeequb(block)[:2]
+    factors, row_swaps, column_swaps, _ = dgetc2(block * row_scale[:, None] * column_scale)
+    left = dtrsm(1.0, factors, dlaswp((left * column_scale).T, column_swaps), trans_a=1).T
+    right = dlaswp(right * row_scale[:, None], row_swaps).T
+    return left, dtrsm(1.0, factors, right, side=1, lower=1, trans_a=1, diag=1).T
+
+
+def _bring_forward(lines: Floats, variables: Ints, is_first: np.ndarray) -> None:
+    count = np.count_nonzero(is_first)
+    early, late = np.flatnonzero(~is_first[:count]), count + np.flatnonzero(is_first[count:])
+    for array in lines, variables:
+        array[early], array[late] = array[late], array[early]

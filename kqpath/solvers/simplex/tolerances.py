@@ -1,0 +1,67 @@
+"""What the simplex counts as rounding, and how it spends the promised gap.
+
+They were set on tied, nearly singular and badly scaled random problems, as in the tests.
+"""
+
+from ...compiled.vectors import EPSILON
+
+# Shares of the promised gap
+
+MEASURED_GAP = 0.5  # no point is logged beyond it; the rest is for whoever checks the point
+GAP_FROM_CORRELATIONS = 0.4  # their errors, times s
+GAP_FROM_DRIFT = 0.05  # beyond it, the correlations are recomputed
+GAP_AT_ZERO = 0.1  # for calling the correlations 0 once lam is
+GAP_FROM_DIRECTION = 1e-2  # errors in d correlation / d lam cost s * lam times as much
+GAP_FROM_PACKING = 1e-2  # the rounding of a long path's stored coefficients and duals
+GAP_PER_STEP = 1e-3  # ties, and error in the primal direction
+NEGLIGIBLE_GAP = 1e-4  # merging breakpoints, and logging tiny coefficients as 0
+COASTING_GAP = 0.4  # letting a last fit stand for larger budgets
+
+# Relative residuals of a direction
+
+ROUNDING = 2 * EPSILON  # refinement can always reach it
+STUBBORN_ROUNDING = 8 * ROUNDING  # long sums can leave this much, which no refinement removes
+ACCURACY = 1e-13  # it must reach this, unless the gap asks for less
+REFINEMENTS_BEFORE_INVERTING, REFINEMENTS = 3, 6
+
+# The dual step
+
+# The duals' absolute values sum to at most 1, so a correlation is known to about this much.
+CORRELATION_ROUNDING = EPSILON / 4
+# Below this lam is rounding, and the loss cannot fall by the promised gap before precision ends.
+SMALLEST_LAM = 2 * EPSILON
+# One step raises s by at most loss / lam. Errors that are found while lam is still this many
+# times larger have time to shrink with it.
+LOOKAHEAD = 30
+
+# The primal step
+
+STRIDE_MARGIN = 2  # a step may be this many times as long as the last ones
+CUT_ROUNDING = 1e-10  # a step that is cut short lands this near its limit, relative to it
+SAFE_RATE = 1e-7  # a rate above this share of the direction's size is a pivot, on any basis
+SMALL_GAIN = 4  # noise that the basis magnifies by less is too small to steer against
+MOST_CORRECTIONS = 30
+LARGEST_REPAIR = 1e3  # undoing an overshoot may move the coefficients by this many times it
+
+# Ties
+
+# A residual within such a share of a typical one is 0. Many ties among nearly equal rows can lead
+# to a singular basis, so each further attempt at a path makes other choices among them.
+TIES = (1e-12, 1e-9, 1e-12, 1e-10, 1e-8, 1e-14)
+NEGLIGIBLE = 1e-12  # steps this short beside s, and coefficients as small, are rounded zeros
+SLOWEST_TIE = 1e-3  # a tied candidate this much slower than the fastest is too poor a pivot
+STALL_BEFORE_JITTER, STALL_BEFORE_DOUBT = 20, 100
+# Divided by max_stall, the relative change in s or lam that counts as progress. Pivots on noise
+# can go round for ever while lam creeps down.
+PROGRESS = 5.0
+
+# The end
+
+SMALL_LOSS = 1e-9  # below this share of its scale, the running loss cannot tell a perfect fit
+ROUNDED_RESIDUAL = 1e-13  # as a share of the sum of the fit's absolute terms
+# Evaluating a fit rounds by about EPSILON * s. A path ends where that is the first of these
+# shares of the promise, or up to the second if it must to reach PROMISED_REACH: a mean over many
+# rows rounds by several times less than its worst row.
+USUAL_ROUNDING, MOST_ROUNDING = 1 / 8, 1.5
+ONE_ROW_ROUNDING = 0.35  # the second, times the root of the effective number of rows
+PROMISED_REACH = 1.001e6  # standard deviations of y
