@@ -162,6 +162,7 @@ def test_ctrl_c_stops_a_long_run():
     program = """
 import signal, kqpath
 signal.signal(signal.SIGINT, signal.default_int_handler)
+kqpath.progress._is_watched = lambda: True
 kqpath.solution_path([0, 1, 2], [0, 1, 0], progress=False)
 sample = kqpath.datasets.example2(6000, random_state=0)
 kqpath.solution_path(sample.X, sample.y, kernel="laplacian", max_df=None)
