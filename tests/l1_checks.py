@@ -25,14 +25,8 @@ def loss_scale(y, quantile, weights=None):
 
 def lp_loss(K, y, quantile, s, intercept, weights=None):
     """The least mean check loss within the budget s, by HiGHS."""
-    n, m = K.shape
-    shares = np.full(n, 1 / n) if weights is None else weights / np.sum(weights)
-    A, eye = np.c_[np.ones(n), K], sparse.eye_array(n)
-    cost = np.r_[np.zeros(2 * m + 2), quantile * shares, (1 - quantile) * shares]
-    budget = np.r_[np.tile(np.r_[intercept == "penalized", np.ones(m)], 2), np.zeros(2 * n)]
-    result = linprog(cost, budget[None], [s], sparse.hstack([A, -A, eye, -eye]), y)
-    assert result.success
-    return result.fun
+    prices = np.tile(np.r_[np.ones(K.shape[1]), intercept == "penalized"], (2, 1))
+    return priced_optimum(np.c_[K, np.ones(len(y))], y, quantile, prices, weights, s)
 
 
 def sampled_budgets(path, points):
@@ -74,3 +68,20 @@ def assert_same_losses(path, other, scale=1.0, points=15):
     losses = [other.at(s * scale).loss / scale for s in budgets]
     expected = [path.at(s).loss for s in budgets]
     np.testing.assert_allclose(losses, expected, atol=2e-7 * path.problem.constant_loss, rtol=0)
+
+
+def priced_optimum(A, y, quantile, prices, weights=None, s=None, lam=0.0):
+    """The least loss + lam * (prices @ abs(coef)), within the budget s if given, by HiGHS."""
+    n, is_allowed = len(y), np.isfinite(prices).ravel()
+    shares = np.full(n, 1 / n) if weights is None else weights / np.sum(weights)
+    columns, price, eye = (
+        np.c_[A, -A][:, is_allowed],
+        prices.ravel()[is_allowed],
+        sparse.eye_array(n),
+    )
+    cost = np.r_[lam * price, quantile * shares, (1 - quantile) * shares]
+    budget = (None, None) if s is None else (np.r_[price, np.zeros(2 * n)][None], [s])
+    tolerances = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+    result = linprog(cost, *budget, sparse.hstack([columns, eye, -eye]), y, options=tolerances)
+    assert result.success
+    return result.fun

@@ -24,7 +24,7 @@ SAMPLE = example2(700, random_state=0)
 TIED = np.round(SAMPLE.X * 3) / 3, np.maximum(np.round(SAMPLE.y), 0)
 
 
-def screened(monkeypatch, *arguments, **options):
+def screened(monkeypatch, *arguments, follow=solution_path, **options):
     """The path with tiny, deeply nested working sets, after checking that they were used."""
     shares, narrow = [], screening.Screen.narrow
 
@@ -39,7 +39,7 @@ def screened(monkeypatch, *arguments, **options):
         patch.setattr(screening, "_NESTING", 2)
         patch.setattr(screening, "_SHORT_LIFE", 2)
         patch.setattr(screening.Screen, "narrow", spy)
-        path = solution_path(*arguments, **options)
+        path = follow(*arguments, **options)
     assert np.mean(np.array(shares) < 0.5) > 0.3
     return path
 

@@ -30,11 +30,12 @@ def l1_gap(fit: "Fit") -> float:
     columns, level = problem.solved_columns, fit.intercept * problem.free_intercept
     correlation = Design.of(problem.columns, problem.X).take(columns=columns).tdot(dual)
     prices = problem.column_prices[:, columns]
-    price, is_free = np.where(correlation > 0, prices[0], prices[1]), prices.min(axis=0) == 0
+    coef, price = fit.all_coef[columns], np.where(correlation > 0, prices[0], prices[1])
+    is_free = np.where(coef > 0, prices[0], prices[1]) == 0
     slope = (np.abs(correlation) / np.where(price > 0, price, np.inf)).max(initial=0.0)
     if not problem.free_intercept:
         slope = max(slope, abs(dual.sum()))
-    unpenalised = correlation[is_free] @ fit.all_coef[columns[is_free]]
+    unpenalised = correlation[is_free] @ coef[is_free]
     lower = dual @ (problem.y - level) - unpenalised - fit.s * slope
     return float(check_loss(fit.residual, problem.quantile, problem.sample_weight) - lower)
 

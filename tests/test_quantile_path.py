@@ -1,0 +1,187 @@
+"""The path in the quantile against HiGHS, weak duality and the path in s."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from l1_checks import INTERCEPTS, gram, loss_scale, mean_loss, priced_optimum
+from numpy.testing import assert_allclose, assert_array_equal
+from test_l1_path import tied_problems
+from test_scale import screened
+
+from kqpath import load, quantile_path, solution_path
+from kqpath.datasets import example2, load_engel
+from kqpath.solvers.simplex import driver
+
+SAMPLE = example2(60, random_state=1)
+X, Y = SAMPLE.X, SAMPLE.y
+LEVELS = (0.001, 0.07, 0.3, 0.5, 0.9, 0.999)
+
+
+def assert_certified(process, K, y, weights=None, highs=LEVELS[1::2]):
+    """Weak duality from the matrix K at many quantiles, and HiGHS at some."""
+    y, lam, free = np.asarray(y, float), process.lam, process.problem.free_intercept
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / np.sum(weights)
+    A, price = np.c_[K, np.ones(len(y))], np.r_[np.ones(K.shape[1]), not free]
+    assert process.status == "complete"
+    assert_array_equal(process.quantile[[0, -1]], [0, 1])
+    assert (np.diff(process.quantile) > 0).all()
+    inner = process.quantile[(process.quantile > 1e-3) & (process.quantile < 1 - 1e-3)]
+    for level in [*LEVELS, *inner[:: len(inner) // 12 + 1]]:
+        fit, allowed = process.at(level), 1e-7 * loss_scale(y, level, weights)
+        coef, dual = np.r_[fit.coef, fit.intercept], fit.dual * shares
+        loss, spent = mean_loss(y - A @ coef, level, weights), price @ np.abs(coef)
+        assert ((fit.dual >= level - 1) & (fit.dual <= level)).all()
+        assert (np.abs(dual @ A) - lam * price <= 1e-11 * np.abs(A).max(axis=0)).all()
+        assert loss + lam * spent - dual @ (y - free * fit.intercept) <= allowed
+        assert abs(fit.loss - loss) <= allowed
+        assert fit.gap <= allowed
+        if level in highs:
+            best = priced_optimum(A, y, level, np.array([price, price]), weights, lam=lam)
+            assert loss + lam * spent == pytest.approx(best, abs=max(allowed, 1e-9))
+
+
+def test_a_constant_passes_through_the_order_statistics():
+    process = quantile_path(np.arange(4), [7.0, 1.0, 4.0, 2.0], lam=9, intercept="free")
+    assert_allclose(process.quantile, [0, 0.25, 0.5, 0.75, 1])
+    assert_allclose(process.intercept, [1, 2, 4, 7, 7])
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+@pytest.mark.parametrize("lam", [0.02, 1e-3, 1e-5])
+def test_every_quantile_is_optimal(kernel, lam, intercept):
+    weights = np.random.default_rng(0).uniform(0.2, 3, len(Y))
+    options = {"kernel": kernel, "bandwidth": 0.7, "intercept": intercept, "sample_weight": weights}
+    process = quantile_path(X, Y, lam, **options)
+    assert_certified(process, gram(X, kernel=kernel), Y, weights)
+    fit = solution_path(X, Y, 0.37, **options).at(lam=lam)
+    assert_allclose(process.at(0.37).coef, fit.coef, atol=1e-7)
+    assert (process.at(0.37).df, process.at(0.37).s) == (fit.df, pytest.approx(fit.s))
+
+
+def test_engels_linear_process():
+    data = load_engel()
+    process = quantile_path(data.X, data.y, 0, kernel="precomputed")
+    assert_certified(process, data.X, data.y)
+    median = process.at(0.5)  # as R's quantreg gives it
+    assert_allclose([median.intercept, *median.coef], [81.48225, 0.5601806], rtol=1e-6)
+
+
+def test_linear_features_and_penalty_factors():
+    factors = np.random.default_rng(1).uniform(0.5, 2, len(Y))
+    process = quantile_path(X, Y, 2e-3, bandwidth=0.7, linear=[1], penalty_factor=factors)
+    A, price = np.c_[gram(X[:, 0]), X[:, 1], np.ones(len(Y))], np.r_[factors, 0, 1]
+    for level in LEVELS:
+        fit = process.at(level)
+        best = priced_optimum(A, Y, level, np.array([price, price]), lam=2e-3)
+        assert mean_loss(Y - fit.predict(X), level) + 2e-3 * fit.s == pytest.approx(best, abs=1e-9)
+    assert process.linear_coef.shape == (len(process), 1)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(
+    tied_problems(),
+    st.sampled_from([1e-4, 0.01, 0.1]),
+    st.sampled_from([0.05, 0.7, 2.0]),
+    st.sampled_from(INTERCEPTS),
+)
+def test_tied_integer_data(problem, lam, bandwidth, intercept):
+    X, y, weights = problem
+    process = quantile_path(
+        X, y, lam, bandwidth=bandwidth, intercept=intercept, sample_weight=weights
+    )
+    assert_certified(process, gram(X, bandwidth=bandwidth), y, weights, highs=[0.3])
+
+
+EVEN = np.linspace(0, 1, 60)
+SINE = np.sin(6 * EVEN) + np.random.default_rng(0).normal(0, 0.3, 60)
+NEAR = np.r_[EVEN[:30], EVEN[29] + 1e-12, EVEN[31:]]
+HARD = {
+    "repeated x": (
+        np.repeat(np.arange(4), 5),
+        np.repeat(10 * np.arange(4), 5) + np.arange(20) % 5,
+        0.7,
+    ),
+    "mostly zero": (EVEN, np.where(SINE > 1, 2.0, 0.0), 0.05),
+    "nearly equal columns": (NEAR, SINE, 0.7),
+    "wide kernel": (NEAR, SINE, 70.0),
+    "tiny y": (EVEN, SINE * 2.0**-40, 0.2),
+    "huge y": (EVEN, SINE * 2.0**40, 0.2),
+    "shifted y": (EVEN, SINE + 1e6, 0.2),
+    "x far from 0": (np.arange(60) + 1.7e9, SINE, 9.0),
+    "constant y": (EVEN, np.full(60, 7.0), 0.2),
+    "constant x": (np.ones(15), np.arange(15.0), 1.0),
+    "one row": (np.ones(1), np.ones(1), 1.0),
+}
+
+
+@pytest.mark.parametrize("name", HARD)
+@pytest.mark.parametrize("lam", [1e-3, 1e-7])
+def test_hard_inputs(name, lam):
+    x, y, bandwidth = HARD[name]
+    process = quantile_path(x, y, lam, bandwidth=bandwidth, intercept="free")
+    assert_certified(process, gram(x, bandwidth=bandwidth), y, highs=[])
+
+
+def test_weights_are_repeated_rows():
+    weights = np.arange(len(Y)) % 4
+    weighted = quantile_path(X, np.where(weights, Y, 1e6), 1e-3, bandwidth=0.7, sample_weight=weights)
+    repeated = quantile_path(X.repeat(weights, axis=0), Y.repeat(weights), 1e-3, bandwidth=0.7)
+    assert_array_equal(weighted.quantile, repeated.quantile)
+    assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-10)
+
+
+@pytest.mark.parametrize("options", [{}, {"centers": 40}, {"linear": [1]}])
+def test_screening_keeps_every_breakpoint(monkeypatch, options):
+    sample = example2(400, random_state=0)
+    arguments, options = (sample.X, sample.y, 4e-3), {"bandwidth": 0.7, **options}
+    plain = quantile_path(*arguments, **options)
+    process = screened(monkeypatch, *arguments, follow=quantile_path, **options)
+    levels = np.linspace(0.0013, 0.9971, 300)
+    assert_allclose(process.predict(X, levels), plain.predict(X, levels), atol=1e-7)
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+def test_a_tableau_gives_the_same_process(monkeypatch, intercept):
+    sample, stretches = example2(250, random_state=0), []
+    begin = driver.Driver._begin_stretch
+    monkeypatch.setattr(driver.Driver, "_begin_stretch", lambda *a: stretches.append(begin(*a)))
+    process = quantile_path(sample.X, sample.y, 2e-5, bandwidth=0.5, intercept=intercept)
+    assert len(stretches) > 5
+    assert_certified(process, gram(sample.X, bandwidth=0.5), sample.y, highs=[0.3])
+
+
+def test_predictions_never_cross():
+    process, new = quantile_path(X, Y, 1e-4, bandwidth=0.7), X + 0.2
+    levels = np.linspace(0.05, 0.95, 19)
+    apart = np.column_stack([process.at(level).predict(new) for level in levels])
+    assert (np.diff(apart) < -0.01).any()
+    assert_allclose(process.predict(new, levels[::-1]), np.sort(apart)[:, ::-1], atol=1e-10)
+    assert_allclose(process.predict(new, 0.05), apart[:, 0], atol=1e-10)
+    assert_array_equal(process.coef[[7]].toarray()[0], process.at(process.quantile[7]).coef)
+
+
+def test_a_saved_process_is_the_same(tmp_path):
+    process = quantile_path(X, Y, 1e-3)
+    process.save(tmp_path / "process.npz")
+    for copy in load(tmp_path / "process.npz"), pickle.loads(pickle.dumps(process)):
+        assert_array_equal(copy.predict(X), process.predict(X))
+        assert_array_equal(copy.at(0.3).dual, process.at(0.3).dual)
+        assert repr(copy) == repr(process)
+
+
+def test_errors_name_their_cause():
+    for lam in -1, np.nan, np.inf:
+        with pytest.raises(ValueError, match="lam"):
+            quantile_path(X, Y, lam)
+    with pytest.raises(ValueError, match="collinear: column 0, column 2"):
+        quantile_path(X[:, [0, 1, 0]], Y, 0, kernel="precomputed")
+    with pytest.raises(ValueError, match="from 0 to 1, not 50"):
+        quantile_path(X, Y, 0.1).at(50)
+    with pytest.warns(RuntimeWarning, match="max_memory"):
+        process = quantile_path(X, Y, 1e-3, max_memory=1e5)
+    with pytest.raises(ValueError, match=r"past the end.*max_memory"):
+        process.at(0.01)
