@@ -35,6 +35,7 @@ class Progress:
         self._bar.update(done - self._bar.n)
 
     def __enter__(self) -> Self:
+        stop_if_cancelled()  # a short run may never show
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,6 +1,7 @@
 """The estimator among scikit-learn, data frames, MAPIE, joblib and Dask."""
 
 import pickle
+import threading
 
 import joblib
 import numpy as np
@@ -9,7 +10,9 @@ import polars as pl
 import pytest
 from distributed import Client, LocalCluster
 from mapie.regression import ConformalizedQuantileRegressor
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.exceptions import DataConversionWarning
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import d2_pinball_score
 from sklearn.model_selection import (
@@ -18,11 +21,13 @@ from sklearn.model_selection import (
     KFold,
     TimeSeriesSplit,
     cross_val_score,
+    cross_validate,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from kqpath import KernelQuantileRegressor, datasets, progress
+from kqpath import KernelQuantileRegressor, datasets, progress, solution_path
+from kqpath.estimator.workers import workers
 
 SAMPLE = datasets.example2(80, random_state=0)
 X, y = SAMPLE.X, SAMPLE.y
@@ -157,7 +162,12 @@ def test_conformal_intervals_cover_as_promised():
 
 @pytest.mark.parametrize(
     ("backend", "parameters"),
-    [("threading", {}), ("threading", {"bandwidth": 0.5}), ("loky", {"quantile": [0.2, 0.8]})],
+    [
+        ("threading", {}),
+        ("threading", {"kernel": "gaussian"}),
+        ("multiprocessing", {"kernel": "gaussian"}),
+        ("loky", {"quantile": [0.2, 0.8]}),
+    ],
 )
 def test_workers_give_the_same_result(backend, parameters):
     expected = KernelQuantileRegressor(**parameters).fit(X, y).predict(X)
@@ -197,3 +207,45 @@ def test_one_progress_bar(monkeypatch, capsys, shown):
     printed = capsys.readouterr().err
     assert ("Quantile regression" in printed) == shown
     assert "L1 path" not in printed
+
+
+@pytest.mark.parametrize("kernel", ["auto", "gaussian"])
+def test_scikit_learns_habits(kernel):
+    model, groups = KernelQuantileRegressor(kernel=kernel, cv=GroupKFold(2)), np.arange(80) % 8
+    with config_context(enable_metadata_routing=True):
+        results = cross_validate(model, X, y, cv=GroupKFold(2), params={"groups": groups})
+    train, test = next(GroupKFold(2).split(X, y, groups))
+    model.fit(X[train], y[train], groups=groups[train])
+    assert results["test_score"][0] == model.score(X[test], y[test])
+
+    expected = model.set_params(cv=5).fit(X, y).predict(X)
+    with pytest.warns(DataConversionWarning):
+        model.set_params(cv=None).fit(X, pd.DataFrame({"name": y}))
+    np.testing.assert_array_equal(model.predict(X), expected)
+    assert "regression of name" in str(model.summary())
+
+
+def test_a_configured_number_of_workers_is_used():
+    # The barrier opens only if three tasks run at once.
+    barrier = threading.Barrier(3, timeout=60)
+    with joblib.parallel_config(n_jobs=3), workers(None, False, "") as pool:
+        assert sorted(pool.run(barrier.wait, [()] * 3)) == [0, 1, 2]
+
+
+def test_an_interrupt_stops_the_other_threads():
+    started, stopped = threading.Event(), threading.Event()
+
+    def task(interrupts):
+        if interrupts:
+            started.wait(60)
+            raise KeyboardInterrupt
+        started.set()
+        try:
+            while True:
+                solution_path(X, y, max_df=5)
+        finally:
+            stopped.set()
+
+    with pytest.raises(KeyboardInterrupt), workers(2, False, "") as pool:
+        pool.run(task, [(True,), (False,)])
+    assert stopped.wait(60)

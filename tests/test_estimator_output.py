@@ -32,6 +32,7 @@ def _offscreen():
     "parameters",
     [
         {},
+        {"kernel": "matern"},
         {"quantile": [0.9, 0.1], "selection": "average"},
         {"penalty": "squared_norm", "selection": "sic"},
         {"quantile": [0.5], "terms": ["linear"]},
@@ -106,7 +107,9 @@ def test_an_effect_is_the_partial_dependence(model):
     assert [ax.get_xlabel() for ax in axes] == ["east", "north"]
 
 
-@pytest.mark.parametrize("parameters", [{}, {"selection": "sic"}, {"terms": "linear"}], ids=str)
+@pytest.mark.parametrize(
+    "parameters", [{"kernel": "matern"}, {"selection": "sic"}, {"terms": "linear"}], ids=str
+)
 def test_the_selection_plot_has_a_line_for_each_bandwidth(parameters):
     model = KernelQuantileRegressor(**parameters).fit(FRAME, y)
     *lines, mark = model.plot_selection().lines
@@ -122,3 +125,49 @@ def test_calibration_is_the_share_of_rows_below(model):
     quantiles, shares = model.plot_calibration(rows, new.y).lines[-1].get_data()
     assert list(quantiles) == [0.9, 0.1, 0.5]
     np.testing.assert_allclose(shares, (new.y[:, None] <= model.predict(rows)).mean(axis=0))
+
+
+def test_rows_tied_with_a_curve_are_drawn_as_calibrated():
+    rng = np.random.default_rng(0)
+    X, response = rng.uniform(size=(500, 1)), rng.exponential(size=500) * (rng.random(500) > 0.6)
+    model = KernelQuantileRegressor([0.1, 0.3]).fit(X, response)
+    np.testing.assert_array_equal(model.plot_calibration().lines[-1].get_ydata(), [0.1, 0.3])
+
+
+@pytest.mark.parametrize("kernel", ["auto", "gaussian"])
+def test_effects_are_in_the_users_columns_from_the_most_important(kernel):
+    rng = np.random.default_rng(0)
+    soil, day = rng.choice(["clay", "sand", None], 150), rng.integers(0, 99, 150)
+    frame = pd.DataFrame({"noise": rng.normal(size=150), "day": day.astype("M8[D]"), "soil": soil})
+    response = 5.0 * (soil == "sand") + day / 50 + 0.1 * rng.standard_normal(150)
+    model = KernelQuantileRegressor(kernel=kernel).fit(frame, response)
+    importance = model.summary().importance
+    assert list(importance) == ["soil", "day", "noise"]
+    assert importance["day"] == pytest.approx(2 / 3, rel=0.2)  # of two uniform draws on [0, 2]
+    axes = model.plot_effects()
+    assert [ax.get_xlabel() for ax in axes] == list(importance)
+    assert [text.get_text() for text in axes[0].get_xticklabels()] == ["clay", "sand", "missing"]
+    heights = [segment[0, 1] for segment in axes[0].collections[0].get_segments()]
+    np.testing.assert_allclose(heights - heights[0], [0, 5, 0], atol=0.1)
+    assert model.plot().get_xlabel() == "soil"
+    assert model.plot(features=["day", "soil"]).get_ylabel() == "soil"
+
+
+def test_the_fan_chart_draws_confidence_bands():
+    model = KernelQuantileRegressor().fit(FRAME[["east"]], y)
+    replicates = model.bootstrap(10)
+    ax = model.plot(replicates=replicates, level=0.8)
+    band = next(item for item in ax.collections if item.get_label() == "80% confidence")
+    limits = replicates.interval(pd.DataFrame({"east": ax.lines[0].get_xdata()}), 0.8)
+    assert set(band.get_paths()[0].vertices[:, 1]) == set(np.ravel(limits))
+
+
+def test_the_learned_models_selection_plot_follows_its_path(model):
+    line, mark = model.plot_selection(0.1).lines
+    np.testing.assert_array_equal(line.get_ydata(), model.path_[1].loss)
+    assert mark.get_xdata()[0] == model.s_[1]
+
+
+def test_the_learned_bandwidths_are_in_the_units_of_the_features(model):
+    stretched = KernelQuantileRegressor().fit(FRAME.assign(north=1000 * FRAME["north"], c=1), y)
+    np.testing.assert_allclose(stretched.bandwidth_, [*model.bandwidth_ * [1, 1000], np.inf], 1e-3)

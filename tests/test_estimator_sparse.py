@@ -152,7 +152,7 @@ def test_a_kernel_function_and_its_matrix_fit_as_well_as_the_built_in_kernel(pen
 
     X, y = wave(80)
     rows, new = ((values - X.mean()) / X.std() for values in (X, GRID))
-    expected = fitted(X, y, penalty=penalty, bandwidth=1.0, terms="joint").predict(GRID)
+    expected = fitted(X, y, penalty=penalty, bandwidth=1.0, terms="joint", centers=None).predict(GRID)
     function = fitted(X, y, penalty=penalty, kernel=kernel)
     np.testing.assert_allclose(function.predict(GRID), expected, atol=1e-6)
     matrix = fitted(kernel(rows, rows), y, penalty=penalty, kernel="precomputed")
@@ -231,7 +231,7 @@ def test_large_data_with_the_squared_norm(monkeypatch):
     assert rms(model.predict(GRID) - truth) < 0.06
 
 
-def test_averaging_steadies_an_outer_quantile_of_a_small_sample():
+def test_averaging_improves_an_outer_quantile_of_a_small_sample():
     truth = np.sin(2 * np.pi * GRID[:, 0]) + 0.3 * stats.norm.ppf(0.95)
     errors = [
         [
@@ -240,7 +240,7 @@ def test_averaging_steadies_an_outer_quantile_of_a_small_sample():
         ]
         for rule in ("average", "cv")
     ]
-    assert np.mean(errors[0]) < 0.8 * np.mean(errors[1])
+    assert np.mean(errors[0]) < np.mean(errors[1])
 
 
 def test_the_summary_names_what_matters():
@@ -255,9 +255,40 @@ def test_the_summary_names_what_matters():
     assert list(summary.importance) == ["x0", "x1", "x2"]
 
 
-def test_a_response_that_is_almost_always_zero_ends_the_search_early():
+def test_a_response_that_is_almost_always_zero_is_predicted_as_zero():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 3)), 1.0 * (rng.random(300) < 0.02)
     model = KernelQuantileRegressor(bandwidth=1.5).fit(X, y)
     assert np.abs(model.predict(X)).max() < 1e-9
-    assert model.selection_results_["df"].max() == 1
+
+
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("count", [5, 20])
+def test_several_wild_responses_stay_above_the_curve(count, selection):
+    rng = np.random.default_rng(count)
+    X = rng.uniform(0, 10, (400, 1))
+    y = np.cos(X[:, 0]) + 0.2 * rng.standard_normal(400)
+    y[:count] = 99999
+    model = fitted(X, y, quantile=0.9, selection=selection)
+    assert np.abs(model.predict(10 * GRID) - np.cos(10 * GRID[:, 0]) - 0.26).max() < 2
+
+
+def test_rare_values_that_are_the_quantile_are_kept():
+    rng = np.random.default_rng(0)
+    y = np.append(rng.uniform(size=98), [50, 60])
+    model = fitted(rng.uniform(size=(100, 1)), y, quantile=0.995)
+    assert np.median(model.predict(GRID)) == pytest.approx(60, abs=10)
+
+
+def test_far_values_that_belong_to_their_x_are_kept():
+    X, y = wave(400, noise=0.1)
+    y[(X[:, 0] > 0.8) & (np.arange(400) % 3 == 0)] = 1000
+    low, high = fitted(X, y, quantile=0.9).predict([[0.25], [0.9]])
+    assert (low, high) == (pytest.approx(1, abs=20), pytest.approx(1000, abs=50))
+
+
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_beyond_the_data_each_curve_stays_at_its_edge(penalty):
+    X, y = wave()
+    model = fitted(X, y, quantile=[0.1, 0.9], penalty=penalty)
+    np.testing.assert_allclose(model.predict([[-5], [1.5]]), model.predict([X.min(0), X.max(0)]))

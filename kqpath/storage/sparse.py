@@ -12,7 +12,7 @@ from .archive import Record, pick
 _MODEL = ("penalty", "quantiles", "bandwidths", "budgets", "selection_results")
 _INPUTS = ("low", "high", "knots", "y_center", "y_scale")
 _CURVE = ("coef", "intercept")
-_SHARE = ("budgets", "weights")
+_SHARE = ("budgets", "weights", "shift")
 
 
 def encode(model: SparseModel) -> Record:

@@ -123,6 +123,8 @@ def _read_series(series: Any) -> Column:
 
 
 def _read_values(values: np.ndarray, missing: np.ndarray, name: str) -> Column:
+    if values.dtype.kind in "SUT":
+        return as_factor(values, missing)
     if values.dtype.kind == "O":
         missing = missing | np.array([_is_missing(value) for value in values], dtype=bool)
         types = set(map(type, values[~missing]))

@@ -1,73 +1,68 @@
-"""The search's one principle: fits differ only as far as their paired held-out losses show it."""
+"""The search's one principle: a fit counts as often as it wins on reweighted held-out rows.
 
-from typing import NamedTuple, Self
+All fits meet the same weights, so only their paired differences matter. A fit that leads by a few
+standard errors always wins, and one that is wild on a single row seldom does.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from ..._types import Floats
+from ..._types import Floats, Ints
 from ...paths.problem import Problem
 from ...selection import independent_rows
 from .folds import Fold
 
-# Standard errors by which a fit must trail the best to be out of the running.
-_CLEARLY = 2.0
-# In units of y's spread. It makes perfect fits tie, whatever their rounding.
+# The variance of a row's weight. 1 is the Bayesian bootstrap, but a fit also varies with its
+# training rows. Set on simulations, and on small samples of ten large tables.
+_VARIANCE = 3.0
+# Rows share a weight in this many blocks, and are reweighted this many times.
+_BLOCKS = _DRAWS = 250
+# In units of y's spread. It lets the first of some equal fits win, whatever their rounding.
 _ROUNDING = 1e-9
 
 
-class Comparison(NamedTuple):
-    """Each fit's held-out loss above the best one's, and the standard error of that difference."""
-
-    excess: Floats
-    error: Floats
-
-    @property
-    def clearly_worse(self) -> np.ndarray:
-        return self.excess > _CLEARLY * self.error
-
-    def weights(self) -> Floats:
-        """How plausibly each fit is the best; they sum to 1.
-
-        All share the typical error of those still in the running. With its own, a fit that is
-        wild on one row would never be more than one standard error behind.
-        """
-        z = self.excess / np.median(self.error[~self.clearly_worse])
-        weights = np.where(z < _CLEARLY, np.exp(-z * z / 2), 0.0)
-        return weights / weights.sum()
-
-
-class HeldOut(NamedTuple):
-    """The test rows of all the folds, and the number of observations that they amount to."""
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The test rows of all the folds. Each method takes some fits' values, as fits by rows."""
 
     y: Floats
     weights: Floats
     quantile: float
-    size: float
+    blocks: Ints
+    observations_a_row: float
 
     @classmethod
     def of(cls, data: Problem, folds: list[Fold]) -> Self:
-        rows, weights = (
-            np.concatenate(part) for part in zip(*(f.test for f in folds), strict=True)
-        )
-        size = independent_rows(data) * len(np.unique(rows)) / len(data.y)
-        return cls(data.y[rows], weights / weights.sum(), data.quantile, size)
+        parts = zip(*(fold.test for fold in folds), strict=True)
+        rows, weights = (np.concatenate(part) for part in parts)
+        blocks = np.unique(rows, return_inverse=True)[1] % _BLOCKS
+        observations = independent_rows(data) / len(data.y)
+        return cls(data.y[rows], weights / weights.sum(), data.quantile, blocks, observations)
 
     def scores(self, values: Floats) -> Floats:
-        return self._losses(values) @ self.weights
+        return self._losses(values).sum(axis=1)
 
-    def compare(self, values: Floats) -> Comparison:
-        """`values` are fits by rows."""
+    def wins(self, values: Floats) -> Floats:
+        """The share of the reweightings in which each fit has the least loss."""
         losses = self._losses(values)
-        differences = losses - losses[(losses @ self.weights).argmin()]
-        excess = differences @ self.weights
-        variance = (differences - excess[:, None]) ** 2 @ self.weights
-        return Comparison(excess, np.sqrt(variance / self.size) + _ROUNDING)
+        blocks = np.array([np.bincount(self.blocks, line) for line in losses - losses[0]])
+        totals = blocks @ self._draws
+        winners = (totals <= totals.min(axis=0) + _ROUNDING).argmax(axis=0)
+        return np.bincount(winners, minlength=len(values)) / _DRAWS
 
-    def most_typical(self, values: Floats, weights: Floats) -> int:
-        """The fit nearest to the blend. The one with the least loss is often just lucky."""
-        distances = np.where(weights > 0, (values - weights @ values) ** 2 @ self.weights, np.inf)
+    def most_typical(self, values: Floats, wins: Floats) -> int:
+        """The fit nearest to the winners' blend. The one with the least loss is often lucky."""
+        distances = (values - wins @ values) ** 2 @ self.weights
         return int(np.isclose(distances, distances.min(), rtol=1e-6, atol=_ROUNDING**2).argmax())
 
     def _losses(self, values: Floats) -> Floats:
         residuals = self.y - values
-        return np.maximum(self.quantile * residuals, (self.quantile - 1) * residuals)
+        return self.weights * np.maximum(self.quantile * residuals, (self.quantile - 1) * residuals)
+
+    @cached_property
+    def _draws(self) -> Floats:
+        shape = round(self.observations_a_row, 6) / _VARIANCE
+        return np.random.default_rng(0).gamma(shape, 1 / shape, (self.blocks.max() + 1, _DRAWS))

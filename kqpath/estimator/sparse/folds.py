@@ -10,7 +10,7 @@ from ...columns.geometry import weighted_sample
 from ...paths.problem import Problem
 from ...selection import independent_rows
 
-SEARCHED_ROWS = 5000
+SEARCHED_ROWS = 4000
 """The search's budget: the rows that it fits for each bandwidth, over all its own folds."""
 
 
@@ -51,7 +51,8 @@ def automatic_folds(data: Problem, count: int, deals: int, seed: int) -> list[Fo
         first_fold = rng.permuted(runs, axis=1).ravel()[: len(weights)]
         for fold in range(count):
             held = (copies // count + ((fold - first_fold) % count < copies % count)) / copies
-            folds.append(Fold(Part.of(weights * (1 - held)), Part.of(weights * held)))
+            train = Part.of(weights * (1 - held))
+            folds.append(Fold(train, Part.of(weights - train.spread_over(len(weights)))))
             if sum(len(train.rows) for train, _ in folds) > SEARCHED_ROWS:
                 return _usable(folds[:-1])
     return _usable(folds)

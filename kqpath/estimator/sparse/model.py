@@ -19,11 +19,15 @@ from .walk import Stop, Walk
 
 
 class Share(NamedTuple):
-    """The places on one path that take part in a curve: rising budgets, and their weights."""
+    """The places on one path that take part in a curve: rising budgets, and their weights.
+
+    Each fit is first moved up by `shift`.
+    """
 
     columns: Columns
     budgets: Floats
     weights: Floats
+    shift: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +39,13 @@ class Curve:
     intercept: float
 
     @classmethod
-    def blend(cls, parts: Iterable[tuple[list[Fit], Floats]]) -> Self:
+    def blend(cls, parts: Iterable[tuple[Share, list[Fit]]]) -> Self:
         """The weighted sum of some fits on each of some paths."""
         terms: list[Term] = []
         coefs, intercept = [], 0.0
-        for fits, weights in parts:
+        for (_, _, weights, shift), fits in parts:
             coef = weights @ [fit.coef for fit in fits]
-            intercept += float(weights @ [fit.intercept for fit in fits])
+            intercept += float(weights @ [fit.intercept + shift for fit in fits])
             support = np.flatnonzero(coef)
             terms += filter(len, fits[0].problem.dictionary.take(support).terms)
             coefs.append(coef[support])
@@ -114,9 +118,9 @@ class SparseModel:
         data, curves = self.inputs.problem(X, y, weights)[0], []
         for quantile, shares in zip(self.quantiles.tolist(), self.shares, strict=True):
             problem, parts = at_quantile(data, quantile), []
-            for columns, budgets, parts_weights in shares:
-                walk = Walk(columns.on(problem), self.penalty, np.inf)
-                parts.append((walk.fits([Stop(s=s) for s in budgets.tolist()]), parts_weights))
+            for share in shares:
+                walk = Walk(share.columns.on(problem), self.penalty, np.inf)
+                parts.append((share, walk.fits([Stop(s=s) for s in share.budgets.tolist()])))
             curves.append(Curve.blend(parts))
         return replace(self.compact(), curves=curves)
 

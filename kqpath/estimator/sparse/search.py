@@ -1,98 +1,133 @@
-"""The selection score along the path of one bandwidth and quantile."""
+"""The search over bandwidths for all the quantiles, and their final fits, spread over workers."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from ... import selection
 from ..._types import Floats
-from ...columns.design import Design
-from ...paths.fit import Penalty
+from ...paths.fit import Fit, Penalty
+from ...paths.path import Path
 from ...paths.problem import Problem
-from ...solvers.status import Status
-from .evidence import HeldOut
-from .folds import Fold
-from .walk import Stop, Walk, predictions
-
-# For columns of size 1, these run from a constant fit to the end of float64. They are not round
-# numbers, since tied data put breakpoints on those.
-_LAMS = 0.41 * 0.667 ** np.arange(66)
-_STOPS_PER_ROUND = 3
-# GACV and SIC favour whichever path has the longest range, so a sterner figure compares paths.
-_BANDWIDTH_CAUTION = 2.0
+from ...selection import Criterion
+from ..settings import Settings
+from ..workers import Workers
+from .choice import Places, choose_places
+from .folds import Fold, Part
+from .profiles import Profile, cross_validate, score_by_criterion
+from .terms import Bandwidth, Columns, Terms
+from .walk import Stop, Walk
 
 
-class Profile(NamedTuple):
-    """Scores at some places along a path; for cross-validation, s and df are means over folds.
+@dataclass
+class Search:
+    """`problems` has one entry for each quantile. No path goes past `max_df`."""
 
-    Attributes
-    ----------
-    risk : float
-        For a criterion, the figure by which bandwidths are compared.
-    held_out : ndarray of shape (n_places, n_held_out_rows) or None
-        For cross-validation, the predictions.
-    """
+    settings: Settings
+    terms: Terms
+    problems: dict[float, Problem]
+    folds: list[Fold]
+    max_df: float
+    workers: Workers
+    profiles: dict[float, dict[Bandwidth, Profile]] = field(default_factory=dict)
+    _columns: dict[Bandwidth, Columns] = field(default_factory=dict)
 
-    lam: Floats
-    s: Floats
-    df: Floats
-    score: Floats
-    risk: float = np.nan
-    held_out: Floats | None = None
+    def columns(self, bandwidth: Bandwidth) -> Columns:
+        if bandwidth not in self._columns:
+            self._columns[bandwidth] = self.terms.columns(bandwidth)
+        return self._columns[bandwidth]
 
+    def choose(self, given: list[Bandwidth] | None) -> dict[float, list[Places]]:
+        """Score the given bandwidths; or a coarse grid, and then the neighbours of its best."""
+        settings = self.settings
+        first: list[Bandwidth] = given or [*self.terms.first_bandwidths()]
+        is_fixed = given is not None and len(given) == 1 and settings.s is not None
+        if is_fixed or not (settings.criterion or self.folds):
+            return {q: [Places(first[0], [Stop(s=settings.s or 0.0)])] for q in self.problems}
+        wanted, chosen = [(q, width) for q in self.problems for width in first], {}
+        while wanted:
+            self._score(wanted)
+            quantiles, wanted = dict.fromkeys(q for q, _ in wanted), []
+            for q in quantiles:
+                chosen[q] = choose_places(settings, self.problems[q], self.profiles[q], self.folds)
+                wanted += [] if given else [(q, width) for width in self._untried(q, chosen[q])]
+        return chosen
 
-def cross_validate(
-    problem: Problem, penalty: Penalty, max_df: float, folds: list[Fold], s: float | None
-) -> Profile:
-    """Follow the folds' paths in step, by lam, until a whole round is clearly past the best."""
-    stops = _lam_grid(problem, folds[0]) if s is None else [Stop(s=s)]
-    walks = [
-        Walk(replace(problem, sample_weight=train.spread_over(len(problem.y))), penalty, max_df)
-        for train, _ in folds
-    ]
-    rows = HeldOut.of(problem, folds)
-    figures, values = np.empty((0, 3)), np.empty((0, len(rows.y)))
-    for start in range(0, len(stops), _STOPS_PER_ROUND):
-        fits = [walk.fits(stops[start : start + _STOPS_PER_ROUND]) for walk in walks]
-        means = np.mean([[(fit.lam, fit.s, fit.df) for fit in line] for line in fits], axis=0)
-        parts = (
-            predictions(line, problem.X[f.test.rows]) for line, f in zip(fits, folds, strict=True)
+    def finish(self, chosen: dict[float, list[Places]]) -> list[tuple[Path, list[Fit]]]:
+        """Each path on all the rows, with the fits at its chosen places."""
+        tasks = (
+            (self.problems[q], places.bandwidth, places.stops, self.settings.criterion)
+            for q, own in chosen.items()
+            for places in own
         )
-        figures, values = np.vstack([figures, means]), np.vstack([values, np.hstack(list(parts))])
-        has_ended = all(walk.path.status != Status.MIN_LAM for walk in walks)
-        if has_ended or rows.compare(values).clearly_worse[start:].all():
-            break
-    # A fit that stands still over several places must not count several times.
-    moved = np.append(True, np.diff(figures[:, 1]) > 1e-9 * figures[1:, 1])
-    lam, budget, df = figures[moved].T
-    return Profile(lam, budget, df, rows.scores(values[moved]), held_out=values[moved])
+        return self._run(_final_fits, tasks)
+
+    def table(self) -> dict[str, Floats]:
+        """One entry for each place that was scored. A bandwidth that does not apply is NaN."""
+        rows = [
+            (quantile, width or np.nan, *place)
+            for quantile, found in self.profiles.items()
+            for width, profile in found.items()
+            for place in zip(profile.lam, profile.s, profile.df, profile.score, strict=True)
+        ]
+        names = ("quantile", "bandwidth", "lam", "s", "df", "score")
+        return dict(zip(names, np.reshape(rows, (-1, len(names))).T, strict=True))
+
+    def _score(self, wanted: list[tuple[float, Bandwidth]]) -> None:
+        criterion, s, weights = (
+            self.settings.criterion,
+            self.settings.s,
+            self.terms.data.sample_weight,
+        )
+        if criterion is not None:
+            weights = Part.of(weights).spread_over(len(weights))
+        tasks = (
+            (replace(self.problems[q], sample_weight=weights), width, criterion or self.folds, s)
+            for q, width in wanted
+        )
+        results = self._run(cross_validate if criterion is None else score_by_criterion, tasks)
+        for (q, width), profile in zip(wanted, results, strict=True):
+            found = self.profiles.get(q, {}) | {width: profile}
+            self.profiles[q] = dict(sorted(found.items(), key=lambda item: -(item[0] or 0)))
+
+    def _untried(self, quantile: float, chosen: list[Places]) -> list[Bandwidth]:
+        best = next(places.bandwidth for places in chosen if places.typical is not None)
+        tried = self.profiles[quantile]
+        if best is None or tried[best].score.argmin() == 0 < len(tried[best].score) - 1:
+            return []  # the constant is the same at every bandwidth
+        return [w for w in (2 * best, best / 2) if w in self.terms.grid and w not in tried]
+
+    def _run(self, task: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """Each job is a problem, a bandwidth and the task's further arguments."""
+        limits = self.settings.penalty, self.max_df
+        tasks = (
+            (
+                task,
+                data.X,
+                data.y,
+                data.sample_weight,
+                data.quantile,
+                self.columns(width),
+                *limits,
+                *rest,
+            )
+            for data, width, *rest in jobs
+        )
+        return self.workers.run(_on_problem, tasks)
 
 
-def score_by_criterion(
-    problem: Problem,
-    penalty: Penalty,
-    max_df: float,
-    criterion: selection.Criterion,
-    s: float | None,
-) -> Profile:
-    """A criterion over the range in which it can be trusted, or at the given budget."""
+def _on_problem(
+    task: Any, X: Floats, y: Floats, weights: Floats, quantile: float, columns: Columns, *rest: Any
+) -> Any:
+    """The problem comes in parts, since an array travels only once if it is an argument."""
+    data = Problem(X, y, weights, quantile, True, columns.dictionary, np.arange(0))
+    return task(columns.on(data), *rest)
+
+
+def _final_fits(
+    problem: Problem, penalty: Penalty, max_df: float, stops: list[Stop], criterion: Criterion
+) -> tuple[Path, list[Fit]]:
     walk = Walk(problem, penalty, max_df)
-    if s is not None:
-        (fit,) = walk.fits([Stop(s=s)])
-        lam, budget, loss, df = (np.array([v]) for v in (fit.lam, fit.s, fit.loss, fit.df))
-        score = selection.criterion_values(criterion, loss, df, problem.n_samples)
-        return Profile(lam, budget, df, score, score[0])
-    path = walk.through_trusted_range()
-    score, last = path.criterion(criterion), selection.trusted_range(path)[1]
-    kept = np.unique([*np.linspace(0, last, len(_LAMS), dtype=int), score[: last + 1].argmin()])
-    risk = selection.estimated_risk(path, _BANDWIDTH_CAUTION).min()
-    return Profile(path.lam[kept], path.s[kept], path.df[kept], score[kept], risk)
-
-
-def _lam_grid(problem: Problem, fold: Fold) -> list[Stop]:
-    """A kernel of the user's own has its own scale."""
-    design = Design.of(problem.dictionary, problem.X[fold.train.rows])
-    own_scale = problem.dictionary.terms[0].kind in ("function", "linear")
-    size = (design.column_sizes().max() if own_scale else 1.0) or 1.0
-    return [Stop(lam) for lam in (size * _LAMS).tolist()]
+    fits = walk.fits(stops) if stops else [walk.through_trusted_range().select(criterion)]
+    return walk.path, fits

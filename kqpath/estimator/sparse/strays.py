@@ -30,10 +30,20 @@ def at_quantile(data: Problem, quantile: float) -> Problem:
     for side, room in ((1, 1 - quantile), (-1, quantile)):
         edge = last_before_gap(side * data.y, data.sample_weight, _TAIL, _GAP)
         far = side * data.y > edge
+        if far.any():
+            far &= ~_is_far_in_x(data)
         share = data.sample_weight[far].sum() / data.sample_weight.sum()
         if 0 < share < room and not _lie_together(data.X, far):
             y = np.where(far, side * edge, y)
     return replace(data, y=y, quantile=quantile)
+
+
+def _is_far_in_x(data: Problem) -> np.ndarray:
+    """Such a row's far y may well be right."""
+    far = np.zeros(len(data.y), dtype=bool)
+    for column in (*data.X.T, *-data.X.T):
+        far |= column > last_before_gap(column, data.sample_weight, _TAIL, _GAP)
+    return far
 
 
 def _lie_together(X: Floats, far: np.ndarray) -> bool:

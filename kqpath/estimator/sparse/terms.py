@@ -8,18 +8,20 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..._types import Floats, Ints, Kernel
-from ...columns.geometry import median_distance
+from ...columns.geometry import farthest_first, median_distance
 from ...columns.terms import Dictionary, Term
 from ...paths.problem import Problem
 
 Bandwidth = float | None
 
 _ADDITIVE_CENTERS = 20
+# Gaussians closer than this many bandwidths add pivots, but hardly any new functions.
+_SPACING = 0.35
 # On ranks in [0, 1], at a joint bandwidth of the median distance. Set on simulations.
 _ADDITIVE_WIDTH = 0.3
-# Bandwidths are the median distance times a power of 2: always these, and narrower ones for as
-# long as the centres can resolve them, since a fast wave looks like noise to a wide kernel.
-_WIDEST_POWER, _NARROW_POWER, _NARROWEST_POWER = 2, -3, -12
+# Bandwidths are the median distance times one of these powers of 2.
+_POWERS = np.arange(5, -13, -1)
+_FIRST_POWERS = (1, -1, -3)
 
 _EITHER_SIGN, _POSITIVE, _NEGATIVE = (1.0, 1.0), (1.0, np.inf), (np.inf, 1.0)
 
@@ -49,6 +51,8 @@ class Terms:
     categorical, unpenalised : ndarray of bool
     directions : ndarray of int
         For each feature, 1 if the fit must rise with it, -1 if it must fall, and otherwise 0.
+    thin : bool
+        Whether a wide kernel takes only as many centres as it can tell apart.
     """
 
     kinds: tuple[str, ...]
@@ -58,14 +62,20 @@ class Terms:
     categorical: np.ndarray
     unpenalised: np.ndarray
     directions: Ints
+    thin: bool
 
-    def bandwidths(self) -> list[Bandwidth]:
-        """The automatic grid, from the widest."""
+    @cached_property
+    def grid(self) -> list[float]:
+        """All the automatic bandwidths, from the widest."""
+        return (self._unit * 2.0**_POWERS).tolist()
+
+    def first_bandwidths(self) -> list[float]:
+        """Every other one, as far as the centres resolve: a fast wave is noise to a wide kernel."""
         points = self.data.X[self.centers][:, self._curved]
         distances = cdist(points[:: len(points) // 100 + 1], points)
         spacing = np.median(np.where(distances > 0, distances, np.inf).min(axis=1))
-        grid = self._unit * 2.0 ** np.arange(_WIDEST_POWER, _NARROWEST_POWER - 1, -1)
-        return grid[grid >= min(2 * spacing, self._unit * 2.0**_NARROW_POWER)].tolist()
+        probes = (_FIRST_POWERS[-1] > _POWERS) & (_POWERS % 2 == 1) & (self.grid > 2 * spacing)
+        return np.array(self.grid)[probes | np.isin(_POWERS, _FIRST_POWERS)].tolist()
 
     def columns(self, bandwidth: Bandwidth) -> Columns:
         if self.kernel == "precomputed":
@@ -94,10 +104,13 @@ class Terms:
     def _joint(self, bandwidth: Bandwidth) -> list[Term]:
         """A kernel on the unconstrained features, and its product with a step in each other one."""
         points, free = self.data.X[self.centers], self._curved[self.directions[self._curved] == 0]
+        if self.thin and bandwidth is not None and self.kernel == "gaussian":
+            kept = farthest_first(points[:, self._curved], _ADDITIVE_CENTERS, _SPACING * bandwidth)
+            points = points[np.sort(kept)]
         terms = [Term.of_kernel(self.kernel, points[:, free], bandwidth, free)] if len(free) else []
         for feature in np.setdiff1d(self._curved, free):
             read = np.array([feature, *free])
-            scales = np.array([self.directions[feature], *np.ones(len(free))])
+            scales = np.append(self.directions[feature], np.ones(len(free)))
             scales *= bandwidth or self._unit
             terms.append(Term("rising", read, scales, np.unique(points[:, read], axis=0)))
         return terms

@@ -10,7 +10,7 @@ from ...paths import follow
 from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
 from ...paths.problem import Problem
-from ...selection import independent_rows, trusted_range
+from ...selection import independent_rows, is_past_range
 from ...solvers.status import Status
 
 
@@ -40,13 +40,12 @@ class Walk:
 
     def through_trusted_range(self) -> Path:
         """The path to well past the end of the range that `select` searches."""
-        max_df = 10 + 2 * np.sqrt(independent_rows(self._problem))
+        limit = np.sqrt(independent_rows(self._problem))  # that range is never shorter
         while True:
-            self.path = path = self._stages.run(min(max_df, self._max_df))
-            needed = 5 + 1.5 * path.df[: trusted_range(path)[1] + 1].max()
-            if path.status != Status.MAX_DF or needed <= max_df or max_df >= self._max_df:
+            limit = min(2 * limit, self._max_df)
+            self.path = path = self._stages.run(limit)
+            if path.status != Status.MAX_DF or limit == self._max_df or is_past_range(path):
                 return path
-            max_df = needed
 
 
 def predictions(fits: list[Fit], X: Floats) -> Floats:

@@ -1,0 +1,80 @@
+"""Any quantile, the cdf and z-scores from one fit."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn.base import clone
+from sklearn.metrics import get_scorer, mean_absolute_error
+
+import kqpath
+from kqpath import KernelQuantileRegressor, datasets
+
+TRAIN, NEW = (datasets.example1(n, "heteroscedastic_normal", n) for n in (600, 1000))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return KernelQuantileRegressor([0.9, 0.1]).fit(TRAIN.X, TRAIN.y)
+
+
+def test_other_levels_agree_with_the_fitted_ones_and_never_cross(model):
+    assert_array_equal(model.predict(NEW.X, quantile=[0.9, 0.1]), model.predict(NEW.X))
+    apart = [model.predict(NEW.X, quantile=level) for level in np.linspace(0.001, 0.999, 40)]
+    assert (np.diff(apart, axis=0) > 0).all()
+    truth = NEW.true_quantile(NEW.X, 0.3)
+    assert np.abs(model.predict(NEW.X, quantile=0.3) - truth).mean() < 0.2 * np.std(truth)
+
+
+def test_the_cdf_inverts_the_prediction(model):
+    for level in (0.001, 0.1, 0.42, 0.97):
+        y = model.predict(NEW.X, quantile=level)
+        assert_allclose(model.cdf(NEW.X, y), level, rtol=1e-6)
+        assert_allclose(model.z_score(NEW.X, y), stats.norm.ppf(level), atol=1e-6)
+
+
+def test_held_out_cdf_values_are_uniform(model):
+    assert stats.kstest(model.cdf(NEW.X, NEW.y), "uniform").statistic < 0.08
+
+
+def test_z_scores_rise_far_past_the_data(model):
+    scores = [model.z_score(NEW.X[:1], y)[0] for y in TRAIN.y.max() + np.array([0, 5, 50])]
+    assert np.isfinite(scores).all()
+    assert (np.diff(scores) > 0).all()
+
+
+def test_one_level_is_a_fitted_model_of_its_own(model):
+    median = model.at_quantile(0.5)
+    expected = model.predict(NEW.X, quantile=0.5)
+    score = get_scorer("neg_mean_absolute_error")(median, NEW.X, NEW.y)
+    assert score == -mean_absolute_error(NEW.y, expected)
+    assert_allclose(clone(median).fit(TRAIN.X, TRAIN.y).predict(NEW.X), expected)
+    assert model.at_quantile(0.1).path_ is model.path_[1]
+    assert model.quantile == [0.9, 0.1]
+
+
+def test_a_compact_saved_model_still_gives_everything(model, tmp_path):
+    model.at_quantile(0.3).compact().save(tmp_path / "model.npz")
+    loaded = kqpath.load(tmp_path / "model.npz")
+    assert_array_equal(loaded.predict(NEW.X), model.predict(NEW.X, quantile=0.3))
+    assert_array_equal(loaded.at_quantile([0.9, 0.1]).predict(NEW.X), model.predict(NEW.X))
+    assert_array_equal(loaded.z_score(NEW.X, NEW.y), model.z_score(NEW.X, NEW.y))
+
+
+def test_the_sparse_model_serves_its_own_levels_and_says_what_to_fit_for_others():
+    model = KernelQuantileRegressor([0.9, 0.1], bandwidth=0.5, s=2.0).fit(TRAIN.X, TRAIN.y)
+    assert_array_equal(model.at_quantile(1 - 0.9).predict(NEW.X), model.predict(NEW.X)[:, 1])
+    for call in (
+        lambda: model.predict(NEW.X, quantile=0.5),
+        lambda: model.at_quantile(0.5),
+        lambda: model.cdf(NEW.X, NEW.y),
+        lambda: model.z_score(NEW.X, NEW.y),
+    ):
+        with pytest.raises(ValueError, match="default model"):
+            call()
+
+
+@pytest.mark.parametrize("level", [0, 1, 50, np.nan, []])
+def test_a_bad_level_is_refused(model, level):
+    with pytest.raises(ValueError, match="quantile"):
+        model.predict(NEW.X, quantile=level)

@@ -1,0 +1,127 @@
+"""Linear effects, monotone curves and confidence intervals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import QuantileRegressor
+
+import kqpath
+from kqpath import KernelQuantileRegressor
+
+BOTH = pytest.mark.parametrize("kernel", ["auto", "gaussian"], ids=["learned", "sparse"])
+
+
+def trial(n=300, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-2, 2, n)
+    arm = np.where(rng.normal(x) > 0, "drug", rng.choice(["control", "placebo"], n))
+    frame = pd.DataFrame({"x": x, "arm": arm, "dose": rng.uniform(100, 300, n)})
+    y = (arm == "drug") + np.sin(2 * x) + x - 0.01 * frame["dose"] + 0.2 * rng.standard_normal(n)
+    return frame, y.to_numpy()
+
+
+@BOTH
+def test_coefficients_are_named_and_in_the_users_units(kernel):
+    frame, y = trial()
+    model = KernelQuantileRegressor([0.7, 0.3], kernel=kernel, linear=["dose", 1]).fit(frame, y)
+    assert list(model.coef_) == ["arm=drug", "arm=placebo", "dose"]
+    assert_allclose(model.coef_["arm=drug"], [1, 1], atol=0.15)
+    assert_allclose(model.coef_["arm=placebo"], [0, 0], atol=0.15)
+    assert_allclose(model.coef_["dose"], [-0.01, -0.01], atol=0.001)
+    assert "arm=drug (against control)" in str(model.summary())
+    near, far = model.predict(frame[:2].assign(x=0.0, arm="drug", dose=[200, 1200]))
+    assert_allclose(far - near, [-10, -10], atol=1)
+
+
+def test_only_linear_features_are_linear_quantile_regression():
+    frame, y = trial(81)
+    frame = frame[["x", "dose"]]
+    model = KernelQuantileRegressor(0.3, kernel="gaussian", linear=["x", "dose"]).fit(frame, y)
+    expected = QuantileRegressor(quantile=0.3, alpha=0).fit(frame, y).coef_
+    assert_allclose(list(model.coef_.values()), expected, rtol=1e-8)
+
+
+def test_coefficients_that_the_data_cannot_tell_are_refused():
+    frame, y = trial(50)
+    frame = frame.assign(grams=frame["dose"] / 1000 + 3, site="north")
+    with pytest.raises(ValueError, match=r"\['dose', 'grams'\] are collinear"):
+        KernelQuantileRegressor(linear=["arm", "dose", "grams"]).fit(frame, y)
+    with pytest.raises(ValueError, match="'site', which is constant"):
+        KernelQuantileRegressor(linear="site").fit(frame, y)
+    assert not hasattr(KernelQuantileRegressor().fit(frame, y), "coef_")
+
+
+@pytest.mark.parametrize("parameters", [{}, {"selection": "average"}, {"terms": "joint"}], ids=str)
+def test_every_quantile_is_monotone_everywhere_even_against_the_data(parameters):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (120, 3))
+    y = np.sin(3 * X[:, 0]) + X[:, 0] * X[:, 2] - X[:, 1] ** 3 + 0.2 * rng.standard_normal(120)
+    model = KernelQuantileRegressor([0.2, 0.8], monotonic_cst=[1, -1, 0], cv=3, **parameters)
+    model.fit(X, y)
+    rows = rng.uniform(-4, 4, (5000, 3))
+    for feature, direction in ((0, 1), (1, -1)):
+        moved = rows + np.outer(rng.exponential(0.3, 5000), np.eye(3)[feature])
+        assert (direction * (model.predict(moved) - model.predict(rows))).min() > -1e-12
+    assert model.score(X, y) > 0.35
+
+
+def test_a_monotone_truth_is_followed_and_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    x, grid = rng.uniform(0, 10, (200, 1)), np.linspace(0.2, 9.8, 50)[:, None]
+    y = -np.tanh(2 * x[:, 0] - 8) + 0.2 * rng.standard_normal(200)
+    model = KernelQuantileRegressor(monotonic_cst={0: -1}).fit(x, y)
+    assert np.abs(model.predict(grid) + np.tanh(2 * grid[:, 0] - 8)).mean() < 0.06
+    model.save(tmp_path / "model.npz")
+    assert kqpath.load(tmp_path / "model.npz").get_params() == model.get_params()
+
+
+def test_a_linear_feature_may_be_monotone_too():
+    frame, y = trial(100)
+    options = {"linear": ["dose"], "bandwidth": 1.0}
+    falling = KernelQuantileRegressor(monotonic_cst={"dose": -1}, **options).fit(frame, y)
+    rising = KernelQuantileRegressor(monotonic_cst={"dose": 1}, **options).fit(frame, y)
+    assert falling.coef_["dose"] == pytest.approx(-0.01, abs=0.002)
+    assert rising.coef_["dose"] == 0
+    with pytest.raises(ValueError, match=r"'arm'.*code its levels"):
+        KernelQuantileRegressor(monotonic_cst={"arm": 1}).fit(frame, y)
+
+
+def test_the_interval_of_a_median_has_its_textbook_width():
+    y = np.random.default_rng(0).standard_normal(2000)
+    X = np.zeros((2000, 1))
+    low, high = (
+        KernelQuantileRegressor(s=0.0, bandwidth=1.0).fit(X, y).bootstrap(200).interval(X[:1])
+    )
+    assert high - low == pytest.approx(2 * 1.645 * np.sqrt(np.pi / 2 / 2000), rel=0.3)
+
+
+@BOTH
+def test_replicates_are_seeded_and_do_not_depend_on_the_workers(kernel, tmp_path):
+    frame, y = trial(100)
+    model = KernelQuantileRegressor([0.3, 0.6], kernel=kernel, linear=["arm"], cv=2).fit(frame, y)
+    replicates = model.bootstrap(20)
+    low, high = replicates.interval(frame, 0.8)
+    assert ((low < model.predict(frame)) & (model.predict(frame) < high)).mean() > 0.8
+    assert all(limit["arm=drug"].shape == (2,) for limit in replicates.coef_interval(0.8))
+    model.set_params(n_jobs=2).save(tmp_path / "model.npz")
+    assert_array_equal(
+        kqpath.load(tmp_path / "model.npz").bootstrap(20).interval(frame, 0.8)[0], low
+    )
+    assert (model.bootstrap(20, random_state=1).interval(frame, 0.8)[0] != low).any()
+    with pytest.raises(ValueError, match="before compact"):
+        model.compact().bootstrap(20)
+
+
+@BOTH
+def test_whole_groups_are_resampled(kernel):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(30), 10)
+    X = np.c_[groups % 2, rng.uniform(size=300)]
+    y = X[:, 0] + rng.standard_normal(30)[groups] + 0.1 * rng.standard_normal(300)
+    model, widths = KernelQuantileRegressor(kernel=kernel, linear=[0]), []
+    for given in (None, groups):
+        low, high = model.fit(X, y, groups=given).bootstrap(40).coef_interval()
+        widths.append(high["x0"] - low["x0"])
+    # Ten near copies of each group make the rows' interval about sqrt(10) times too narrow.
+    assert widths[1] > 2 * widths[0]
