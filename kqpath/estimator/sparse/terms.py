@@ -34,8 +34,7 @@ class Columns(NamedTuple):
 
     def on(self, data: Problem) -> Problem:
         candidates = np.arange(len(self.dictionary))
-        problem = replace(data, dictionary=self.dictionary, candidates=candidates)
-        return problem if self.prices is None else replace(problem, prices=self.prices)
+        return replace(data, dictionary=self.dictionary, candidates=candidates, prices=self.prices)
 
 
 @dataclass(frozen=True, eq=False)
