@@ -6,10 +6,12 @@ import kqpath
 
 from .measure import output_file
 
-sample = kqpath.datasets.example1(500, "heteroscedastic_normal", random_state=0)
-figure, (left, right) = plt.subplots(1, 2, figsize=(11, 3.7), layout="constrained")
-path = kqpath.solution_path(sample.X[:60], sample.y[:60], kernel="laplacian", bandwidth=1, max_s=25)
+engel = kqpath.datasets.load_engel()
+labels = {"xlabel": engel.feature_names[0], "ylabel": engel.target_name}
+figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 3.7), layout="constrained")
+path = kqpath.solution_path(engel.X, engel.y)
 path.plot(left)
-model = kqpath.KernelQuantileRegressor([0.05, 0.25, 0.5, 0.75, 0.95]).fit(sample.X, sample.y)
-model.plot(ax=right).set(xlabel="x", title="Five quantile curves from one call")
-figure.savefig(output_file("readme.png"), dpi=100)
+path.select().plot(middle).set(**labels)
+model = kqpath.KernelQuantileRegressor([0.05, 0.25, 0.5, 0.75, 0.95]).fit(engel.X, engel.y)
+model.plot(ax=right).set(**labels, title="Five quantile curves from one call")
+figure.savefig(output_file("readme.png"), dpi=90)

@@ -1,0 +1,64 @@
+"""Coefficients along the path in the quantile."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .. import validation
+from .._types import Ints
+from ..paths.problem import Problem
+from ..paths.process import QuantilePath
+from .coefficients import by_importance, draw_coefficients, draw_intercept
+from .style import MUTED, add_legend, prepare
+
+_SAMPLES = 1000  # more than one for each pixel
+
+
+def plot_process(
+    process: QuantilePath,
+    ax: Axes | None = None,
+    *,
+    features: Sequence[str | int] | None = None,
+    labelled: int = 6,
+) -> Axes:
+    """Draw the slopes against the quantile, or the intercept and coefficients if there are none.
+
+    Parameters
+    ----------
+    features : list of names or indices, optional
+        The linear features to draw. The default is all of them.
+    labelled : int
+        How many lines get a colour and a label, as in `path.plot`.
+    """
+    problem, levels = process.problem, process.quantile
+    linear = _linear_columns(problem, features)
+    ax = prepare(ax)
+    shown = np.unique(levels.searchsorted(np.linspace(levels[0], 1, _SAMPLES)))
+    coef = process.all_coef_at(shown)
+    # The fit is constant from each breakpoint to the next.
+    x, steps = np.repeat(levels[shown], 2)[1:], np.repeat(np.arange(len(shown)), 2)[:-1]
+    if len(linear):
+        columns = linear[np.argsort(-abs(coef[:, linear]).sum(axis=0), kind="stable")]
+        ax.axhline(0, color=MUTED, linewidth=0.8)
+    else:
+        columns = by_importance(coef)
+        draw_intercept(ax, x, process.intercept[shown][steps])
+    draw_coefficients(ax, problem, x, coef[steps], columns, labelled)
+    ax.autoscale_view()
+    ax.set(xlabel="quantile", xlim=(0, 1), ylabel="slope" if len(linear) else "coefficient")
+    ax.set_title(f"Coefficients at lam = {process.lam:.3g}")
+    add_legend(ax, columns=2)
+    return ax
+
+
+def _linear_columns(problem: Problem, features: Sequence[str | int] | None) -> Ints:
+    read = np.concatenate(
+        [t.features if t.kind == "linear" else np.full(len(t), -1) for t in problem.columns.terms]
+    )
+    if features is None:
+        return np.flatnonzero(read >= 0)
+    wanted = validation.as_features(features, "features", problem.feature_names, problem.X.shape[1])
+    if not np.isin(wanted, read).all():
+        raise ValueError(f"features must all enter the model linearly, unlike some of {features}")
+    return np.flatnonzero(np.isin(read, wanted))
