@@ -1,7 +1,7 @@
 """Checks on what users pass, with errors that name the cause."""
 
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -68,6 +68,22 @@ def as_indices(values: ArrayLike, name: str, length: int) -> Ints:
     if outside.any():
         raise ValueError(f"{name} holds the index {indices[outside][0]}, outside 0 to {length - 1}")
     return indices.astype(np.int64)
+
+
+def as_features(values: ArrayLike, name: str, names: Sequence[Any] | None, count: int) -> Ints:
+    """The indices of distinct features, each given by its name or its index."""
+    features: list[int] = []
+    for given in np.ravel(np.asarray(values, dtype=object)):
+        if not isinstance(given, str):
+            features.extend(as_indices([given], name, count))
+        elif names and given in names:
+            features.append(names.index(given))
+        else:
+            known = f"the columns {names}" if names else "no column names"
+            raise ValueError(f"{name} holds {given!r}, but X has {known}")
+    if len(set(features)) < len(features):
+        raise ValueError(f"{name} holds a feature twice: {values!r}")
+    return np.array(features, dtype=np.int64)
 
 
 def as_generator(seed: Any) -> np.random.Generator:

@@ -12,6 +12,7 @@ from scipy import sparse
 
 import kqpath
 from kqpath.datasets import example1, example2
+from kqpath.solvers.lines import Lines
 
 CURVE, SURFACE = example1(40, random_state=0), example2(40, random_state=0)
 
@@ -64,6 +65,36 @@ def test_linear_columns_are_labelled_by_name():
     assert {"dose", "age"} <= drawn(ax).keys()
 
 
+def test_a_slope_is_named_in_the_path_and_taken_out_of_the_fit():
+    frame = pd.DataFrame({"dose": np.arange(40) % 2, "age": CURVE.X[:, 0]})
+    path = kqpath.solution_path(frame, CURVE.y + 50 * frame["dose"], linear=["dose"])
+    line, fit = drawn(path.plot())["dose"], path.select()
+    assert_allclose(line.get_ydata()[-1], path.at(line.get_xdata()[-1]).linear_coef[0])
+    ax = fit.plot()
+    ages, heights = drawn(ax)["quantile 0.5"].get_data()
+    assert ax.get_xlabel() == "age"
+    assert_allclose(heights, fit.predict(pd.DataFrame({"dose": 0.5, "age": ages})))
+    assert np.ptp(np.asarray(drawn(ax)["data"].get_offsets())[:, 1]) < 25
+
+
+def test_the_process_draws_each_slope_against_the_quantile():
+    frame = pd.DataFrame(SURFACE.X, columns=["dose", "age"])
+    process = kqpath.quantile_path(frame, SURFACE.y, 0, kernel="precomputed")
+    assert {"dose", "age"} <= drawn(process.plot()).keys()
+    lines = drawn(process.plot(features=["age"]))
+    assert "dose" not in lines
+    for level, slope in lines["age"].get_xydata()[::2]:
+        assert slope == process.at(level).coef[1]
+
+
+def test_a_kernel_process_draws_its_intercept_and_has_no_slopes():
+    process = kqpath.quantile_path(CURVE.X, CURVE.y, 0.01, intercept="free")
+    for level, intercept in drawn(process.plot())["intercept"].get_xydata()[::2]:
+        assert intercept == process.at(level).intercept
+    with pytest.raises(ValueError, match="linearly"):
+        process.plot(features=[0])
+
+
 def test_axes_turn_logarithmic_only_over_decades():
     path = kqpath.solution_path(CURVE.X, CURVE.y, bandwidth=1.0)
     assert path.s[-1] > 1e6
@@ -90,12 +121,13 @@ def test_a_million_breakpoints_are_thinned_and_keep_their_extremes():
     s = np.r_[0, np.geomspace(1e-2, 1e6, count - 1)]
     loss = 1 / (1 + s)
     loss[765_432] = 5
-    columns = np.arange(count) // 20  # as a dense matrix, 400 GB
+    columns = np.arange(count) // 20 % 40
     coef = sparse.csr_array((s, columns, np.arange(count + 1)))
     flat = {"lam": loss, "df": np.ones(count, int), "intercept": np.zeros(count)}
     small = kqpath.solution_path(CURVE.X, CURVE.y, max_df=2)
-    path = replace(small, s=s, loss=1 / (1 + s), coef=coef, **flat)
-    path = replace(path, n_released=np.zeros(count, int), basis_dual=sparse.csr_array((count, 40)))
+    path = replace(small, s=s, loss=1 / (1 + s), coefs=Lines.of(coef), **flat)
+    blank = {"lines": Lines.of(sparse.csr_array((count, 40))), "n_released": np.zeros(count, int)}
+    path = replace(path, duals=path.duals._replace(**blank))
     assert len(path.plot(max_s=np.inf).lines[0].get_xdata()) <= 800
     values = path.plot_criterion(lambda *_: loss, max_df=2).lines[0].get_ydata()
     assert len(values) < 1000

@@ -5,13 +5,12 @@ import pickle
 import subprocess
 import sys
 import zipfile
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import kqpath
@@ -67,14 +66,35 @@ def test_round_trip_keeps_every_field(make_path, options, tmp_path):
     loaded = kqpath.load(tmp_path / "saved")
     assert type(loaded) is type(path)
     assert loaded.status is path.status
-    for field in fields(path)[2:]:
-        old, new = getattr(path, field.name), getattr(loaded, field.name)
-        if sparse.issparse(old):
-            old, new = old.toarray(), new.toarray()
-        assert_array_equal(new, old, strict=True)
+    for name in ("s", "lam", "loss", "df", "intercept", "centers", "bandwidth"):
+        assert_array_equal(getattr(loaded, name), getattr(path, name), strict=True)
+    assert_array_equal(loaded.coef.toarray(), path.coef.toarray())
+    for index in range(len(path)):
+        assert_array_equal(loaded.breakpoint(index).dual, path.breakpoint(index).dual)
     assert_array_equal(loaded.predict(NEW), path.predict(NEW))
     assert loaded.select().gap == path.select().gap
     assert repr(loaded) == repr(path)
+
+
+def test_a_long_path_comes_back_from_its_packed_pages(make_path, file):
+    data = example2(600, random_state=0)
+    path = make_path(data.X, data.y, kernel="laplacian", max_df=None)
+    path.save(file)
+    with np.load(file) as members:
+        assert any(name.endswith("words") for name in members)
+    loaded, s = kqpath.load(file), 0.4 * path.s[-1]
+    assert_array_equal(loaded.at(s).predict(NEW), path.at(s).predict(NEW))
+    assert loaded.at(s).gap == path.at(s).gap < 1e-7
+
+
+def test_a_path_in_the_quantile_with_linear_features(file):
+    options = {"linear": [0], "penalty_factor": np.linspace(1, 2, 25)}
+    process = kqpath.quantile_path(DATA.X, DATA.y, 0.01, **options)
+    process.save(file)
+    for loaded in kqpath.load(file), pickle.loads(pickle.dumps(process)):
+        assert_array_equal(loaded.predict(NEW), process.predict(NEW))
+        assert_array_equal(loaded.linear_coef, process.linear_coef)
+        assert loaded.at(0.37).gap == process.at(0.37).gap
 
 
 def test_new_process_predicts_identically(path, file):
@@ -172,7 +192,9 @@ def test_file_cut_short(file, length):
         lambda header, members: members.pop("path/s"),
         lambda header, members: header["content"].pop("loss"),
         lambda header, members: header.pop("version"),
-        lambda header, members: members["path/coef/indices"].fill(10**6),
+        lambda header, members: members["path/coefs/0/ids"].fill(10**6),
+        lambda header, members: members["path/thetas/0/starts"][1:].fill(10**6),
+        lambda header, members: header["content"]["thetas"].clear(),
         lambda header, members: members.update({"path/s": np.array([{}])}),  # needs pickle
     ],
 )

@@ -98,23 +98,13 @@ def refuse_collinear(problem: Problem) -> None:
 
 
 def _linear_features(linear: ArrayLike | None, names: tuple[str, ...] | None, count: int) -> Ints:
-    features: list[int] = []
-    for given in [] if linear is None else np.ravel(np.asarray(linear, dtype=object)):
-        if isinstance(given, str):
-            if given not in (names or ()):
-                known = f"the columns {names}" if names else "no column names"
-                raise ValueError(f"linear holds {given!r}, but X has {known}")
-            features.append((names or ()).index(given))
-        else:
-            features.extend(validation.as_indices([given], "linear", count))
-    if len(set(features)) < len(features):
-        raise ValueError(f"linear holds a feature twice: {linear!r}")
+    features = validation.as_features([] if linear is None else linear, "linear", names, count)
     if len(features) == count:
         raise ValueError(
             "linear holds every feature, which leaves none for the kernel; for a linear model "
             'use quantile_path with kernel="precomputed" and lam=0'
         )
-    return np.array(features, dtype=np.int64)
+    return features
 
 
 def _penalty_factors(penalty_factor: ArrayLike | None, count: int) -> Floats | None:

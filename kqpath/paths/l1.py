@@ -16,7 +16,7 @@ from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from .arguments import make_problem
 from .extent import check_max_df, follow_to
 from .fit import Fit
-from .path import Path, warn_if_out_of_memory
+from .path import Path, warn_if_cut_short
 from .problem import Problem
 
 
@@ -39,13 +39,13 @@ class LoggedCoefficients:
     def linear_coef(self) -> Floats:
         """Breakpoints by the features in `linear`."""
         count = len(self.problem.dictionary)
-        coef = self._all_coef_at(np.arange(len(self.s)))[:, count:].toarray()
+        coef = self.all_coef_at(np.arange(len(self.s)))[:, count:].toarray()
         freeze(coef)
         return coef
 
     def coef_at(self, indices: Ints) -> sparse.csr_array:
         """The coefficients of some breakpoints: breakpoints by centres."""
-        coef = self._all_coef_at(indices)
+        coef = self.all_coef_at(indices)
         return coef[:, : len(self.problem.dictionary)] if len(self.problem.linear) else coef
 
     @cached_property
@@ -53,7 +53,7 @@ class LoggedCoefficients:
         """For each breakpoint, its line in `coefs`."""
         return np.arange(len(self.s))
 
-    def _all_coef_at(self, indices: Ints) -> sparse.csr_array:
+    def all_coef_at(self, indices: Ints) -> sparse.csr_array:
         problem = self.problem
         return self.coefs.take(self._lines[indices], problem.solved_columns, len(problem.columns))
 
@@ -190,7 +190,7 @@ def solution_path(
         df_limit,
         progress,
     )
-    warn_if_out_of_memory(path)
+    warn_if_cut_short(path)
     return path
 
 

@@ -120,6 +120,10 @@ class Path(Solved, ABC):
     def coef_at(self, indices: Ints) -> sparse.csr_array:
         """The coefficients of some breakpoints: breakpoints by centres."""
 
+    def all_coef_at(self, indices: Ints) -> sparse.csr_array:
+        """The same, with the features in `linear` as further columns."""
+        return self.coef_at(indices)
+
     @property
     def quantile(self) -> float:
         return self.problem.quantile
@@ -151,7 +155,7 @@ class Path(Solved, ABC):
         """
         rows = self.problem.check_new_rows(X)
         if s is None and lam is None:
-            return self._predict(rows, self.intercept, self._all_coef_at(np.arange(len(self))))
+            return self._predict(rows, self.intercept, self.all_coef_at(np.arange(len(self))))
         name, values = self._one_of(s, lam)
         if np.ndim(values) == 0:
             return self.at(**{name: np.asarray(values).item()}).predict(rows)
@@ -184,9 +188,6 @@ class Path(Solved, ABC):
             f'  status "{self.status}": {self.status.explanation}'
         )
 
-    def _all_coef_at(self, indices: Ints) -> sparse.csr_array:
-        return self.coef_at(indices)
-
     @staticmethod
     def _one_of(s: Any, lam: Any) -> tuple[str, Any]:
         if (s is None) == (lam is None):
@@ -206,6 +207,6 @@ class Path(Solved, ABC):
         return name, value
 
 
-def warn_if_out_of_memory(path: Path) -> None:
+def warn_if_cut_short(path: Path) -> None:
     if path.status == Status.MAX_MEMORY or path.status.is_failure:
         path.warn_of_early_end(f"s = {path.s[-1]:.6g} and df = {path.df[-1]}", 4)

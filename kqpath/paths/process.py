@@ -75,7 +75,7 @@ class QuantilePath(LoggedCoefficients, Solved):
         rows = self.problem.check_new_rows(X)
         levels = self.quantile if quantile is None else quantile
         distinct, given = np.unique(self._segments(levels), return_inverse=True)
-        values = self._predict(rows, self.intercept[distinct], self._all_coef_at(distinct))
+        values = self._predict(rows, self.intercept[distinct], self.all_coef_at(distinct))
         values.sort(axis=1)
         return values[:, given if np.ndim(levels) else 0]
 

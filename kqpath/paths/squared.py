@@ -11,15 +11,13 @@ from scipy import sparse
 from .. import validation
 from .._types import Floats, Ints, Kernel, freeze
 from ..columns.design import BLOCK_ENTRIES, Design
-from ..solvers.lines import Lines
 from ..solvers.quadratic import Follower
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
-from ..solvers.trace import Duals
 from .arguments import make_problem
 from .extent import check_max_df, follow_to
 from .fit import Fit
 from .gram import check_gram, check_size, gram_design
-from .path import Path, warn_if_out_of_memory
+from .path import Path, warn_if_cut_short
 from .problem import Problem
 
 
@@ -184,24 +182,18 @@ class SquaredNormPath(Path):
         left, right = int(place.left[0]), int(place.right[0])
         names = ("s", "lam", "loss", "df", "intercept")
         fields = {name: getattr(self, name)[: right + 1].copy() for name in names}
-        n_released, n_rows = self.duals.n_released[: right + 1].copy(), len(self.duals.start_side)
-        matrix = self.duals.lines.take(np.arange(right + 1), np.arange(n_rows), n_rows)
-        starts = matrix.indptr[: right + 2].copy()
-        theta, rows = matrix.data[: starts[-1]], matrix.indices[: starts[-1]]
+        n_released = self.duals.n_released[: right + 1].copy()
+        rows, theta = self.duals.lines.line(left)
         if left < right:
-            basis = rows[starts[left] : starts[right]]
-            ends = self._duals(np.array([left, right]))[:, basis]
-            last = ends[0] + place.dual_share[0] * (ends[1] - ends[0])
-            theta = np.concatenate([theta[: starts[right]], last])
-            rows = np.concatenate([rows[: starts[right]], basis])
-            starts[-1] = len(rows)
+            ends = self._duals(np.array([left, right]))[:, rows]
+            theta = ends[0] + place.dual_share[0] * (ends[1] - ends[0])
             fields["s"][-1] = max_s if status == Status.MAX_S else self._norm_at(lam, place)
             fields["lam"][-1], fields["df"][-1] = lam, self._segment_df(left)
             n_released[-1] = n_released[left]
             for name in ("loss", "intercept"):
                 fields[name][-1] = place.blend(getattr(self, name))[0]
-        basis_dual = sparse.csr_array((theta, rows, starts), shape=(right + 1, matrix.shape[1]))
-        duals = self.duals._replace(lines=Lines.of(basis_dual), n_released=n_released)
+        lines = self.duals.lines.ending_with(right, rows, theta)
+        duals = self.duals._replace(lines=lines, n_released=n_released)
         return replace(self, status=status, duals=duals, **fields)
 
 
@@ -264,7 +256,7 @@ def squared_norm_path(
         df_limit,
         progress,
     )
-    warn_if_out_of_memory(path)
+    warn_if_cut_short(path)
     return path
 
 
@@ -280,7 +272,6 @@ def start_follower(problem: Problem, max_memory: float = DEFAULT_MAX_MEMORY) -> 
 
 def collect_path(problem: Problem, follower: Follower, status: Status) -> SquaredNormPath:
     """The path so far of a follower from `start_follower`. The follower can still go on."""
-    s, lam, loss, df, intercept, basis_dual, *releases = follower.trace()
-    duals = Duals._make([Lines.of(basis_dual), *releases])
+    s, lam, _, loss, df, intercept, _, duals = follower.trace()
     path = SquaredNormPath(problem, status, s, df, intercept, duals, lam, loss)
     return path._ended_at(*follower.limits) if status in (Status.MAX_S, Status.MIN_LAM) else path

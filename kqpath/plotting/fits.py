@@ -1,5 +1,6 @@
 """A fit over its data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from .._types import Floats, Ints
 from ..columns.geometry import weighted_sample
+from ..columns.terms import Dictionary
 from ..paths.fit import Fit
 from .style import ACCENT, INK, MUTED, add_legend, prepare
 
@@ -21,6 +23,8 @@ def plot_fit(
 ) -> Axes:
     """Draw a curve for one feature, a surface for two, and otherwise y against the fit.
 
+    Features in `linear` do not count. Beside a curve or a surface, they are held at their means.
+
     Parameters
     ----------
     data : bool
@@ -30,6 +34,9 @@ def plot_fit(
     **style
         For matplotlib's line (such as color or label), or its filled contours (such as cmap).
     """
+    kernel = fit.problem.dictionary.terms[0]
+    is_adjusted = len(fit.problem.linear) > 0 and kernel.width in (1, 2)
+    fit = _at_linear_means(fit) if is_adjusted else fit
     ax, problem = prepare(ax), fit.problem
     present = np.flatnonzero(problem.sample_weight)
     rows = _thinned(fit, present) if data else present[:0]
@@ -38,8 +45,26 @@ def plot_fit(
     has_centers = any(term.width for term in problem.dictionary.terms)
     draw = {1: _curve, 2: _surface}.get(problem.X.shape[1] * has_centers, _against_fit)
     draw(ax, fit, rows, label if data else None, marks, style)
+    if is_adjusted and kernel.width == 1:
+        ax.set_ylabel("y, with the linear features at their means")
     add_legend(ax)
     return ax
+
+
+def _at_linear_means(fit: Fit) -> Fit:
+    """The same fit and residuals, on the kernel's features alone."""
+    problem, (kernel,) = fit.problem, fit.problem.dictionary.terms
+    trend = problem.X[:, problem.linear] @ fit.linear_coef
+    mean, names = np.average(trend, weights=problem.sample_weight), problem.feature_names
+    problem = replace(
+        problem,
+        X=problem.X[:, kernel.features],
+        y=problem.y - trend + mean,
+        dictionary=Dictionary((replace(kernel, features=np.arange(kernel.width)),)),
+        feature_names=names and tuple(names[feature] for feature in kernel.features),
+        linear=problem.linear[:0],
+    )
+    return replace(fit, problem=problem, intercept=fit.intercept + mean, linear_coef=np.empty(0))
 
 
 def _curve(ax: Axes, fit: Fit, rows: Ints, label: str | None, marks: bool, style: dict) -> None:

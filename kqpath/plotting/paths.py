@@ -4,19 +4,17 @@ from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from scipy import sparse
 
 from .. import validation
 from .._types import Floats, Ints
 from ..paths.fit import Fit
 from ..paths.path import Path
-from ..paths.problem import Problem
 from ..selection import Criterion
-from .style import ACCENT, INK, MUTED, add_legend, prepare
+from .coefficients import by_importance, draw_coefficients, draw_intercept
+from .style import ACCENT, MUTED, add_legend, prepare
 
 _SAMPLES = 400  # about one for each pixel
-_MAX_LINES = 300
 _WIDE_RANGE = 15.0  # a ratio beyond which a linear axis hides the start of the path
 
 
@@ -34,10 +32,9 @@ def plot_path(
         Draw up to this budget, which may be infinite. The default is twice the end of the range
         that `select` searches.
     labelled : int
-        How many coefficients get a colour and a label: those with the largest average share
-        of the L1 norm. The next 300 are grey.
+        How many coefficients get a colour and a label: the features in `linear`, and then those
+        with the largest average share of the L1 norm. The next 300 are grey.
     """
-    labelled = int(validation.check_nonnegative(labelled, "labelled"))
     knots, chosen = _knots(path), path.select()
     assert chosen.selection is not None
     if max_s is None:
@@ -50,19 +47,16 @@ def plot_path(
         middle = max(middle, min(time, end) / 2)
     times = _sample(knots, _scale_x(ax, path, middle, end), end)
     blend, used = _interpolation(knots, times)
-    coef, intercept = blend @ path.coef_at(used), blend @ path.intercept[used]
-    columns = _by_importance(coef)[: labelled + _MAX_LINES]
-    x, lines = _on_axis(path, times), coef[:, columns].toarray().T
+    coef, intercept = blend @ path.all_coef_at(used), blend @ path.intercept[used]
+    slopes, x = np.arange(len(path.problem.dictionary), coef.shape[1]), _on_axis(path, times)
+    columns = np.r_[slopes, by_importance(coef[:, : len(path.problem.dictionary)])]
 
-    others = [np.column_stack([x, line]) for line in lines[labelled:]]
-    opacity = 0.7 if len(others) < 40 else 0.3
-    ax.add_collection(LineCollection(others, colors=MUTED, linewidths=0.6, alpha=opacity))
-    ax.plot(x, intercept, color=INK, linewidth=2, label="intercept", zorder=3)
-    for column, line in zip(columns[:labelled], lines, strict=False):
-        ax.plot(x, line, linewidth=1.5, label=column_name(path.problem, column))
+    draw_intercept(ax, x, intercept)
+    lines = draw_coefficients(ax, path.problem, x, coef, columns, labelled)[len(slopes) :]
     if times[0] <= time <= end:
         label = f"GACV: {_position(chosen)}"
-        ax.axvline(_on_axis(path, time), color=ACCENT, linewidth=1, linestyle=":", label=label)
+        place = float(_on_axis(path, time))
+        ax.axvline(place, color=ACCENT, linewidth=1, linestyle=":", label=label)
     later = times >= middle
     penalized = lines if path.problem.free_intercept else np.vstack([lines, intercept])
     _scale_y(ax, np.abs(penalized[:, later]).max(axis=0, initial=0), np.abs(intercept).max())
@@ -106,15 +100,6 @@ def plot_criterion(
 
 def _position(fit: Fit) -> str:
     return f"s = {fit.s:.3g}" if fit.penalty == "l1" else f"lam = {fit.lam:.3g}"
-
-
-def column_name(problem: Problem, column: int) -> str:
-    """A linear column by its feature's name, and any other by its coefficient's index."""
-    if names := problem.feature_names:
-        term = next(filter(len, problem.dictionary.take(np.array([column])).terms))
-        if term.kind == "linear":
-            return names[term.features[0]]
-    return rf"$\alpha_{{{column}}}$"
 
 
 def _knots(path: Path) -> Floats:
@@ -186,14 +171,6 @@ def _interpolation(knots: Floats, times: Floats) -> tuple[sparse.csr_array, Ints
     used, columns = np.unique(np.r_[np.floor(place), np.ceil(place)], return_inverse=True)
     rows = np.tile(np.arange(len(times)), 2)
     return sparse.csr_array((np.r_[1 - share, share], (rows, columns))), used.astype(np.int64)
-
-
-def _by_importance(coef: sparse.csr_array) -> Ints:
-    """The columns that are ever active, by their falling average share of the L1 norm."""
-    size = abs(coef)
-    norms = size.sum(axis=1)
-    share = np.divide(1, norms, out=np.zeros(len(norms)), where=norms > 0) @ size
-    return np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
 
 
 def _envelope(values: Floats, cuts: Ints, keep: list[int]) -> Ints:

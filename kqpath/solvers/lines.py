@@ -64,6 +64,15 @@ class Lines:
         matrix = sparse.vstack(blocks or [sparse.csr_array((0, width))], format="csr")
         return matrix if (np.diff(indices) >= 0).all() else matrix[np.argsort(order)]
 
+    def ending_with(self, index: int, ids: np.ndarray, values: Floats) -> Self:
+        """The lines before `index`, and then this one."""
+        number = int(self._firsts.searchsorted(index, side="right")) - 1
+        starts, old_ids, old_values = self._open(number)
+        starts = starts[: index - self._firsts[number] + 1]
+        entries = np.append(old_ids[: starts[-1]], ids), np.append(old_values[: starts[-1]], values)
+        last = Page(np.append(starts, len(entries[0])), *entries)
+        return type(self)((*self.pages[:number], last))
+
     @cached_property
     def _firsts(self) -> Ints:
         return np.cumsum([0, *(len(page.starts) - 1 for page in self.pages)])

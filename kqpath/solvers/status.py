@@ -66,3 +66,5 @@ class Outcome(IntEnum):
     COLUMNS_EXPIRED = 14
     DRIFTED = 15
     MAX_MEMORY = 16
+    NEEDS_VERDICT = 17
+    INDEFINITE = 18

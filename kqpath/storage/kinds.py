@@ -59,7 +59,7 @@ def load(file: File, kernel: KernelFunction | None = None) -> Any:
     if kernel is not None and not callable(kernel):
         raise TypeError(f"kernel must be the function that was used in fitting, not {kernel!r}")
     saved = read_archive(file)
-    with reporting_damage(file, KeyError):
+    with reporting_damage(file, LookupError):
         _require_known(saved, file)
         return decode(saved, kernel)
 

@@ -11,6 +11,7 @@ from ..paths.path import Solved
 from ..paths.process import QuantilePath
 from ..paths.squared import SquaredNormPath
 from ..solvers.lines import Lines, PackedPage, Page
+from ..solvers.packing import EMPTY
 from ..solvers.status import Status
 from ..solvers.trace import Duals
 from . import problems
@@ -41,11 +42,12 @@ def encode(path: Solved) -> Record:
 
 def decode(record: Record, kernel: KernelFunction | None) -> Any:
     kind, names = _KINDS[record["penalty"]]
-    fields = pick(record, names)
+    fields, problem = pick(record, names), problems.decode(record["problem"], kernel)
+    n_lines, n_rows = len(record["n_released"]), len(record["start_side"])
     if kind is not SquaredNormPath:
-        fields["coefs"] = _decode_lines(record["coefs"])
-    duals = Duals(_decode_lines(record["thetas"]), **pick(record, _RELEASES))
-    problem = problems.decode(record["problem"], kernel)
+        n_columns = len(problem.solved_columns) + 1  # with the intercept
+        fields["coefs"] = _decode_lines(record["coefs"], n_lines, n_columns)
+    duals = Duals(_decode_lines(record["thetas"], n_lines, n_rows), **pick(record, _RELEASES))
     return kind(problem, Status(record["status"]), duals=duals, **fields)
 
 
@@ -65,10 +67,21 @@ def _encode_lines(lines: Lines) -> list[Record]:
     return [pick(page, _PAGE if isinstance(page, Page) else _PACKED_PAGE) for page in lines.pages]
 
 
-def _decode_lines(pages: list[Record]) -> Lines:
-    return Lines(
-        tuple(
-            PackedPage(**pick(page, _PACKED_PAGE)) if "words" in page else Page(**pick(page, _PAGE))
-            for page in pages
-        )
-    )
+def _decode_lines(pages: list[Record], n_lines: int, n_ids: int) -> Lines:
+    """Checked, since compiled code trusts the offsets."""
+    if sum(len(page["starts"]) - 1 for page in pages) != n_lines:
+        raise IndexError(f"the pages do not hold {n_lines} lines")
+    return Lines(tuple(_decode_page(page, n_ids) for page in pages))
+
+
+def _decode_page(page: Record, n_ids: int) -> Page | PackedPage:
+    starts = page["starts"]
+    is_sound = starts[0] == 0 and (np.diff(starts) >= 0).all()
+    if "words" in page:  # an entry takes several bits
+        is_sound &= len(page["words"]) >= 2 and starts[-1] <= 64 * len(page["words"])
+    else:
+        is_sound &= starts[-1] == len(page["ids"]) == len(page["values"])
+        is_sound &= ((page["ids"] >= EMPTY) & (page["ids"] < n_ids)).all()
+    if not is_sound:
+        raise IndexError("a page points outside its arrays")
+    return PackedPage(**pick(page, _PACKED_PAGE)) if "words" in page else Page(**pick(page, _PAGE))

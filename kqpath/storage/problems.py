@@ -7,16 +7,8 @@ from ..paths.problem import Problem
 from . import dictionaries
 from .archive import Record, pick
 
-_FIELDS: tuple[str, ...] = (
-    "X",
-    "y",
-    "sample_weight",
-    "quantile",
-    "free_intercept",
-    "candidates",
-    "centers",
-)
-_FIELDS += ("prices", "linear")
+_DATA = ("X", "y", "sample_weight")
+_FIELDS = (*_DATA, "quantile", "free_intercept", "candidates", "centers", "prices", "linear")
 
 
 def encode(problem: Problem) -> Record:

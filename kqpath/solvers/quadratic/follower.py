@@ -1,37 +1,23 @@
 """The Python driver: it owns the arrays, starts the path and serves the jitted loop."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy import sparse
 
-from ..._types import Floats, Ints
+from ..._types import Floats
 from ...columns.design import Design
 from ...columns.geometry import typical_residual
-from ...compiled.vectors import EPSILON
+from ...compiled.vectors import EPSILON, record
 from ...progress import SILENT, Progress
-from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Status
-from . import ending, memory, start
+from ..log import Journal
+from ..start import check_loss, constant_fit
+from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Outcome, Status
+from ..trace import Trace
+from . import ending, start
 from .loop import advance
-from .state import GAP_SHARE, SCALARS, Data, Iterate, Signal
+from .state import GAP_SHARE, SCALARS, Basis, Data, Iterate
 
 # Multiplications in one call of the loop: some tens of milliseconds, so Ctrl-C stays prompt.
 _BATCH_WORK = 200_000_000
-
-
-class Trace(NamedTuple):
-    """The breakpoints so far. `Path` describes the fields."""
-
-    s: Floats
-    lam: Floats
-    loss: Floats
-    df: Ints
-    intercept: Floats
-    basis_dual: sparse.csr_array
-    start_side: np.ndarray
-    released_row: np.ndarray
-    released_side: np.ndarray
-    n_released: Ints
+_FIRST_BASIS = 32
 
 
 class Follower:
@@ -50,7 +36,7 @@ class Follower:
         max_memory: float = DEFAULT_MAX_MEMORY,
     ):
         self._design, self._max_memory = design, max_memory
-        self._scalars = np.zeros(1, SCALARS)
+        self._scalars = record(SCALARS)
         now = self._now = self._scalars[0]
         diagonal = start.diagonal(design)
         offset = (float(diagonal @ weights) or 1.0) if free_intercept else 1.0
@@ -59,13 +45,13 @@ class Follower:
         now["offset"], now["largest_root"] = offset, roots.max()
         now["entering"] = now["is_last"] = -1
 
-        self._start = start.constant_fit(y, weights, quantile, free_intercept)
-        self._data = Data(y - self._start.intercept, weights, roots)
-        self._point = Iterate(self._start.theta, self._start.side, *np.zeros((2, len(y))))
-        self._basis, self._log = memory.allocate(len(y))
-        now["allowed_gap"] = GAP_SHARE * PROMISED_GAP * self._start.scale
-        self._start_side = np.empty(0, dtype=np.int8)
-        self._out_of_memory = False
+        constant = self._start = constant_fit(y, weights, quantile, free_intercept)
+        self._data = Data(y - constant.intercept, weights, roots)
+        self._point = Iterate(constant.theta, constant.side.copy(), *np.zeros((2, len(y))))
+        self._basis = Basis.empty(min(len(y), _FIRST_BASIS), len(y))
+        # The first run starts it again, once it has settled the sides of the tied rows.
+        self._journal, self._has_started = Journal(constant.side), False
+        now["allowed_gap"] = GAP_SHARE * PROMISED_GAP * constant.scale
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -82,71 +68,57 @@ class Follower:
         """Go on to the first breakpoint that reaches a limit. Call again with looser ones."""
         now = self._now
         now["max_df"], now["max_s"], now["min_lam"] = max_df, max_s, min_lam
-        if now["n_points"] == 0:
+        if not self._has_started:
             self._leave_infinity(bar)
-        first = self._log.points[0]
-        if first["df"] >= max_df:
+        if self._journal.log.points[0]["df"] >= max_df:
             return Status.MAX_DF
-        if self._out_of_memory:
-            return Status.MAX_MEMORY
-        signal = self._follow(self._data, bar)
-        return Status.MAX_MEMORY if self._out_of_memory else Status[signal.name]
+        return Status[self._follow(self._data, bar).name]
 
     def trace(self) -> Trace:
-        """A copy of the breakpoints so far."""
-        log, points = self._log, self._log.points[: self._now["n_points"]]
-        s, lam, loss, df, n_released = (
-            points[name].copy() for name in ("s", "lam", "loss", "df", "n_released")
-        )
-        if lam[-1] == 0 and self._has_no_loss():
-            loss[-1] = 0.0
-        starts = np.concatenate([[0], points["n_entries"]])
-        starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
-        entries = (log.theta[: starts[-1]].copy(), log.rows[: starts[-1]].copy(), starts)
-        releases = log.releases[: n_released[-1]]
-        return Trace(
-            s,
-            lam,
-            loss,
-            df,
-            intercept=points["intercept"] + self._start.intercept,
-            basis_dual=sparse.csr_array(entries, shape=(len(points), len(self._data.y))),
-            start_side=self._start_side,
-            released_row=np.abs(releases) - 1,
-            released_side=np.sign(releases).astype(np.int8),
-            n_released=n_released,
-        )
+        """The breakpoints so far. They have no coefficients, which follow from the duals."""
+        trace = self._journal.trace()
+        if trace.lam[-1] == 0 and self._has_no_loss():
+            trace.loss[-1] = 0.0
+        return trace._replace(intercept=trace.intercept + self._start.intercept)
 
-    def _follow(self, data: Data, bar: Progress) -> Signal:
+    def _follow(self, data: Data, bar: Progress) -> Outcome:
         now = self._now
         while True:
             pivots = _BATCH_WORK // (len(data.y) * (len(self._basis.rows) + 8)) + 1
-            arrays = (data, self._point, self._basis, self._log, self._scalars)
-            signal = Signal(advance(self._design.source, *arrays, pivots))
-            if signal == Signal.NEEDS_LINE:
-                self._load_line(now["entering"])
-            elif signal == Signal.NEEDS_REFRESH:
-                self._refresh()
-            elif signal == Signal.NEEDS_VERDICT:
-                now["is_last"] = self._has_no_loss() or ending.vanishes_at_zero(
-                    self._design, data, self._point, self._basis, now
-                )
-            elif signal == Signal.NEEDS_ROOM:
-                grown = memory.grow(self._basis, self._log, now, self._max_memory)
-                if grown is None:
-                    self._out_of_memory = True
-                    return signal
-                self._basis, self._log = grown
-            elif signal == Signal.INDEFINITE:
-                raise ValueError(start.NOT_SEMIDEFINITE)
-            elif signal != Signal.RUNNING:
-                return signal
-            bar.show(int(now["n_points"]), lam=now["mu"] / 2, df=int(now["n_basis"]))
+            arrays = (data, self._point, self._basis, self._journal.log, self._scalars)
+            match outcome := Outcome(advance(self._design.source, *arrays, pivots)):
+                case Outcome.RUNNING:
+                    pass
+                case Outcome.NEEDS_LINE:
+                    self._load_line(now["entering"])
+                case Outcome.DRIFTED:
+                    self._refresh()
+                case Outcome.NEEDS_VERDICT:
+                    now["is_last"] = self._has_no_loss() or ending.vanishes_at_zero(
+                        self._design, data, self._point, self._basis, now
+                    )
+                case Outcome.NEEDS_ROOM:
+                    self._make_room()
+                case Outcome.INDEFINITE:
+                    raise ValueError(start.NOT_SEMIDEFINITE)
+                case _:
+                    return outcome
+            bar.show(len(self._journal), lam=now["mu"] / 2, df=int(now["n_basis"]))
+
+    def _make_room(self) -> None:
+        """Enlarge whatever is full, or end the path if that would pass max_memory."""
+        size, (capacity, n_rows) = int(self._now["n_basis"]), self._basis.lines.shape
+        wider = capacity if size < capacity else min(size + size // 2, n_rows)
+        if 8 * wider * (n_rows + wider) + self._journal.nbytes > self._max_memory:
+            self._now["ending"] = Outcome.MAX_MEMORY
+            return
+        if wider > capacity:
+            self._basis = self._basis.widened(wider)
+        self._journal.make_room(size + 1)
 
     def _has_no_loss(self) -> bool:
         """Whether the loss at the last breakpoint is 0, to within the allowed gap."""
-        now = self._now
-        return bool(self._log.points[now["n_points"] - 1]["loss"] <= now["allowed_gap"] / 2)
+        return bool(self._journal.last["loss"] <= self._now["allowed_gap"] / 2)
 
     def _load_line(self, row: int) -> None:
         slot = self._basis.slots[self._now["n_basis"]]
@@ -163,14 +135,18 @@ class Follower:
     def _leave_infinity(self, bar: Progress) -> None:
         """Find the duals of the first segment, log s = 0, and go to that segment's end."""
         now, point, data = self._now, self._point, self._data
+        row, n_tied = self._start.row, len(self._start.tied)
+        if n_tied == len(data.y):  # nothing to fit: theta = 0 is optimal for every lam
+            point.theta[:], point.side[:], row, n_tied = 0.0, 0.0, -1, 0
         self._refresh()
-        if (row := self._start.pivot_row) >= 0:
+        if row >= 0:
             self._load_line(row)
             self._basis.rows[0], self._basis.factor[0, 0] = row, data.roots[row]
             now["n_basis"], now["n_slots"], now["level"] = 1, 1, -point.fit[row]
             point.fit[:] += now["level"]
-        if self._start.tie_breaker is not None:
-            self._resolve_ties(self._start.tie_breaker, bar)
+            point.side[row] = 0.0
+        if n_tied > now["free_intercept"]:
+            self._resolve_ties(start.tie_breaker(self._start), bar)
         self._log_constant_fit()
 
         dual = data.weights * point.theta
@@ -193,14 +169,17 @@ class Follower:
         now["mu"], now["scale"] = start.first_arrival(tie_breaker, self._point.fit), 1.0
         if now["mu"] > 0:
             now["resolving_ties"] = True
-            self._follow(self._data._replace(y=tie_breaker), bar)
-            now["resolving_ties"], now["ending"], now["stalls"] = False, Signal.RUNNING, 0
+            if self._follow(self._data._replace(y=tie_breaker), bar) != Outcome.MAX_MEMORY:
+                now["ending"] = Outcome.RUNNING  # whatever is left of the ties enters the floor
+            now["resolving_ties"], now["stalls"] = False, 0
             self._refresh()
 
     def _log_constant_fit(self) -> None:
-        now, log = self._now, self._log
-        rows = self._basis.rows[: now["n_basis"]]
-        log.rows[: len(rows)], log.theta[: len(rows)] = rows, self._point.theta[rows]
-        log.points[0] = (0.0, np.inf, self._start.loss, 0.0, now["free_intercept"], len(rows), 0)
-        now["n_points"] = 1
-        self._start_side = self._point.side.astype(np.int8)
+        now, data = self._now, self._data
+        journal, rows = Journal(self._point.side), self._basis.rows[: now["n_basis"]]
+        journal.make_room(len(rows) + 1)
+        journal.set_last_lines([(rows[:0], np.empty(0)), (rows, self._point.theta[rows])], (0, 0))
+        first = journal.last
+        first["lam"], first["df"] = np.inf, now["free_intercept"]
+        first["loss"] = check_loss(data.y, now["quantile"], data.weights)
+        self._journal, self._has_started = journal, True

@@ -7,25 +7,20 @@ import numpy as np
 from ...compiled.evaluate import EXTERNAL, Source, fill_row
 from ...compiled.jit import entry, step
 from ...compiled.vectors import EPSILON, bits, from_bits
+from ..log import Log, add_release, has_room
+from ..status import Outcome
 from .basis import append, find_direction, remove, rounding
 from .events import current_mass, lowest_mu, next_arrival, next_release
-from .log import has_room, record
-from .state import (
-    DRIFT_TOLERANCE,
-    NEGLIGIBLE_STEP,
-    SIDE_TOLERANCE,
-    Basis,
-    Data,
-    Iterate,
-    Log,
-    Signal,
-)
+from .record import record
+from .state import DRIFT_TOLERANCE, NEGLIGIBLE_STEP, SIDE_TOLERANCE, Basis, Data, Iterate
 
 # Pivots at one point, for each row, after which rounding is taken to have caused a cycle.
 _STALLS_PER_ROW = 50
 # Longer segments are taken in strides, or mu - fall would cancel, and rounding that was
 # harmless at the top would not be refreshed in time.
 _LONGEST_STRIDE = 256.0
+# The floor on mu is an estimate. A gap that fails within this factor of it is the normal end.
+_NEAR_THE_FLOOR = 100.0
 
 
 @entry
@@ -38,33 +33,33 @@ def advance(
     scalars: np.ndarray,
     max_pivots: int,
 ) -> int:
-    """Follow the path until Python is needed, and return the Signal that says why."""
+    """Follow the path until Python is needed, and return the Outcome that says why."""
     now = scalars[0]
     for _ in range(max_pivots):
         if now.entering >= 0:
             if not append(data, basis, now, now.entering):
-                return Signal.INDEFINITE.value
+                return Outcome.INDEFINITE.value
             point.side[now.entering], now.entering = 0.0, -1
             now.df = max(now.df, now.n_basis)
         if not now.resolving_ties:
-            signal = _record_and_check_limits(data, point, basis, log, now)
-            if signal != Signal.RUNNING.value:
-                return signal
-        if now.ending != Signal.RUNNING.value:
+            outcome = _record_and_check_limits(data, point, basis, log, now)
+            if outcome != Outcome.RUNNING.value:
+                return outcome
+        if now.ending != Outcome.RUNNING.value:
             return now.ending
-        if not has_room(log, now) or now.n_basis == len(basis.rows) < len(data.y):
-            return Signal.NEEDS_ROOM.value
+        if not has_room(log, now.n_basis + 1) or now.n_basis == len(basis.rows) < len(data.y):
+            return Outcome.NEEDS_ROOM.value
         now.mass = current_mass(data, point)
         if now.drift > max(DRIFT_TOLERANCE * now.scale * now.mu, rounding(now)):
-            return Signal.NEEDS_REFRESH.value
+            return Outcome.DRIFTED.value
         if not _take_step(data, point, basis, log, now):
-            return Signal.NEEDS_VERDICT.value
+            return Outcome.NEEDS_VERDICT.value
         if now.entering >= 0:
             if source.terms[0, 0] == EXTERNAL:
-                return Signal.NEEDS_LINE.value
+                return Outcome.NEEDS_LINE.value
             line = basis.lines[basis.slots[now.n_basis]]
             fill_row(source, now.entering, 0, line)
-    return Signal.RUNNING.value
+    return Outcome.RUNNING.value
 
 
 @step
@@ -72,15 +67,17 @@ def _record_and_check_limits(
     data: Data, point: Iterate, basis: Basis, log: Log, now: np.record
 ) -> int:
     if now.unrecorded and not record(data, point, basis, log, now):
-        now.unrecorded, now.ending = False, Signal.PRECISION.value
-    latest = log.points[now.n_points - 1]
+        is_normal = now.mu < _NEAR_THE_FLOOR * lowest_mu(data, point, basis, now, 0.0)
+        now.ending = Outcome.PRECISION.value if is_normal else Outcome.BREAKDOWN.value
+        now.unrecorded = False
+    latest = log.points[log.counts[0].n_points - 1]
     if latest.lam == 0:
-        return Signal.COMPLETE.value
+        return Outcome.COMPLETE.value
     if latest.lam <= now.min_lam:
-        return Signal.MIN_LAM.value
+        return Outcome.MIN_LAM.value
     if latest.s >= now.max_s:
-        return Signal.MAX_S.value
-    return Signal.MAX_DF.value if latest.df >= now.max_df else Signal.RUNNING.value
+        return Outcome.MAX_S.value
+    return Outcome.MAX_DF.value if latest.df >= now.max_df else Outcome.RUNNING.value
 
 
 @step
@@ -89,15 +86,19 @@ def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.recor
     find_direction(data, point, basis, now)
     release, position = next_release(data, point, basis, now)
     fall, row = next_arrival(data, point, now, min(release, now.mu))
-    ending, floor = Signal.PRECISION.value, lowest_mu(data, point, basis, now, fall)
+    ending, floor = Outcome.PRECISION.value, lowest_mu(data, point, basis, now, fall)
     if now.resolving_ties:
-        ending, floor = Signal.TIES_RESOLVED.value, rounding(now) / 4
+        ending, floor = Outcome.FLOOR.value, rounding(now) / 4
     elif now.mu - fall <= floor and now.is_last < 0:
         return False
 
     if now.is_last > 0:
         _move(data, point, basis, now, now.mu)
-    elif now.stalls > _STALLS_PER_ROW * len(data.y) or not (now.mu > floor and fall >= 0):
+    elif now.stalls > _STALLS_PER_ROW * len(data.y):
+        now.ending = Outcome.STALLED.value
+    elif not fall >= 0:
+        now.ending = Outcome.BREAKDOWN.value
+    elif not now.mu > floor:
         now.ending = ending
     elif max(now.mu - fall, floor) * _LONGEST_STRIDE < now.mu:
         _move(data, point, basis, now, now.mu - 2 * now.mu / _LONGEST_STRIDE)
@@ -148,9 +149,8 @@ def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float)
 
 @step
 def _release(point: Iterate, basis: Basis, log: Log, now: np.record, position: int) -> None:
-    row, side = basis.rows[position], -1 if basis.slope[position] > 0 else 1
+    row, side = basis.rows[position], -1.0 if basis.slope[position] > 0 else 1.0
     point.side[row], point.theta[row] = side, now.quantile - (side < 0)
     remove(basis, now, position)
     if not now.resolving_ties:
-        log.releases[now.n_released] = (row + 1) * side
-        now.n_released += 1
+        add_release(log, row, side)

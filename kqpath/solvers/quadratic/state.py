@@ -1,7 +1,6 @@
 """The solver's arrays and tolerances."""
 
-from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,23 +17,6 @@ NEGLIGIBLE_STEP = 1e-12
 
 GAP_SHARE = 0.4
 """The share of the promised gap for the measured gap, and again for the rounding of K u."""
-
-
-class Signal(IntEnum):
-    """Why the jitted loop returned."""
-
-    RUNNING = 0
-    NEEDS_LINE = 1
-    NEEDS_ROOM = 2
-    NEEDS_REFRESH = 3
-    NEEDS_VERDICT = 4
-    TIES_RESOLVED = 5
-    INDEFINITE = 6
-    COMPLETE = 7
-    PRECISION = 8
-    MAX_DF = 9
-    MAX_S = 10
-    MIN_LAM = 11
 
 
 class Data(NamedTuple):
@@ -64,20 +46,24 @@ class Basis(NamedTuple):
     slope: Floats  # du / dmu
     work: Floats  # two scratch vectors
 
+    @classmethod
+    def empty(cls, capacity: int, n_rows: int) -> Self:
+        return cls(
+            rows=np.zeros(capacity, dtype=np.int64),
+            slots=np.arange(capacity, dtype=np.int64),
+            lines=np.empty((capacity, n_rows)),
+            factor=np.zeros((capacity, capacity)),
+            slope=np.zeros(capacity),
+            work=np.zeros((2, capacity)),
+        )
 
-class Log(NamedTuple):
-    """The breakpoints so far."""
+    def widened(self, capacity: int) -> Self:
+        size, n_rows = self.lines.shape
+        wider = self.empty(capacity, n_rows)
+        wider.rows[:size], wider.slots[:size] = self.rows, self.slots
+        wider.lines[:size], wider.factor[:size, :size] = self.lines, self.factor
+        return wider
 
-    points: np.ndarray  # of POINT
-    rows: np.ndarray  # the basis after each breakpoint, end to end
-    theta: Floats  # of those rows
-    releases: Ints  # (row + 1) * side, for each row that left the basis
-
-
-POINT = np.dtype(
-    [(name, np.float64) for name in ("s", "lam", "loss", "intercept")]
-    + [(name, np.int64) for name in ("df", "n_entries", "n_released")]
-)
 
 SCALARS = np.dtype(
     [
@@ -104,9 +90,7 @@ SCALARS = np.dtype(
         ("moved", np.int64),  # since the last record
         ("unrecorded", np.int64),
         ("df", np.int64),  # the largest basis at this point
-        ("n_points", np.int64),
-        ("n_released", np.int64),
         ("is_last", np.int64),  # whether this segment ends the path: 1, 0, or -1 if not known
-        ("ending", np.int64),  # the Signal with which the path has ended, or RUNNING
+        ("ending", np.int64),  # the Outcome with which the path has ended, or RUNNING
     ]
 )
