@@ -112,8 +112,12 @@ class Journal:
                 released_side=enlarged(log.released_side, 2 * length),
             )
         self.log = log
-        if max(last["coef_end"], last["dual_end"]) + _LINES_PER_PAGE // 2 * width > len(log.ids[0]):
-            self._turn_page(max(_SMALLEST_PAGE, _LINES_PER_PAGE * width))
+        used, capacity = max(last["coef_end"], last["dual_end"]), log.ids.shape[1]
+        if used + _LINES_PER_PAGE // 2 * width > capacity:
+            if used > capacity // 2:
+                self._turn_page()
+            if _LINES_PER_PAGE * width > capacity:
+                self._widen(_LINES_PER_PAGE * width * 5 // 4)
 
     def repeat_last(self) -> None:
         """Add a copy of the last point."""
@@ -172,16 +176,18 @@ class Journal:
         errors = self._errors(float(s.min()), float(s.max()), width)
         return [page.packed(error) for page, error in zip(pages, errors, strict=True)]
 
-    def _turn_page(self, capacity: int) -> None:
+    def _turn_page(self) -> None:
         """Pack every point but the last."""
         if len(self) - 1 > self._n_packed:
             for pages, page in zip(self._pages, self._packed(len(self) - 1), strict=True):
                 pages.append(page)
         self._n_packed, lines = len(self) - 1, self._last_lines()
-        if capacity > len(self.log.ids[0]):
-            ids, values = _buffers(capacity + capacity // 4)
-            self.log = self.log._replace(ids=ids, values=values)
         self.set_last_lines(lines, (0, 0))
+
+    def _widen(self, capacity: int) -> None:
+        (ids, values), used = _buffers(capacity), max(self.last["coef_end"], self.last["dual_end"])
+        ids[:, :used], values[:, :used] = self.log.ids[:, :used], self.log.values[:, :used]
+        self.log = self.log._replace(ids=ids, values=values)
 
     def _last_lines(self) -> list[tuple[np.ndarray, Floats]]:
         last, log = self.last, self.log

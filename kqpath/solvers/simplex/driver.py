@@ -24,7 +24,7 @@ from .tolerances import MEASURED_GAP, ROUNDED_RESIDUAL, SMALL_LOSS, TIES
 _BATCH_WORK = 10**8
 # Pivots on the program's own matrix between two looks at whether a tableau would be quicker.
 _REVIEW_PIVOTS = 256
-_TABLEAU_MEMORY = 1 / 4  # of max_memory
+_TABLEAU_MEMORY = 0.8  # of max_memory
 # A tableau's stretch is expected to last this many times the last one, and this share of the rest.
 _HORIZON, _NEAREST_HORIZON = 1.5, 0.01
 # In pivots. A stretch that fails is tried again, shorter by the last factor.
@@ -276,6 +276,7 @@ class Driver:
         price = np.where(vertex.coef_sign > 0, *prices[:, vertex.columns])
         spent = float((np.abs(vertex.coef) * price).sum())
         state["s"] = max(spent, state["s"] * self.settings["lam_rate"])
+        state["travel"] = state["s"] if self.settings["lam_rate"] else state["travel"]
         state["magnitude"], state["n_active"] = np.abs(vertex.coef).sum(), len(vertex.columns)
         state["excess"] = max(self._program.slope(start.correlation) - state["lam"], 0.0)
         state["drift"], state["vacant"], state["unloaded"] = 0.0, -1, -1

@@ -163,7 +163,7 @@ def _approach(
     return slack, rate if price < BARRED else 0.0
 
 
-@inlined
+@step
 def _choose_pivot(
     settings: Record,
     state: Record,
@@ -231,15 +231,16 @@ def _lower_parameter(
     _set_parameter(settings, state, state.parameter - length)
     lam, quantile, swapped = state.lam, state.quantile, settings.n_swapped
     value, move, up, down = columns.value, columns.move, columns.price[0], columns.price[1]
+    add_scaled(value, -length, move, len(value))
     excess = 0
+    for j in range(swapped):
+        excess = max(excess, bits(abs(value[j] - (quantile - 0.5) * up[j]) - up[j] / 2))
+    value, up, down = value[swapped:], up[swapped:], down[swapped:]
     for j in range(len(value)):
-        value[j] -= length * move[j]
-        is_high, is_coef = value[j] > 0, j >= swapped
-        price = up[j] if is_high else down[j]
-        beyond = abs(value[j]) - price * abs(bound(is_coef, is_high, lam, quantile))
-        # An unpenalised column has no part in the slope.
-        beyond /= price if is_coef else 1.0
-        excess = max(excess, bits(beyond) if price > 0 else 0)
+        positive, negative = up[j], down[j]
+        price = positive if value[j] > 0 else negative
+        # An unpenalised column has no part in the slope. The others' prices are at least 1.
+        excess = max(excess, bits(abs(value[j]) - lam * price) if price > 0 else 0)
     state.excess, clipped = from_bits(excess), 0.0
     for slot in range(state.n_slots):
         i, old = rows.position[slot], basis.dual[slot]

@@ -81,6 +81,7 @@ class Direct(Frame):
         capacity = min(max(_FIRST_CAPACITY, size + size // 2), self._most_slots)
         settings["n_swapped"], settings["rounding"] = 0, EPSILON
         settings["python_lines"], state["n_slots"] = bool(program.design.functions), size
+        self._is_screened = any(metrics)
         self.rows = Rows(program, start, metrics[0], capacity)
         self.columns = Columns(program, start, metrics[1], capacity, settings, state)
         self.choose_rows(state, vertex.coef)
@@ -99,9 +100,11 @@ class Direct(Frame):
     @property
     def arguments(self) -> tuple[Any, ...]:
         rows, columns = self.rows, self.columns
+        # Without any leash, the loop compiles sooner. With one, the other is idle.
+        leashes = (rows.leash, columns.leash) if self._is_screened else (None, None)
         return (
-            *(rows.side, rows.design.source, rows.leash),
-            *(columns.side, columns.design.source, columns.leash),
+            *(rows.side, rows.design.source, leashes[0]),
+            *(columns.side, columns.design.source, leashes[1]),
         )
 
     @property

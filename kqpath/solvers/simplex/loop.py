@@ -5,6 +5,7 @@ import numpy as np
 from ..._types import Floats
 from ...compiled.evaluate import Source, fill_column, fill_row
 from ...compiled.jit import entry, step
+from ...compiled.reference import by_reference
 from ...compiled.vectors import FIRST, dot, norm
 from ..log import Log, has_room
 from ..status import Outcome
@@ -34,7 +35,9 @@ def advance(
 ) -> int:
     """Take up to `steps` steps, and return an Outcome."""
     settings, state = one_settings[0], one_state[0]
-    swapped = settings.n_swapped
+    log, basis, candidates = by_reference(log), by_reference(basis), by_reference(candidates)
+    rows, columns, swapped = by_reference(rows), by_reference(columns), settings.n_swapped
+    row_leash, column_leash = by_reference(row_leash), by_reference(column_leash)
     for _ in range(steps):
         is_dual, slot, old_s = state.vacant < 0, state.unloaded, state.s
         if slot >= 0:

@@ -105,7 +105,7 @@ def _price(state: Record, basis: Basis, rows: Side, candidates: Candidates) -> N
         slack[slot], rate[slot] = sign[slot] * basis.coef[slot], -sign[slot] * basis.coef_move[slot]
 
 
-@inlined
+@step
 def _choose_pivot(
     settings: Record,
     state: Record,

@@ -46,7 +46,7 @@ class Measured(NamedTuple):
 
 
 class Program(NamedTuple):
-    """Columns are scaled to entries of at most 1, and the least price but 0 to about 1.
+    """Columns are scaled to entries of at most 1, and the least price but 0 to between 1 and 2.
 
     Both scales are powers of 2, so they cost no digits.
     """
@@ -76,7 +76,8 @@ class Program(NamedTuple):
         # Such a column never joins the basis, and the inverse of its size could overflow.
         is_faint = (sizes < EPSILON * largest * least) & (least < np.inf) | (sizes == 0)
         sizes[is_faint & design.is_scalable] = largest
-        units, s_unit = 1 / _power_above(sizes), float(1 / _power_above(largest))
+        units = 1 / _power_above(sizes)
+        s_unit = float(1 / _power_above((1 / (least * units)).max() or 1.0))
         prices = np.minimum(prices * (units / s_unit), BARRED)
         scaled = design.scaled(units), prices, units, s_unit, largest * s_unit
         return cls(*scaled, y - constant.intercept, weights, quantile, constant)

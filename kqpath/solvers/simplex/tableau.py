@@ -20,7 +20,6 @@ from ...threads import one_blas_thread
 from ..trace import Trace
 from .frame import Frame
 from .program import Measured, Program, Vertex
-from .screening.leash import idle_leash
 from .state import Record, Side, new_basis
 from .tolerances import ROUNDING
 
@@ -54,7 +53,7 @@ class Tableau(Frame):
         self._prices = np.hstack([[weights, weights], program.prices])
         self._table = self._matrix.copy()
         self._source = Design.of_matrix(self._table).source
-        self._leash, slots = idle_leash(self._source), tableau_slots(n_rows, n_columns)
+        slots = tableau_slots(n_rows, n_columns)
         self._caches = aligned(slots, n_rows), aligned(slots, n_columns)
         self.basis = new_basis(slots)
         self._row_variables = np.arange(n_rows)
@@ -63,7 +62,7 @@ class Tableau(Frame):
 
     @property
     def arguments(self) -> tuple[Any, ...]:
-        return self._rows, self._source, self._leash, self._columns, self._source, self._leash
+        return self._rows, self._source, None, self._columns, self._source, None
 
     @property
     def nbytes(self) -> int:

@@ -48,7 +48,8 @@ class WorkingSet(ABC):
         if not metric:
             lines = aligned(capacity + 1, len(whole.ids))
             self.side = self.side._replace(move=lines[-1], cache=lines[:-1])
-            self.load(slice(len(others)), others)
+            if len(others):
+                self.load(slice(len(others)), others)
 
     @staticmethod
     @abstractmethod
