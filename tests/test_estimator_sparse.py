@@ -152,7 +152,9 @@ def test_a_kernel_function_and_its_matrix_fit_as_well_as_the_built_in_kernel(pen
 
     X, y = wave(80)
     rows, new = ((values - X.mean()) / X.std() for values in (X, GRID))
-    expected = fitted(X, y, penalty=penalty, bandwidth=1.0, terms="joint", centers=None).predict(GRID)
+    expected = fitted(X, y, penalty=penalty, bandwidth=1.0, terms="joint", centers=None).predict(
+        GRID
+    )
     function = fitted(X, y, penalty=penalty, kernel=kernel)
     np.testing.assert_allclose(function.predict(GRID), expected, atol=1e-6)
     matrix = fitted(kernel(rows, rows), y, penalty=penalty, kernel="precomputed")

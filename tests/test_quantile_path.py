@@ -128,7 +128,9 @@ def test_hard_inputs(name, lam):
 
 def test_weights_are_repeated_rows():
     weights = np.arange(len(Y)) % 4
-    weighted = quantile_path(X, np.where(weights, Y, 1e6), 1e-3, bandwidth=0.7, sample_weight=weights)
+    weighted = quantile_path(
+        X, np.where(weights, Y, 1e6), 1e-3, bandwidth=0.7, sample_weight=weights
+    )
     repeated = quantile_path(X.repeat(weights, axis=0), Y.repeat(weights), 1e-3, bandwidth=0.7)
     assert_array_equal(weighted.quantile, repeated.quantile)
     assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-10)

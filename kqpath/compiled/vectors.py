@@ -69,26 +69,18 @@ def add_scaled(target: Floats, factor: float, source: Floats, length: int) -> No
 
 @step
 def combine(lines: Floats, factors: Floats, count: int, out: Floats, length: int) -> None:
-    """Set out[:length] to factors[:count] @ lines[:count, :length], skipping zero factors."""
+    """Set out[:length] to factors[:count] @ lines[:count, :length]."""
     for i in range(length):
         out[i] = 0.0
     # Four lines to a pass: the loads and stores of `out` would otherwise dominate.
-    held = first = second = third = 0
-    for line in range(count):
-        if factors[line] == 0.0:
-            continue
-        if held < 3:
-            first, second, third = second, third, line
-            held += 1
-            continue
-        a, b, c, d = lines[first], lines[second], lines[third], lines[line]
-        fa, fb, fc, fd = factors[first], factors[second], factors[third], factors[line]
+    last = count - 1
+    for line in range(0, count, 4):
+        second, third, fourth = min(line + 1, last), min(line + 2, last), min(line + 3, last)
+        a, b, c, d = lines[line], lines[second], lines[third], lines[fourth]
+        fa, fb = factors[line], factors[second] * (second > line)
+        fc, fd = factors[third] * (third > second), factors[fourth] * (fourth > third)
         for i in range(length):
             out[i] = out[i] + fa * a[i] + fb * b[i] + fc * c[i] + fd * d[i]
-        held = 0
-    for _ in range(held):
-        add_scaled(out, factors[third], lines[third], length)
-        second, third = first, second
 
 
 @reduction

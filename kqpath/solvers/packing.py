@@ -25,7 +25,7 @@ _LARGEST_CHANGE = 2.0**52
 def pack(starts: Ints, ids: np.ndarray, values: Floats, error: float) -> Ints:
     """The words for these lines, with each value within `error`, which may be 0."""
     words = np.empty(len(ids) * _MOST_BITS // _WORD + 3, np.int64)
-    words[:2] = np.float64(math.ldexp(1.0, math.frexp(error)[1]) if error else 0).view("i8"), 0
+    words[0] = np.float64(math.ldexp(1.0, math.frexp(error)[1]) if error else 0).view("i8")
     return words[: _pack(starts, ids, values, words, *_blank_line(starts))].copy()
 
 
@@ -41,11 +41,15 @@ def _blank_line(starts: Ints) -> tuple[Ints, Floats]:
 
 
 @step
-def _put(words: Ints, position: int, value: int, length: int) -> int:
-    word, shift = position // _WORD, position % _WORD
-    words[word] |= (value << shift) & (2**_WORD - 1)
-    words[word + 1] = value >> (_WORD - shift)
-    return position + length
+def _put(
+    words: Ints, cursor: tuple[int, int, int], value: int, length: int
+) -> tuple[int, int, int]:
+    """The cursor holds the open word's place, its bits so far and their number."""
+    word, held, shift = cursor
+    words[word] = held = held | (value << shift) & (2**_WORD - 1)
+    is_full = shift + length >= _WORD
+    held = value >> (_WORD - shift) if is_full else held
+    return word + is_full, held, shift + length - _WORD * is_full
 
 
 @step
@@ -59,29 +63,28 @@ def _peek(words: Ints, position: int) -> int:
 def _pack(
     starts: Ints, ids: np.ndarray, values: Floats, words: Ints, held: Ints, last: Floats
 ) -> int:
-    unit, position = from_bits(words[0]), _WORD
+    unit, cursor = from_bits(words[0]), (FIRST + 1, FIRST, FIRST)
     per_unit = 1 / unit
     for line in range(len(starts) - 1):
+        members, entries = ids[starts[line] :], values[starts[line] :]
         for place in range(starts[line + 1] - starts[line]):
-            member, value = FIRST + ids[starts[line] + place], values[starts[line] + place]
+            member, value = FIRST + members[place], entries[place]
             if member != held[place]:
                 held[place] = member
-                position = _put(words, position, _NEW_ID | (member + 1) << _CODE, _CODE + _HALF)
-            change = np.rint((value - last[place]) * per_unit)
-            if member == EMPTY:
-                position = _put(words, position, FIRST, FIRST + _CODE)
-            elif abs(change) < _LARGEST_CHANGE and abs(value) > unit:  # no sign may be lost
+                cursor = _put(words, cursor, _NEW_ID | (member + 1) << _CODE, FIRST + _CODE + _HALF)
+            change = np.rint((value - last[place]) * per_unit) if member != EMPTY else 0.0
+            # A value so near 0 could lose its sign.
+            if (abs(change) < _LARGEST_CHANGE) & ((abs(value) > unit) | (member == EMPTY)):
                 last[place] += change * unit
                 folded = int(change) << 1 ^ int(change) >> 63
                 length = max((bits(float(folded)) >> 52) - 1022, 0)
-                position = _put(words, position, length | folded << _CODE, _CODE + length)
+                cursor = _put(words, cursor, length | folded << _CODE, _CODE + length)
             else:
                 last[place], low = value, bits(value) & (2**_HALF - 1)
-                position = _put(words, position, _VERBATIM | low << _CODE, _CODE + _HALF)
-                high = bits(value) >> _HALF & (2**_HALF - 1)
-                position = _put(words, position, high, FIRST + _HALF)
-    words[position // _WORD + 1] = 0
-    return position // _WORD + 2
+                cursor = _put(words, cursor, _VERBATIM | low << _CODE, FIRST + _CODE + _HALF)
+                cursor = _put(words, cursor, bits(value) >> _HALF & (2**_HALF - 1), FIRST + _HALF)
+    words[cursor[0]], words[cursor[0] + 1] = cursor[1], 0
+    return cursor[0] + 2
 
 
 @entry

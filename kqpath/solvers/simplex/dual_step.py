@@ -239,8 +239,9 @@ def _lower_parameter(
     for j in range(len(value)):
         positive, negative = up[j], down[j]
         price = positive if value[j] > 0 else negative
-        # An unpenalised column has no part in the slope. The others' prices are at least 1.
-        excess = max(excess, bits(abs(value[j]) - lam * price) if price > 0 else 0)
+        # Unpenalised and barred signs have no part in the slope. The other prices are at least 1.
+        is_priced = (price > 0) & (price < BARRED)
+        excess = max(excess, bits(abs(value[j]) - lam * price) if is_priced else 0)
     state.excess, clipped = from_bits(excess), 0.0
     for slot in range(state.n_slots):
         i, old = rows.position[slot], basis.dual[slot]
