@@ -45,7 +45,7 @@ def test_only_linear_features_are_linear_quantile_regression():
 def test_coefficients_that_the_data_cannot_tell_are_refused():
     frame, y = trial(50)
     frame = frame.assign(grams=frame["dose"] / 1000 + 3, site="north")
-    with pytest.raises(ValueError, match=r"\['dose', 'grams'\] are collinear"):
+    with pytest.raises(ValueError, match=r"collinear: (dose, grams|grams, dose)"):
         KernelQuantileRegressor(linear=["arm", "dose", "grams"]).fit(frame, y)
     with pytest.raises(ValueError, match="'site', which is constant"):
         KernelQuantileRegressor(linear="site").fit(frame, y)

@@ -103,6 +103,12 @@ def test_an_id_column_changes_nothing(fit):
     assert_array_equal(fit(named, y).predict(named), fit(frame, y).predict(frame))
 
 
+def test_many_levels_that_repeat_are_no_id(fit):
+    codes = np.arange(400) % 20
+    frame, y = pd.DataFrame({"shop": codes.astype(str)}), codes + 0.01 * np.sin(np.arange(400))
+    assert_allclose(fit(frame, y).predict(frame), codes, atol=0.1)
+
+
 def test_many_levels_take_few_columns():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"town": rng.integers(0, 900, 4000).astype(str)})
@@ -153,7 +159,8 @@ def test_a_sparse_one_hot_matrix_fits(fit):
     codes = np.arange(140) % 7
     frame = pd.DataFrame({"level": codes.astype(str)})
     encoder = make_column_transformer((OneHotEncoder(), ["level"]))
-    assert sparse.issparse(matrix := encoder.fit_transform(frame))
+    matrix = encoder.fit_transform(frame)
+    assert sparse.issparse(matrix)
     y = codes + 0.01 * np.sin(np.arange(140))
     assert_allclose(make_pipeline(encoder, fit(matrix, y)).predict(frame), codes, atol=0.05)
 

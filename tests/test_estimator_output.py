@@ -96,7 +96,7 @@ def test_the_surface_draws_the_chosen_quantile(model):
     ax = model.plot(quantile=0.9)
     assert ax.figure.axes[1].get_ylabel() == "height, quantile 0.9"
     np.testing.assert_array_equal(ax.collections[-1].get_offsets(), FRAME)
-    with pytest.raises(ValueError, match="features must be among"):
+    with pytest.raises(ValueError, match="features holds 'west'"):
         model.plot(features="west")
 
 

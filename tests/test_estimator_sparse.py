@@ -161,6 +161,15 @@ def test_a_kernel_function_and_its_matrix_fit_as_well_as_the_built_in_kernel(pen
     assert rms(matrix.predict(kernel(new, rows)) - expected) < 0.1
 
 
+def test_a_kernel_function_sees_the_features_in_their_places():
+    def reads_the_second(A, B):
+        return np.exp(-cdist(A[:, 1:2], B[:, 1:2], "sqeuclidean"))
+
+    X, y = wave(80, noise=0.1, n_features=2)
+    rows = np.c_[np.ones(80), X]
+    assert fitted(rows, y, kernel=reads_the_second).score(rows, y) > 0.75
+
+
 def test_given_centres_are_the_only_ones_used():
     X, y = wave()
     model = fitted(X, y, terms="joint", centers=[3, 5, 8, 13, 21])

@@ -10,7 +10,7 @@ from .. import validation
 from .._types import Floats, Ints
 from ..columns.geometry import distinct_rows
 from .training import Model, Trained
-from .workers import workers
+from .workers import Shared, workers
 
 if TYPE_CHECKING:
     from .regressor import KernelQuantileRegressor
@@ -69,12 +69,14 @@ def refits(
     X = trained.features.encode(codes)
     if groups is None:  # numbered by value, so that the order of the rows does not matter
         groups = distinct_rows(np.column_stack([y, X]), weights)[2]
-        sizes = _observations(groups, weights)
+        # A weight may be a survey's, so only equal rows add observations.
+        sizes = np.bincount(groups[weights > 0]).astype(np.float64)
     else:
         sizes = np.ones(groups.max() + 1)
     seeds = validation.as_generator(seed).integers(2**63, size=count).tolist()
+    model = Shared(trained.model)
     with workers(n_jobs, progress, "Bootstrap", count) as pool:
-        return pool.run(_refit, ((trained.model, X, y, weights, groups, sizes, s) for s in seeds))
+        return pool.run(_refit, ((model, X, y, weights, groups, sizes, s) for s in seeds))
 
 
 def _refit(
@@ -86,11 +88,6 @@ def _refit(
     """
     drawn = weights * (np.random.default_rng(seed).gamma(sizes) / sizes)[units]
     return model.refit(X, y, drawn * (weights.sum() / drawn.sum())).compact()
-
-
-def _observations(units: Ints, weights: Floats) -> Floats:
-    """How many rows share each draw. A weight may be a survey's, so it adds no observations."""
-    return np.bincount(units[weights > 0]).astype(np.float64)
 
 
 def _central(values: Floats, level: float) -> Floats:

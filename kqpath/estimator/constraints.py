@@ -1,32 +1,22 @@
 """`linear` and `monotonic_cst`, checked against the user's columns."""
 
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from .. import validation
 from .._types import Floats, Ints
+from ..columns.terms import Dictionary, Term
+from ..paths.arguments import refuse_collinear
+from ..paths.problem import Problem
 from .features import Features, Table
 from .settings import Settings
-
-# A column is a combination of others if they leave less than this share of its spread.
-_COLLINEAR = 1e-7
 
 
 def feature_indices(chosen: Any, names: list[str], argument: str) -> list[int]:
     """The positions of one or more features, each given by its name or its position."""
-    index: dict[Any, int] = {key: i for i, name in enumerate(names) for key in (i, name)}
-    wanted = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
-    for feature in wanted:
-        is_key = isinstance(feature, str | numbers.Integral) and not isinstance(feature, bool)
-        if not is_key or feature not in index:
-            shown = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-            raise ValueError(
-                f"{argument} must be among the columns of X ({shown}), or their positions, "
-                f"not {feature!r}"
-            )
-    return list(dict.fromkeys(index[feature] for feature in wanted))
+    return validation.as_features(chosen, argument, names, len(names)).tolist()
 
 
 def checked_constraints(
@@ -55,16 +45,11 @@ def check_identified(features: Features, linear: list[int], X: Floats, weights: 
     for index in linear:
         if not np.ptp(X[:, features.owner == index][weights > 0], axis=0).any():
             raise ValueError(f"linear names {features.names[index]!r}, which is constant")
-    if not len(columns := features.columns_of(linear)):
-        return
-    matrix = X[:, columns][weights > 0]
-    matrix = (matrix - matrix.mean(axis=0)) / matrix.std(axis=0)
-    _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix, mode="r"))
-    null = directions[np.count_nonzero(sizes > _COLLINEAR * sizes[0]) :]
-    if len(null):
-        involved = columns[np.abs(null).max(axis=0) > np.sqrt(_COLLINEAR)]
-        names = sorted(features.column_names[column] for column in involved)
-        raise ValueError(f"the linear columns {names} are collinear; leave one of them out")
+    if count := len(columns := features.columns_of(linear)):
+        names = tuple(features.column_names[column] for column in columns)
+        model = Dictionary((Term.linear(np.arange(count)),)), np.arange(count)
+        options: dict[str, Any] = {"feature_names": names, "prices": np.zeros((2, count))}
+        refuse_collinear(Problem(X[:, columns], 0 * weights, weights, 0.5, True, *model, **options))
 
 
 def _directions(monotonic_cst: Any, names: list[str]) -> Ints:
@@ -72,7 +57,7 @@ def _directions(monotonic_cst: Any, names: list[str]) -> Ints:
     if monotonic_cst is None:
         return directions
     if isinstance(monotonic_cst, Mapping):
-        places = feature_indices(monotonic_cst, names, "monotonic_cst")
+        places = feature_indices(list(monotonic_cst), names, "monotonic_cst")
         values = list(monotonic_cst.values())
     else:
         places, values = list(range(len(names))), np.ravel(monotonic_cst).tolist()

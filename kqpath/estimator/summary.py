@@ -36,6 +36,7 @@ class Summary:
     """
 
     title: str
+    quantiles: Floats
     settings: dict[float, str]
     importance: dict[str, float]
     coef: dict[str, Floats]
@@ -45,12 +46,17 @@ class Summary:
         lines = [self.title, *(f"  quantile {q:g}: {text}" for q, text in self.settings.items())]
         if self.importance:
             lines.append("Mean change in a prediction when a column takes another row's value:")
-            shown = {name: [value] for name, value in list(self.importance.items())[:_SHOWN]}
-            lines += _aligned(shown, ".3g")
+            decimals = int(
+                np.clip(2 - np.floor(np.log10(max(self.importance.values()) or 1)), 0, 99)
+            )
+            shown = list(self.importance.items())[:_SHOWN]
+            lines += _aligned({name: [f"{value:,.{decimals}f}"] for name, value in shown})
             if len(self.importance) > _SHOWN:
                 lines.append(f"  and {len(self.importance) - _SHOWN} more, in .importance")
         if self.coef:
-            lines += ["Linear coefficients, at each quantile:", *_aligned(self.coef, "+.4g")]
+            table = {name: [f"{value:+.4g}" for value in row] for name, row in self.coef.items()}
+            header = {"quantile": [f"{quantile:g}" for quantile in self.quantiles]}
+            lines += ["Linear coefficients:", *_aligned(header, table)]
         return "\n".join(lines)
 
 
@@ -65,7 +71,9 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
     title = f"Kernel quantile regression of {trained.y_name}"
     if not isinstance(model, SparseModel):
         levels = ", ".join(f"{quantile:g}" for quantile in quantiles)
-        return Summary(f"{title}: learned kernel, quantile {levels}", {}, importance, coef, [])
+        return Summary(
+            f"{title}: learned kernel, quantile {levels}", quantiles, {}, importance, coef, []
+        )
     settings, columns = {}, []
     for index in estimator._fitted_levels():
         own = active_columns(model, trained.features, index, precomputed)
@@ -80,7 +88,7 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
         columns += sorted(own, key=lambda column: (column.term, column.feature or ""))
     rule = estimator.selection if isinstance(estimator.selection, str) else "the given criterion"
     title += f": sparse model, {model.penalty} penalty, selection by {rule}"
-    return Summary(title, settings, importance, coef, columns)
+    return Summary(title, quantiles, settings, importance, coef, columns)
 
 
 def _labelled_coef(trained: Trained, quantiles: Floats) -> dict[str, Floats]:
@@ -93,9 +101,7 @@ def _labelled_coef(trained: Trained, quantiles: Floats) -> dict[str, Floats]:
     return {name + notes[name]: values for name, values in trained.coef(quantiles).items()}
 
 
-def _aligned(table: dict[str, Floats] | dict[str, list[float]], style: str) -> list[str]:
-    width = max(map(len, table))
-    return [
-        f"  {name:<{width}}" + "".join(f"{format(value, style):>12}" for value in values)
-        for name, values in table.items()
-    ]
+def _aligned(*tables: dict[str, list[str]]) -> list[str]:
+    rows = [row for table in tables for row in table.items()]
+    width = max(len(name) for name, _ in rows)
+    return [f"  {name:<{width}}" + "".join(f" {cell:>10}" for cell in row) for name, row in rows]

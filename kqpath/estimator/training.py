@@ -90,7 +90,8 @@ def train(
     if settings.kernel == "precomputed":
         features = _kernel_columns(table)
     else:
-        features = Features.of(table, y, weights, chosen, tame=not settings.extrapolates)
+        tame = not settings.extrapolates
+        features = Features.of(table, y, weights, chosen, tame, callable(settings.kernel))
     sample = Sample(features.codes(table), y, weights, _numbered(groups, n_rows))
     X, linear = features.encode(sample.codes), features.columns_of(chosen)
     check_identified(features, chosen, X, weights)

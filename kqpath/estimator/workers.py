@@ -13,6 +13,16 @@ from ..progress import Progress
 from ..threads import CANCELLED, stop_if_cancelled
 
 
+@dataclass(eq=False)
+class Shared:
+    """Marks an argument that many tasks take. They receive the value itself."""
+
+    value: Any
+
+    def __sizeof__(self) -> int:
+        return 2**20  # Dask sends an argument only once if it seems large
+
+
 @dataclass
 class Workers:
     """Runs tasks through joblib, and counts them on one bar."""
@@ -24,7 +34,7 @@ class Workers:
     def run(self, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> list[Any]:
         """function(*task) for each task, in order.
 
-        Dask sends an array to a worker only once if it is an argument of its own.
+        Dask sends an array to a worker only once if it is an argument of its own, or `Shared`.
         """
         # The solvers release the GIL, but asking for threads would reset a configured n_jobs.
         n_jobs = effective_n_jobs(self.n_jobs)
@@ -61,6 +71,6 @@ def _call(cancelled: threading.Event | None, function: Callable[..., Any], *argu
     token = CANCELLED.set(cancelled or CANCELLED.get())
     try:
         stop_if_cancelled()
-        return function(*arguments)
+        return function(*(each.value if isinstance(each, Shared) else each for each in arguments))
     finally:
         CANCELLED.reset(token)

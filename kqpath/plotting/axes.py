@@ -14,7 +14,7 @@ from ..estimator.features import Factor, Features
 
 _MOST_LEVELS = 15
 _MOST_LEGEND_ENTRIES = 9
-_LONGEST_LABEL = 16
+_LONGEST_LABEL = 26
 _SECONDS_A_DAY = 86_400
 
 
@@ -31,7 +31,8 @@ class FeatureAxis:
     labels: list[str] | None
 
     @classmethod
-    def of(cls, features: Features, index: int, codes: Floats) -> Self:
+    def of(cls, features: Features, index: int, codes: Floats, tail: float = 0.0) -> Self:
+        """`tail` is a share of the rows to leave out at each end of a numeric axis."""
         encoder, name = features.encoders[index], features.names[index]
         values, counts = np.unique(codes[:, index], return_counts=True)
         if isinstance(encoder, Factor) or encoder.kind == "boolean":
@@ -45,7 +46,8 @@ class FeatureAxis:
             return cls(name, encoder.kind, shown, labels)
         if not len(values := values[~np.isnan(values)]):
             raise ValueError(f"column {name!r} has only missing values, so it cannot be drawn")
-        tame = values[(values >= encoder.low) & (values <= encoder.high)]
+        low, high = np.nanquantile(codes[:, index], [tail, 1 - tail], method="nearest")
+        tame = values[(values >= max(encoder.low, low)) & (values <= min(encoder.high, high))]
         name += " (seconds)" * (encoder.kind == "duration")
         return cls(name, encoder.kind, tame if len(tame) else values, None)
 
@@ -71,7 +73,8 @@ class FeatureAxis:
         if self.labels is not None:
             texts = [_shortened(text) for text in self.labels]
             crowded = isinstance(axis, XAxis) and len(texts) * max(map(len, texts)) > 28
-            style: dict[str, Any] = {"rotation": 90, "fontsize": "small"} if crowded else {}
+            slanted = {"rotation": 55, "ha": "right", "rotation_mode": "anchor", "size": "x-small"}
+            style: dict[str, Any] = slanted if crowded else {}
             axis.set_ticks(range(len(texts)), texts, **style)
         elif self.kind == "date":
             axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))

@@ -14,7 +14,9 @@ from .models import FeatureChoice, chosen_features
 from .style import INK, add_legend, prepare
 
 _DEFAULT_PANELS, _PANELS_A_ROW = 12, 4
-_GRID_POINTS = 80
+_GRID_POINTS = 60
+# Among the outermost rows a feature seldom meets the others' usual values, and would set the scale.
+_TAIL = 0.005
 
 
 def plot_effects(
@@ -35,12 +37,12 @@ def plot_effects(
         raise ValueError(f"axes must have one entry for each of the {len(chosen)} features")
     trained, rows = model._trained, background(sample.codes, sample.weights)
     for ax, feature in zip(panels, chosen, strict=True):
-        axis = FeatureAxis.of(trained.features, feature, sample.codes)
+        axis = FeatureAxis.of(trained.features, feature, sample.codes, _TAIL)
         grid = axis.grid(_GRID_POINTS)
         means = partial_dependence(trained, rows, feature, grid, model.quantiles_)
         draw_quantiles(prepare(ax), axis, grid, means, model.quantiles_)
         if axis.labels is None:
-            places = axis.position(sample.codes[:, feature])
+            places = axis.position(sample.codes[:, feature].clip(grid[0], grid[-1]))
             deciles = np.nanquantile(places, np.linspace(0.1, 0.9, 9))
             ax.vlines(deciles, 0, 0.04, INK, linewidth=0.6, transform=ax.get_xaxis_transform())
     panels[0].set_ylabel(trained.y_name)
@@ -51,7 +53,7 @@ def plot_effects(
 def _new_panels(count: int) -> np.ndarray:
     n_rows = -(-count // _PANELS_A_ROW)
     n_columns = -(-count // n_rows)
-    size = (0.6 + 2.9 * n_columns, 0.2 + 3.0 * n_rows)
+    size = (0.6 + 2.9 * n_columns, 0.2 + 3.3 * n_rows)
     grid = plt.subplots(n_rows, n_columns, figsize=size, sharey=True, layout="constrained")[1]
     for unused in np.ravel(grid)[count:]:
         unused.remove()

@@ -13,6 +13,7 @@ from ..estimator.bootstrap import Replicates
 from ..estimator.constraints import feature_indices
 from ..estimator.effects import background, importances
 from ..estimator.features import Factor
+from ..estimator.gaps import last_before_gap
 from ..estimator.training import Sample
 from .axes import FeatureAxis, draw_quantiles, spread
 from .style import ACCENT, INK, MUTED, add_legend, prepare
@@ -20,6 +21,7 @@ from .style import ACCENT, INK, MUTED, add_legend, prepare
 FeatureChoice = int | str | Sequence[int | str] | None
 
 _MOST_POINTS = 5000
+_FAR = 0.1, 5.0  # at most this share of the rows, past a gap of this many times the rest's range
 _CURVE_POINTS, _SURFACE_POINTS = 600, 120
 
 
@@ -52,7 +54,7 @@ def plot_model(
     typical = _typical_row(model, sample.codes)
     if len(chosen) == 1:
         _draw_fan_chart(ax, model, typical, chosen[0], axes[0], replicates, level)
-        ax.scatter(points[0], y, size, MUTED, linewidths=0, zorder=0)
+        ax.scatter(points[0], _without_wild_values(ax, y), size, MUTED, linewidths=0, zorder=0)
     else:
         colours = _draw_surface(ax, model, typical, chosen, axes, quantile)
         style: dict[str, Any] = {"c": INK} if np.isnan(y).all() else {"c": y, "norm": colours}
@@ -91,6 +93,17 @@ def _typical_row(model: KernelQuantileRegressor, codes: Floats) -> Floats:
     return row
 
 
+def _without_wild_values(ax: Axes, y: Floats) -> Floats:
+    """A few far rows would flatten the curves, so a note counts them instead."""
+    if np.isnan(y).all():
+        return y
+    low, high = (side * last_before_gap(side * y, np.ones(len(y)), *_FAR) for side in (-1, 1))
+    wild = (y < min(low, ax.dataLim.y0)) | (y > max(high, ax.dataLim.y1))
+    if wild.any():
+        ax.set_title(f"{wild.sum():,} far rows not shown", loc="left", fontsize="small")
+    return np.where(wild, np.nan, y)
+
+
 def _jitter(axis: FeatureAxis, count: int, seed: int) -> Floats | float:
     return 0.0 if axis.labels is None else np.random.default_rng(seed).uniform(-0.25, 0.25, count)
 
@@ -112,11 +125,12 @@ def _draw_fan_chart(
     )
     if replicates is not None:
         x, label = axis.position(grid), f"{100 * level:g}% confidence"
-        for low, high in replicates.limits(table, level).transpose(2, 0, 1):
+        limits = replicates.limits(table, level).transpose(2, 0, 1)
+        for (low, high), quantile in zip(limits, replicates.estimator.quantiles_, strict=True):
             if axis.labels is None:
                 ax.fill_between(x, low, high, color=ACCENT, alpha=0.25, lw=0, label=label)
             else:
-                ax.vlines(x, low, high, color=ACCENT, label=label)
+                ax.vlines(x + 0.55 * (quantile - 0.5), low, high, color=ACCENT, label=label)
     ax.set_ylabel(model._trained.y_name)
     add_legend(ax)
 

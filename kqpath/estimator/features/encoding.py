@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats, Ints
-from ...columns.geometry import distinct_rows
 from .factor import Factor
 from .numeric import Numeric, tamed_values
 from .table import Table
@@ -34,14 +33,22 @@ class Features:
 
     @classmethod
     def of(
-        cls, table: Table, y: Floats, weights: Floats, linear: Collection[int], tame: bool = True
+        cls,
+        table: Table,
+        y: Floats,
+        weights: Floats,
+        linear: Collection[int],
+        tame: bool,
+        in_place: bool,
     ) -> Self:
-        """Learn from the rows of positive weight. `linear` features are never tamed."""
+        """Learn from the rows of positive weight. `linear` features are never tamed.
+
+        `in_place` keeps the user's order and the constants, for a kernel that knows their places.
+        """
         used = weights > 0
         table, y, weights = table._replace(values=table.values[used]), y[used], weights[used]
-        n_rows = _count_distinct(table, y) if "factor" in table.kinds else len(y)
         encoders: list[Encoder] = [
-            Factor.of(table.column(index), weights, n_rows, table.names[index], index in linear)
+            Factor.of(table.column(index), weights, table.names[index], index in linear)
             if kind == "factor"
             else Numeric.of(kind, table.values[:, index], weights, tame and index not in linear)
             for index, kind in enumerate(table.kinds)
@@ -50,12 +57,14 @@ class Features:
             (index, part)
             for index, encoder in enumerate(encoders)
             for part in range(len(encoder.suffixes))
-            if part or isinstance(encoder, Factor) or encoder.scale < np.inf
+            if in_place or part or isinstance(encoder, Factor) or encoder.scale < np.inf
         ]
         if not columns:  # the models need a column, if only of zeros
             encoders[0], columns = _nothing(encoders[0]), [(0, 0)]
         owner, part = np.array(columns, dtype=np.int64).T
         features = cls(table.names, encoders, owner, part)
+        if in_place:
+            return features
         order = _order_by_content(features.encode(features.codes(table)), owner, y, weights)
         return replace(features, owner=owner[order], part=part[order])
 
@@ -140,11 +149,6 @@ def _nothing(encoder: Encoder) -> Encoder:
     if isinstance(encoder, Numeric):
         return encoder
     return replace(encoder, rows=np.zeros((len(encoder.rows), 1)), suffixes=[""])
-
-
-def _count_distinct(table: Table, y: Floats) -> int:
-    rows = np.column_stack([y, np.nan_to_num(table.values, nan=np.inf)])
-    return len(distinct_rows(rows, np.ones(len(y)))[0])
 
 
 def _order_by_content(matrix: Floats, owner: Ints, y: Floats, weights: Floats) -> Ints:

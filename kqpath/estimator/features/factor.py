@@ -13,8 +13,8 @@ from .table import Column, as_factor
 _MOST_LEVELS = 48
 # Unpenalised levels cannot share a place, and each is a row of the simplex's basis.
 _MOST_CONTRASTS = 200
-
-MISSING = "missing"
+# So few levels are no ID, however few the rows.
+_FEW_LEVELS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class Factor:
     kind = "factor"
 
     @classmethod
-    def of(cls, column: Column, weights: Floats, n_rows: int, name: str, linear: bool) -> Self:
-        """Learn from the rows of positive weight, of which `n_rows` are distinct.
+    def of(cls, column: Column, weights: Floats, name: str, linear: bool) -> Self:
+        """Learn from the rows of positive weight.
 
         A linear factor keeps every level, and its first is the reference.
         """
@@ -50,7 +50,7 @@ class Factor:
                 f"{_MOST_CONTRASTS}. Merge its levels, or leave it to the kernel"
             )
         if not linear:
-            kept = _common_levels(seen, shares[seen], n_rows)
+            kept = _common_levels(seen, shares[seen], max(len(weights), weights.sum()))
         levels = tuple(column.labels[index] for index in kept)
         other = shares[np.setdiff1d(seen, kept)].sum()
         shares = np.array([*shares[kept], other, shares[-1]])
@@ -59,7 +59,7 @@ class Factor:
         own = own[1:] if linear or len(own) <= 2 else own
         rows = np.eye(len(shares))[:, own]
         rows[shares == 0] = shares[own]  # what was never seen is the average row
-        return cls(levels, rows, [f"={(*levels, 'other', MISSING)[index]}" for index in own])
+        return cls(levels, rows, [f"={(*levels, 'other', 'missing')[index]}" for index in own])
 
     @cached_property
     def _code_of(self) -> dict[str, int]:
@@ -78,9 +78,10 @@ class Factor:
         return self.rows[np.where(np.isnan(codes), -1, codes).astype(np.int64)]
 
 
-def _common_levels(seen: np.ndarray, shares: Floats, n_rows: int) -> np.ndarray:
-    """None of a column that names rows, such as an ID: its levels say nothing of new ones."""
-    if len(seen) > max(n_rows / 2, np.sqrt(_MOST_LEVELS)):
-        return seen[:0]
+def _common_levels(seen: np.ndarray, shares: Floats, n_rows: float) -> np.ndarray:
+    """Where most levels name single rows, as in an ID, only the large ones say much of new rows."""
+    if len(seen) > max(n_rows / 2, _FEW_LEVELS):
+        large = shares > n_rows**-0.5
+        seen, shares = seen[large], shares[large]
     # Rounding must not order levels of equal weight.
     return np.sort(seen[np.argsort(-shares.round(12), kind="stable")[:_MOST_LEVELS]])

@@ -56,7 +56,7 @@ def choose_places(
         own = np.arange(start, start + len(profile.lam))
         if len(used := own[(weights[own] > 0) | typical[own]]):
             stops = given or [Stop(lam) for lam in (factor * profile.lam[used - start]).tolist()]
-            place = next(iter(np.flatnonzero(typical[used])), None)
+            place = next(iter(np.flatnonzero(typical[used]).tolist()), None)
             chosen.append(Places(width, stops, weights[used], place, shift))
         start += len(own)
     return chosen

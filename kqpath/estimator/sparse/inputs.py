@@ -8,7 +8,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from ..._types import Floats, Ints
-from ...columns.geometry import distinct_rows, weighted_quantile
+from ...columns.geometry import distinct_rows, median_and_deviation
 from ...columns.terms import Dictionary
 from ...paths.problem import Problem
 
@@ -46,7 +46,8 @@ class Inputs:
         low, high = X.min(axis=0), X.max(axis=0)
         low[unbounded], high[unbounded] = -np.inf, np.inf
         knots = tuple(_rank_knots(column, weights) for column in X.T) if ranks else ()
-        return cls(low, high, knots, *_response_units(y, weights))
+        median, deviation = median_and_deviation(y, weights)
+        return cls(low, high, knots, median, _SD_PER_MEDIAN_DEVIATION * deviation)
 
     def transform(self, X: Floats) -> Floats:
         X = np.clip(X, self.low, self.high)
@@ -72,16 +73,6 @@ class Inputs:
     @cached_property
     def _rank_curves(self) -> list[PchipInterpolator | None]:
         return [PchipInterpolator(*knots) if knots.shape[1] > 1 else None for knots in self.knots]
-
-
-def _response_units(y: Floats, weights: Floats) -> tuple[float, float]:
-    """The median of y, and a standard deviation that outliers do not move."""
-    median = weighted_quantile(y, 0.5, weights)
-    away = y != median
-    if not away.any():
-        return median, 1.0
-    deviation = weighted_quantile(np.abs(y[away] - median), 0.5, weights[away])
-    return median, _SD_PER_MEDIAN_DEVIATION * deviation
 
 
 def _rank_knots(column: Floats, weights: Floats) -> Floats:

@@ -9,7 +9,7 @@ from ... import validation
 from ..._types import Floats, Ints
 from ...columns.geometry import distinct_rows, spread_centers
 from ...paths import gram
-from ...paths.path import Path
+from ...paths.path import Path, warn_if_cut_short
 from ...paths.problem import MAX_ENTRIES, Problem
 from ..settings import Settings, Splits
 from ..workers import Workers
@@ -73,6 +73,7 @@ def _curves(
     for own in chosen.values():
         parts = []
         for places, (path, fits) in zip(own, results, strict=False):
+            warn_if_cut_short(path)
             columns, budgets = search.columns(places.bandwidth), np.array([fit.s for fit in fits])
             parts.append((Share(columns, budgets, places.weights, places.shift), fits))
             if places.typical is not None:
