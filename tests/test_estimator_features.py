@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from mapie.regression import ConformalizedQuantileRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -87,6 +88,16 @@ def test_an_unseen_level_or_a_new_gap_predicts_among_the_known_ones(fit):
     assert dry <= unknown <= wet
     early, unknown = model.predict(rows[:2].assign(tree="ash", day=[START, pd.NaT]))
     assert unknown - early == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # MAPIE's probe
+def test_mapie_takes_a_model_of_a_mixed_table():
+    (columns, _, y), (held_out, _, response) = mixed(), mixed(seed=1)
+    model, rows = KernelQuantileRegressor().fit(pd.DataFrame(columns), y), pd.DataFrame(held_out)
+    models = [model.at_quantile(level) for level in (0.05, 0.95, 0.5)]
+    conformal = ConformalizedQuantileRegressor(models, confidence_level=0.9, prefit=True)
+    low, high = conformal.conformalize(rows, response).predict_interval(rows)[1][:, :, 0].T
+    assert np.mean((low <= response) & (response <= high)) == pytest.approx(0.9, abs=0.02)
 
 
 def test_levels_that_are_numbers_may_come_back_as_numbers(fit):

@@ -67,14 +67,15 @@ def plot_model(
 def chosen_features(
     model: KernelQuantileRegressor, sample: Sample, features: FeatureChoice
 ) -> list[int]:
-    """Those that are named, or else all that have values, from the most important."""
+    """Those that are named, or else all that the model reads, from the most important."""
     if model.kernel == "precomputed":
         raise ValueError('a model with kernel="precomputed" has no features to draw')
     if features is not None:
         return feature_indices(features, model._trained.features.names, "features")
     moves = importances(model._trained, background(sample.codes, sample.weights), model.quantiles_)
     order = np.argsort(-moves, kind="stable")
-    return [index for index in order.tolist() if not np.isnan(sample.codes[:, index]).all()]
+    used = order[np.isin(order, model._trained.features.owner)]
+    return [index for index in used.tolist() if not np.isnan(sample.codes[:, index]).all()]
 
 
 def central_quantile(model: KernelQuantileRegressor) -> float:

@@ -82,6 +82,8 @@ class Features:
             if isinstance(encoder, Factor):
                 codes = codes.copy(order="K") if codes is table.values else codes
                 codes[:, index] = encoder.codes(table.column(index))
+            elif kind == "number" and not table.is_frame:
+                continue  # they may stand for anything: MAPIE probes a model with a row of zeros
             elif kind != encoder.kind and not {kind, encoder.kind} <= {"number", "boolean"}:
                 self._refuse_other_kind(index, table)
         return codes

@@ -32,12 +32,13 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The columns of X, with their values side by side."""
+    """The columns of X, with their values side by side. Only a frame declares their types."""
 
     values: Floats
     kinds: list[str]
     labels: list[tuple[str, ...]]
     names: list[str]
+    is_frame: bool = False
 
     def column(self, index: int) -> Column:
         return Column(self.kinds[index], self.values[:, index], self.labels[index])
@@ -50,6 +51,7 @@ def read_table(X: Any) -> Table:
             raise ValueError(f"X must have rows and columns, but has shape {frame.shape}")
         names = [name if isinstance(name, str) else f"x{i}" for i, name in enumerate(frame.columns)]
         table = _side_by_side([_read_series(series) for series in frame.iter_columns()], names)
+        table = table._replace(is_frame=True)
     else:
         table = _read_array(X)
     if np.isinf(table.values).any():

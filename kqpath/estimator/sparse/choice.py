@@ -43,8 +43,9 @@ def choose_places(
 
     rows = HeldOut.of(problem, folds)
     values = np.vstack([profile.held_out for profile in profiles.values()])
+    df = np.concatenate([profile.df for profile in profiles.values()])
     weights, shift = rows.wins(values), 0.0
-    typical = np.arange(len(values)) == rows.most_typical(values, weights)
+    typical = np.arange(len(values)) == rows.most_typical(values, weights, df)
     if not settings.average:
         weights = 1.0 * typical
     elif weights[0] < 1:  # a blend is no path's point, so it may move to its held-out quantile

@@ -18,6 +18,8 @@ from .folds import Fold
 # The variance of a row's weight. 1 is the Bayesian bootstrap, but a fit also varies with its
 # training rows. Set on simulations, and on small samples of ten large tables.
 _VARIANCE = 3.0
+# A squared distance that is no worse than the least, as a ratio. Set on the same data.
+_AS_NEAR = 1.2
 # Rows share a weight in this many blocks, and are reweighted this many times.
 _BLOCKS = _DRAWS = 250
 # In units of y's spread. It lets the first of some equal fits win, whatever their rounding.
@@ -53,10 +55,11 @@ class HeldOut:
         winners = (totals <= totals.min(axis=0) + _ROUNDING).argmax(axis=0)
         return np.bincount(winners, minlength=len(values)) / _DRAWS
 
-    def most_typical(self, values: Floats, wins: Floats) -> int:
-        """The fit nearest to the winners' blend. The one with the least loss is often lucky."""
+    def most_typical(self, values: Floats, wins: Floats, df: Floats) -> int:
+        """The simplest of the fits nearest to the winners' blend. The best one is often lucky."""
         distances = (values - wins @ values) ** 2 @ self.weights
-        return int(np.isclose(distances, distances.min(), rtol=1e-6, atol=_ROUNDING**2).argmax())
+        is_near = distances <= _AS_NEAR * distances.min() + _ROUNDING**2
+        return int(np.where(is_near, df, np.inf).argmin())
 
     def _losses(self, values: Floats) -> Floats:
         residuals = self.y - values
