@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..columns.terms import Dictionary
 from ..estimator.learned.corrections import Corrections, HeldOut
 from ..estimator.learned.experts import Experts
+from ..estimator.learned.frame import Frame
 from ..estimator.learned.kernel import Covariance
 from ..estimator.learned.location import Location
-from ..estimator.learned.model import Frame, LearnedModel
+from ..estimator.learned.model import LearnedModel
 from ..estimator.learned.partition import Partition
-from ..estimator.learned.residuals import Residuals
+from ..estimator.learned.residuals import Residuals, Standardiser
 from ..estimator.learned.response import ResponseMap
 from ..estimator.learned.scale import Scale
 from ..estimator.learned.smooth import Smooth
@@ -25,6 +28,7 @@ _SCHEMA: dict[type, tuple[tuple[str, ...], dict[str, type]]] = {
             "frame": Frame,
             "location": Location,
             "scale": Scale,
+            "standardiser": Standardiser,
             "residuals": Residuals,
             "corrections": Corrections,
             "held_out": HeldOut,
@@ -45,10 +49,14 @@ _SCHEMA: dict[type, tuple[tuple[str, ...], dict[str, type]]] = {
     ),
     Partition: (("axes", "cuts", "children", "reach"), {}),
     Scale: (("mean", "spread"), {"smooth": Smooth}),
+    Standardiser: (("fence", "typical"), {}),
     Residuals: (("table",), {}),
     Corrections: (("levels", "intercept", "coef", "figures"), {"dictionary": Dictionary}),
-    HeldOut: (("places", "z", "weights", "size"), {"residuals": Residuals}),
+    HeldOut: (("places", "n_free", "z", "weights", "size"), {"residuals": Residuals}),
 }
+
+# Fields with one line for each training row. A factor makes them far wider than the user's table.
+_TABLES = ("Z", "places")
 
 
 def encode_learned(model: LearnedModel) -> Record:
@@ -65,9 +73,8 @@ def _encode(kind: type, value: Any) -> Any:
     if kind is Dictionary:
         return dictionaries.encode(value)
     plain, parts = _SCHEMA[kind]
-    return pick(value, plain) | {
-        name: _encode(part, getattr(value, name)) for name, part in parts.items()
-    }
+    record = pick(value, plain) | {n: _encode(part, getattr(value, n)) for n, part in parts.items()}
+    return record | {name: _pack(record[name]) for name in _TABLES if name in plain}
 
 
 def _decode(kind: type, record: Any) -> Any:
@@ -77,4 +84,28 @@ def _decode(kind: type, record: Any) -> Any:
         return dictionaries.decode(record, None)
     plain, parts = _SCHEMA[kind]
     decoded = {name: _decode(part, record[name]) for name, part in parts.items()}
-    return kind(**pick(record, plain), **decoded)
+    decoded |= {name: _unpack(record[name]) for name in _TABLES if name in plain}
+    return kind(**pick(record, plain) | decoded)
+
+
+def _pack(table: np.ndarray) -> Record:
+    """A column of at most two values takes one bit for each row."""
+    low, high = table.min(axis=0), table.max(axis=0)
+    is_binary = ((table == low) | (table == high)).all(axis=0)
+    bits = np.packbits((table == high)[:, is_binary], axis=0)
+    return {
+        "low": low,
+        "high": high,
+        "is_binary": is_binary,
+        "bits": bits,
+        "rest": table[:, ~is_binary],
+    }
+
+
+def _unpack(record: Record) -> np.ndarray:
+    rest, is_binary = record["rest"], record["is_binary"]
+    is_high = np.unpackbits(record["bits"], axis=0, count=len(rest))
+    table = np.empty((len(rest), len(is_binary)), dtype=rest.dtype)
+    table[:, is_binary] = np.where(is_high, record["high"][is_binary], record["low"][is_binary])
+    table[:, ~is_binary] = rest
+    return table

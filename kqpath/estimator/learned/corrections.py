@@ -4,6 +4,7 @@ They find the skew, floors and caps that one location and one scale cannot.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,17 +18,17 @@ from ...paths import follow
 from ...paths.path import Path
 from ...paths.problem import Problem
 from ..workers import Workers
-from .kernel import distances
 from .residuals import Residuals
 from .rows import effective_size
 from .smooth import place_centers
-from .threads import one_thread
+from .threads import one_blas_thread
 
 _ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-# lam is this many standard errors of the mean of a column of ones times the loss's slopes.
+# lam is this many standard errors of the mean of the check loss's slopes.
 _CAUTION = 0.5
 _MOST_ROWS, _MOST_DF = 8000, 40
-_CENTERS, _LEVEL_CENTERS = 40, 9
+# Gaussians on the features, half as wide as their centres are apart, and on a grid of levels.
+_CENTERS, _LEVEL_GRID = 40, np.linspace(-0.8, 0.8, 9)
 
 
 def anchor_levels(quantiles: Floats) -> Floats:
@@ -37,52 +38,59 @@ def anchor_levels(quantiles: Floats) -> Floats:
     return np.where(np.isfinite(gaps.min(axis=0)), quantiles[gaps.argmin(axis=0)], _ANCHORS)
 
 
-def describe_places(A: Floats, level: Floats, free: Floats, deviation: Floats) -> Floats:
+def describe_places(Z: Floats, level: Floats, free: Floats, deviation: Floats) -> Floats:
     """The paths' features. A slope in the response is one of free / deviation in the residual."""
-    return np.column_stack([A, np.tanh(level / 2), free / deviation[:, None]])
+    return np.column_stack([Z, np.tanh(level / 2), free / deviation[:, None]])
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The rows that the paths are fitted on, from which they can be followed again."""
+    """The rows that the paths are fitted on, from which they can be followed again.
+
+    Attributes
+    ----------
+    places : their features, in single precision; the last `n_free` are unpenalised columns
+    z, residuals : their standardised residuals, and the distribution of those
+    size : how many independent rows they are worth
+    """
 
     places: np.ndarray
+    n_free: int
     z: Floats
     weights: Floats
     residuals: Residuals
-    size: float  # how many independent rows they are worth
+    size: float
 
     @classmethod
     def of(
-        cls, places: Floats, z: Floats, weights: Floats, widths: Floats, folds: Ints | None
+        cls,
+        places: Floats,
+        n_free: int,
+        z: Floats,
+        weights: Floats,
+        stakes: Floats,
+        folds: Ints | None,
     ) -> Self:
-        residuals, importance = Residuals.of(z, weights), weights * widths
-        rows = weighted_sample(importance, _MOST_ROWS)
-        if len(rows) < len(z):
-            importance = _after_sampling(importance)
-        size = effective_size(importance[rows])
-        if folds is not None:
-            size /= _design_effect(
-                np.sign(z - residuals.at(np.zeros(1)))[rows], importance[rows], folds[rows]
-            )
-        return cls(
-            places[rows].astype(np.float32),
-            z[rows],
-            importance[rows] / importance[rows].mean(),
-            residuals,
-            size,
-        )
+        residuals, weights = Residuals.of(z, weights), weights * stakes
+        rows = weighted_sample(weights, _MOST_ROWS)
+        if len(rows) < len(z):  # the draw has already favoured the heavy rows
+            weights = np.maximum(weights, weights.sum() / _MOST_ROWS)
+        z, weights = z[rows], weights[rows] / weights[rows].mean()
+        size = effective_size(weights)
+        if folds is not None:  # rows that err together are worth fewer
+            sums = np.bincount(folds[rows], weights * np.sign(z - residuals.at(np.zeros(1))))
+            size /= max(float(sums @ sums / (weights @ weights)), 1.0)
+        return cls(places[rows].astype(np.float32), n_free, z, weights, residuals, size)
 
     def penalty(self, level: float) -> float:
         return float(_CAUTION * np.sqrt(level * (1 - level) / self.size))
 
     def path(self, dictionary: Dictionary, level: float) -> Path:
-        y = self.z - self.residuals.at(ndtri(np.array([level])))
-        X, columns = self.places.astype(np.float64), np.arange(len(dictionary))
+        X, y = self.places.astype(np.float64), self.z - self.residuals.at(ndtri(np.array([level])))
+        columns = np.arange(len(dictionary))
         problem = Problem(X, y, self.weights, level, False, dictionary, columns)
-        return follow(problem).run(
-            max_df=min(_MOST_DF, len(y) // 4 + 1), min_lam=self.penalty(level)
-        )
+        max_df = self.n_free + min(_MOST_DF, len(y) // 4 + 1)
+        return follow(problem).run(max_df=max_df, min_lam=self.penalty(level))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +104,8 @@ class Corrections:
     figures: Floats  # lam, s, df and loss, by levels
 
     @classmethod
-    def fit(cls, held_out: HeldOut, n_free: int, levels: Floats, pool: Workers) -> Self:
-        dictionary = _dictionary(held_out.places.astype(np.float64), held_out.weights, n_free)
+    def fit(cls, held_out: HeldOut, rates: Floats, levels: Floats, pool: Workers) -> Self:
+        dictionary = _dictionary(held_out, rates)
         rest = replace(held_out, places=held_out.places[:0])
         tasks = ((held_out.places, rest, dictionary, level) for level in levels.tolist())
         intercept, coef, figures = map(np.array, zip(*pool.run(_solve, tasks), strict=True))
@@ -105,42 +113,33 @@ class Corrections:
 
     def predict(self, places: Floats) -> Floats:
         """Rows by anchor levels."""
-        return Design.of(self.dictionary, places).matrix() @ self.coef + self.intercept
+        dictionary, coef = self._active
+        return Design.of(dictionary, places).matrix() @ coef + self.intercept
+
+    @cached_property
+    def _active(self) -> tuple[Dictionary, Floats]:
+        columns = np.flatnonzero(self.coef.any(axis=1))
+        return self.dictionary.take(columns), self.coef[columns]
 
 
-@one_thread
+@one_blas_thread()
 def _solve(
-    places: np.ndarray, held_out: HeldOut, dictionary: Dictionary, level: float
+    places: np.ndarray, rest: HeldOut, dictionary: Dictionary, level: float
 ) -> tuple[float, Floats, tuple[float, ...]]:
-    path = replace(held_out, places=places).path(dictionary, level)
-    fit = path.at(lam=max(held_out.penalty(level), path.lam[-1]))
+    """The places come as an argument of their own, so that Dask sends them only once."""
+    path = replace(rest, places=places).path(dictionary, level)
+    fit = path.at(lam=max(rest.penalty(level), path.lam[-1]))
     return fit.intercept, fit.coef, (fit.lam, fit.s, fit.df, fit.loss)
 
 
-def _dictionary(places: Floats, weights: Floats, n_free: int) -> Dictionary:
-    width = places.shape[1] - 1 - n_free
-    centers = place_centers(places[:, :width], weights, _CENTERS)
-    if len(centers) > _CENTERS:
-        centers = centers[::2]
-    bandwidth = np.sqrt(np.mean(distances(centers, centers) ** 2)) * 0.5 + 1e-6
-    grid = np.linspace(-0.8, 0.8, _LEVEL_CENTERS)[:, None]
-    terms = [
-        Term.of_kernel("gaussian", centers, bandwidth),
-        Term.of_kernel("gaussian", grid, 0.2, [width]),
+def _dictionary(held_out: HeldOut, rates: Floats) -> Dictionary:
+    width, places = len(rates), held_out.places
+    centers = place_centers(places[:, :width] * rates, held_out.weights, _CENTERS)
+    bandwidth = np.sqrt(centers.var(axis=0).sum() / 2) or 1.0
+    step = _LEVEL_GRID[1] - _LEVEL_GRID[0]
+    terms = (
+        Term.of_kernel("gaussian", centers / rates, bandwidth / rates),
+        Term.of_kernel("gaussian", _LEVEL_GRID[:, None], step, [width]),
         Term.linear(np.arange(width, places.shape[1])),
-    ]
-    return Dictionary(tuple(terms))
-
-
-def _after_sampling(weights: Floats) -> Floats:
-    """Weights over their chances of being drawn by `weighted_sample`."""
-    rate = _MOST_ROWS / weights.sum()
-    for _ in range(20):
-        rate *= _MOST_ROWS / -np.expm1(-rate * weights).sum()
-    return weights / -np.expm1(-rate * weights)
-
-
-def _design_effect(signs: Floats, weights: Floats, folds: Ints) -> float:
-    """How much more the folds' sums vary than those of independent rows would."""
-    sums = np.bincount(folds, weights * signs)
-    return max(float(sums @ sums / (weights @ weights)), 1.0)
+    )
+    return Dictionary(terms)

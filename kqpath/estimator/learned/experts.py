@@ -12,9 +12,10 @@ from ..workers import Workers
 from .kernel import Covariance, cholesky, chunks
 from .partition import Partition
 from .smooth import Estimate, Smooth
-from .threads import one_thread
+from .threads import one_blas_thread
 
-_CELL_ROWS, _HALO = 500, 0.8
+# A cell has at most so many rows of its own, and its expert also sees this share more around them.
+_CELL_ROWS, _HALO = 400, 0.8
 _CELLS_PER_TASK = 4
 
 
@@ -100,7 +101,7 @@ class Experts:
         return self.covariance.noise + self.covariance.signal / (1 + factor * crowding**power)
 
 
-@one_thread
+@one_blas_thread()
 def _fit_cells(
     covariance: Covariance, broad: Smooth, cells: list[tuple[Remainder, int]]
 ) -> list[tuple[Floats, Floats]]:

@@ -9,6 +9,12 @@ from ..._types import Floats
 
 # Entries of the temporary matrices that are worked on at once: they then stay in the cache.
 _CHUNK_ENTRIES = 2**16
+# More than the rounding of a squared distance, so that equal rows are exactly 0 apart.
+_CANCELLATION = 1e-13
+_JITTER = 1e-10
+
+FREE_VARIANCE = 1e4
+"""The prior variance of a slope that is as good as unpenalised."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +45,14 @@ class Covariance:
         return r
 
 
-def distances(A: Floats, B: Floats) -> Floats:
+def distances(A: Floats, B: Floats, out: Floats | None = None) -> Floats:
     """By one matrix product. With hundreds of columns that is many times faster than cdist."""
     left, right = np.ones((len(A), A.shape[1] + 2)), np.ones((len(B), B.shape[1] + 2))
     left[:, 2:], right[:, 2:] = A, -2 * B
     left[:, 0], right[:, 1] = np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->i", B, B)
-    squared = left @ right.T
-    return np.sqrt(np.abs(squared, out=squared), out=squared)
+    left[:, 0] *= 1 - _CANCELLATION
+    squared = np.matmul(left, right.T, out=out)
+    return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
 
 def chunks(length: int, width: int, entries: int = _CHUNK_ENTRIES) -> list[slice]:
@@ -55,6 +62,7 @@ def chunks(length: int, width: int, entries: int = _CHUNK_ENTRIES) -> list[slice
 
 def cholesky(matrix: Floats) -> Floats:
     """The lower factor of a symmetric matrix, which is overwritten."""
+    matrix.flat[:: len(matrix) + 1] *= 1 + _JITTER
     factor, failed = dpotrf(matrix.T, lower=1, clean=1, overwrite_a=1)
     if failed:
         raise np.linalg.LinAlgError("a covariance matrix is not positive definite")

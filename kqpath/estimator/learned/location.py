@@ -1,18 +1,51 @@
 """The centre of the response: a broad smooth, with local experts where they gain."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..._types import Floats
+from ...columns.geometry import weighted_quantile
 from ..workers import Workers
 from .experts import Experts, Remainder
+from .frame import Latent
 from .kernel import Covariance
 from .smooth import Estimate, Smooth
 
 # Standard deviations of a feature by which the smooth follows its slope past the data.
-_MARGIN = 0.5
+_MARGIN = 0.3
+# Huber's usual limit of 1.35 standard deviations, in median absolute errors.
+_HUBER_LIMIT = 2.0
+
+
+class Draft(NamedTuple):
+    """A broad smooth by least squares, from which either kind of location starts."""
+
+    smooth: Smooth
+    data: Latent
+    fitted: Floats
+    held_out: Estimate
+
+    @classmethod
+    def fit(cls, covariance: Covariance, centers: Floats, data: Latent) -> Self:
+        A = data.Z * covariance.rates
+        smooth = Smooth.fit(covariance, centers, A, data.free, data.u, data.weights)
+        fitted = smooth.predict(A, data.free)
+        return cls(smooth, data, fitted.mean, smooth.held_out(fitted, data.u, data.weights))
+
+    @property
+    def remainder(self) -> Remainder:
+        Z, free, u, weights = self.data
+        return Remainder(Z, free, weights, u - self.fitted, u - self.held_out.mean)
+
+    def robust(self) -> Self:
+        """Fitted again with Huber's weights. A row's own weight never enters its held-out value."""
+        data, (mean, variance) = self.data, self.held_out
+        errors = np.abs(data.u - mean) / np.sqrt(variance)
+        limit = _HUBER_LIMIT * weighted_quantile(errors, 0.5, data.weights) + 1e-12
+        weights = data.weights / np.maximum(errors / limit, 1)
+        return self.fit(self.smooth.covariance, self.smooth.centers, data._replace(weights=weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,46 +59,37 @@ class Location:
     low: Floats
     high: Floats
     broad: Smooth
-    experts: Experts | None = None
+    experts: Experts | None
 
     @classmethod
-    def fit(
-        cls,
-        covariance: Covariance,
-        centers: Floats,
-        Z: Floats,
-        free: Floats,
-        u: Floats,
-        weights: Floats,
-    ) -> tuple[Self, Remainder, Estimate]:
-        """The broad smooth alone, what it leaves, and its held-out estimates."""
-        A = Z * covariance.rates
-        broad = Smooth.fit(covariance, centers, A, free, u, weights)
-        fitted = broad.predict(A, free)
-        held_out = broad.held_out(fitted, u, weights)
-        remainder = Remainder(Z, free, weights, u - fitted.mean, u - held_out.mean)
-        return cls(Z.min(axis=0), Z.max(axis=0), broad), remainder, held_out
+    def fit(cls, draft: Draft, detail: Covariance | None, pool: Workers) -> tuple[Self, Estimate]:
+        """The location, and its estimate of each row had that row been left out.
 
-    def with_detail(
-        self, covariance: Covariance, remainder: Remainder, u: Floats, pool: Workers
-    ) -> tuple[Self, Estimate]:
-        experts, detail = Experts.fit(covariance, self.broad, remainder, pool)
-        held_out = Estimate(u - remainder.residual + detail.mean, detail.variance)
-        return type(self)(self.low, self.high, self.broad, experts), held_out
+        The draft's large errors are either detail, for the experts, or noise, to be discounted.
+        """
+        box = draft.data.Z.min(axis=0), draft.data.Z.max(axis=0)
+        if detail is None:
+            draft = draft.robust()
+            return cls(*box, draft.smooth, None), draft.held_out
+        experts, (mean, variance) = Experts.fit(detail, draft.smooth, draft.remainder, pool)
+        return cls(*box, draft.smooth.mean_only(), experts), Estimate(draft.fitted + mean, variance)
 
-    def inside(self, Z: Floats) -> Floats:
-        return np.clip(Z, self.low, self.high)
+    @property
+    def detail(self) -> Covariance | None:
+        return None if self.experts is None else self.experts.covariance
 
     @property
     def slopes(self) -> Floats:
         """Of the free columns."""
         return self.broad.coef[len(self.broad.centers) + len(self.low) + 1 :]
 
+    def inside(self, Z: Floats) -> Floats:
+        return Z.clip(self.low, self.high)
+
     def predict(self, Z: Floats) -> Estimate:
         """Where the free columns are 0, so that each quantile is exactly linear in them."""
-        free = np.zeros((len(Z), len(self.slopes)))
         inside, broad = self.inside(Z), self.broad.covariance
-        beyond = Z - inside
+        beyond, free = Z - inside, np.zeros((len(Z), len(self.slopes)))
         A = (inside + _MARGIN * np.tanh(beyond / _MARGIN)) * broad.rates
         if self.experts is None:
             mean, variance = self.broad.predict(A, free)
@@ -74,7 +98,7 @@ class Location:
             left = covariance.at(np.sqrt(beyond**2 @ covariance.rates**2))
             most = covariance.signal + covariance.noise
             mean = self.broad.mean(A, free) + left * detail.mean
-            variance = most - left**2 * (most - detail.variance)
+            variance = detail.variance + (1 - left**2) * (most - detail.variance)
         squared = beyond**2 @ broad.rates**2
         drift = broad.linear * squared + 2 * broad.signal * (1 - broad.at(np.sqrt(squared)))
         # However far away, a row is no less known than the response, whose variance is 1.

@@ -11,35 +11,15 @@ from scipy.special import ndtr, ndtri
 from ..._types import Floats, Ints
 from ...paths.path import Path
 from .corrections import Corrections, HeldOut, describe_places
-from .kernel import Covariance, chunks
+from .frame import Frame
+from .kernel import chunks
 from .location import Location
-from .residuals import Residuals
-from .response import ResponseMap
-from .rows import Splits
+from .residuals import Residuals, Standardiser
+from .rows import Rows, Splits
 from .scale import Scale
-from .warps import FeatureMap
 
-_BLOCK_ENTRIES = 2**21
 # Anchors that cross are sorted, and then kept apart by this share of their usual distance.
 _LEAST_GAP = 1e-3
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """The scales on which the model works. `linear` are columns of X, and `curved` the rest."""
-
-    curved: Ints
-    linear: Ints
-    features: FeatureMap
-    linear_mean: Floats
-    linear_spread: Floats
-    response: ResponseMap
-    tame_range: Floats
-
-    def split(self, X: Floats) -> tuple[Floats, Floats]:
-        """The kernel's features Z, and the columns with free slopes."""
-        Z = self.features(X[:, self.curved]) if len(self.curved) else np.zeros((len(X), 1))
-        return Z, (X[:, self.linear] - self.linear_mean) / self.linear_spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +38,7 @@ class LearnedModel:
     location: Location
     level_range: Floats
     scale: Scale
+    standardiser: Standardiser
     residuals: Residuals
     corrections: Corrections
     held_out: HeldOut | None
@@ -67,19 +48,20 @@ class LearnedModel:
         usual = self.residuals.at(ndtri(np.asarray(quantiles, dtype=np.float64)))
         left, share, beyond = self._among_anchors(usual)
         out = np.empty((len(X), len(usual)))
-        for part in chunks(len(X), X.shape[1] + 64, _BLOCK_ENTRIES):
+        for part in _blocks(X):
             mean, deviation, anchors = self._parts(X[part])
             low, high = anchors[:, left], anchors[:, left + 1]
             z = np.minimum(low + share * (high - low), high) + beyond
-            out[part] = self.frame.response.to_response(mean[:, None] + deviation[:, None] * z)
+            u = mean[:, None] + self.standardiser.multiply(z, deviation[:, None])
+            out[part] = self.frame.response.to_response(u)
         return out
 
     def z_score(self, X: Floats, y: Floats) -> Floats:
         """The normal score of y: finite, and strictly rising in y. At an atom, that of its top."""
         out, knots = np.empty(len(X)), self._usual_anchors
-        for part in chunks(len(X), X.shape[1] + 64, _BLOCK_ENTRIES):
+        for part in _blocks(X):
             mean, deviation, anchors = self._parts(X[part])
-            z = (self.frame.response.to_latent(y[part]) - mean) / deviation
+            z = self.standardiser.divide(self.frame.response.to_latent(y[part]) - mean, deviation)
             shares = np.clip((z[:, None] - anchors[:, :-1]) / np.diff(anchors), 0, 1)
             beyond = z - np.clip(z, anchors[:, 0], anchors[:, -1])
             out[part] = self.residuals.score(knots[0] + shares @ np.diff(knots) + beyond)
@@ -96,7 +78,7 @@ class LearnedModel:
         """The model on other rows or weights, with the same maps and covariances."""
         from .fitting import refit
 
-        return refit(self, X, y, weights, splits)
+        return refit(self, Rows.of(X, y, weights, splits))
 
     def compact(self) -> Self:
         """The model without its paths."""
@@ -110,28 +92,15 @@ class LearnedModel:
         return [self.held_out.path(self.corrections.dictionary, q) for q in self.quantiles.tolist()]
 
     @property
-    def has_paths(self) -> bool:
-        return self.held_out is not None
-
-    @property
-    def column_names(self) -> list[str]:
-        """Of the paths' columns."""
-        places, levels, linear = map(len, self.corrections.dictionary.terms)
-        kinds = {"place": places, "level": levels, "slope": linear}
-        return [f"{kind} {index}" for kind, count in kinds.items() for index in range(count)]
-
-    @property
     def scales(self) -> Floats:
         """For each column of X, the Matern bandwidth, averaged over its bend."""
         frame, features = self.frame, self.frame.features
         scales = np.full(len(frame.curved) + len(frame.linear), np.inf)
-        lengths = np.sqrt(3) * features.span * features.spread / self.covariance.rates
+        lengths = (
+            np.sqrt(3) * features.span * features.spread / self.location.broad.covariance.rates
+        )
         scales[frame.curved] = lengths[: len(frame.curved)]
         return scales
-
-    @property
-    def covariance(self) -> Covariance:
-        return self.location.broad.covariance
 
     @property
     def budgets(self) -> Floats:
@@ -174,10 +143,15 @@ class LearnedModel:
         """The latent mean and deviation, and the residual's rising quantiles at the anchors."""
         Z, free = self.frame.split(X)
         level, variance = self.location.predict(Z)
-        Z, near = self.location.inside(Z), np.clip(level, *self.level_range)
+        Z, near = self.location.inside(Z), level.clip(*self.level_range)
         deviation = np.sqrt(variance) * self.scale.predict(np.column_stack([Z, near]))
-        places = describe_places(Z * self.covariance.rates, near, free, deviation)
+        places = describe_places(Z, near, free, deviation)
         anchors = np.sort(self._usual_anchors + self.corrections.predict(places), axis=1)
         steps = np.maximum(np.diff(anchors), _LEAST_GAP * np.diff(self._usual_anchors))
         anchors[:, 1:] = anchors[:, :1] + steps.cumsum(axis=1)
         return level + free @ self.location.slopes, deviation, anchors
+
+
+def _blocks(X: Floats) -> list[slice]:
+    """Small enough to bound the memory, and large enough to give each expert many rows."""
+    return chunks(len(X), X.shape[1] + 16, 2**21)

@@ -8,12 +8,10 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from ..._types import Floats
-from .response import polyline
 from .rows import effective_size
+from .warps import polyline
 
-SCORES = np.linspace(-5, 5, 501)
-"""The normal scores at which quantiles are tabled."""
-
+_SCORES = np.linspace(-5, 5, 501)  # the normal scores at which quantiles are tabled
 # Quantiles are averaged over this many normal scores, divided by the cube root of the rows.
 _SMOOTHING = 1.0
 # Keeps the quantiles strictly rising, so that they can be inverted.
@@ -22,8 +20,27 @@ _UNIT_SLOPES = np.ones(2)
 
 
 @dataclass(frozen=True, eq=False)
+class Standardiser:
+    """Residuals in local deviations, up to the `fence`, and in `typical` ones beyond it.
+
+    A residual larger than the whole tame range of y is wild, and owes nothing to the local scale.
+    """
+
+    fence: float
+    typical: float
+
+    def divide(self, residual: Floats, deviation: Floats) -> Floats:
+        inside = residual.clip(-self.fence, self.fence)
+        return inside / deviation + (residual - inside) / self.typical
+
+    def multiply(self, z: Floats, deviation: Floats) -> Floats:
+        inside = z.clip(-self.fence / deviation, self.fence / deviation)
+        return inside * deviation + (z - inside) * self.typical
+
+
+@dataclass(frozen=True, eq=False)
 class Residuals:
-    """The quantiles at SCORES. Past the most extreme rows, the tails are normal."""
+    """The quantiles at _SCORES. Past the most extreme rows, the tails are normal."""
 
     table: Floats
 
@@ -33,20 +50,20 @@ class Residuals:
         z, shares = z[order], weights[order] / weights.sum()
         # A new row falls below the i-th of n with probability i / (n + 1).
         levels = ((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1)
-        table = polyline(SCORES, ndtri(levels), z, _UNIT_SLOPES)
+        table = polyline(_SCORES, ndtri(levels), z, _UNIT_SLOPES)
         # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
-        width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
+        width = _SMOOTHING / np.cbrt(size) / (_SCORES[1] - _SCORES[0])
         table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
-        steps = np.maximum(np.diff(table), _LEAST_SLOPE * (SCORES[1] - SCORES[0]))
-        middle = len(SCORES) // 2
+        steps = np.maximum(np.diff(table), _LEAST_SLOPE * (_SCORES[1] - _SCORES[0]))
+        middle = len(_SCORES) // 2
         below, above = -np.cumsum(steps[:middle][::-1])[::-1], np.cumsum(steps[middle:])
         return cls(table[middle] + np.concatenate([below, [0.0], above]))
 
     def at(self, scores: Floats) -> Floats:
-        return polyline(scores, SCORES, self.table, _UNIT_SLOPES)
+        return polyline(scores, _SCORES, self.table, _UNIT_SLOPES)
 
     def score(self, z: Floats) -> Floats:
-        return polyline(z, self.table, SCORES, _UNIT_SLOPES)
+        return polyline(z, self.table, _SCORES, _UNIT_SLOPES)
 
 
 def spread_within(low: Floats, high: Floats, order: Floats) -> Floats:

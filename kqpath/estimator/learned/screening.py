@@ -4,43 +4,55 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..._types import Floats, Ints
-from ...columns.geometry import weighted_quantile
+from ...columns.geometry import weighted_quantile, weighted_sample
 from .kernel import Covariance
 from .smooth import Smooth, place_centers
 
-_BINS = 8
+_SCREENED_ROWS, _BINS = 4000, 8
 # Standard errors of a feature's score that chance may reach among hundreds of features.
 _CHANCE = 3.0
-_CENTERS = 60
-# On a logarithmic scale, a wild value misses the rough fit by this many upper quartiles of the
-# misses, and at least by a factor of exp(_LEAST_MISS).
+# The sum of the squared rates to start from. Typical rows then have a correlation near 0.4.
+_FIRST_REACH = 1.8
+
+# A rough fit, for a response of variance near 1: signal, linear part, noise and smoothness.
+_ROUGH_SHAPE, _ROUGH_CENTERS = (1.0, 0.2, 0.5, 1.0), 60
+# On a logarithmic scale, a wild value misses the rough fit by _LEAST_MISS. Unless it also lies
+# apart from the rest, it must miss by so many upper quartiles of the misses: 7 normal deviations.
 _USUAL_MISSES, _LEAST_MISS = 6.0, 2.0
+# Far rows are real if the rough fit goes this share of the way to foretelling so many of them.
+_FORETOLD, _FEWEST_WITNESSES = 0.3, 4
 _WILD_WEIGHT = 1e-9
 
 
 def first_rates(Z: Floats, y: Floats, weights: Floats, groups: Ints) -> Floats:
-    """Log rates at which rows are about 1 apart, mostly in features that move y or its spread.
+    """Log rates to start from: half spread evenly, and half on what moves y or its spread.
 
     From equal rates, the likelihood cannot find two features among hundreds.
     """
+    some = weighted_sample(weights, _SCREENED_ROWS)
+    Z, y, weights = Z[some], y[some], weights[some]
     centred = rankdata(y) / (len(y) + 1) - 0.5
     bins = (_BINS * (rankdata(Z, axis=0) - 0.5) / len(y)).astype(np.int64)
     scores = np.zeros(groups.max() + 1)
     for target in (centred, centred**2):
-        target = weights * (target - np.average(target, weights=weights))
-        for column, group in zip(bins.T, groups, strict=True):
-            chance = np.bincount(column, weights**2) * (target @ target) / (weights @ weights)
-            used = chance > 0
-            freedom = max(used.sum() - 1, 1)
-            statistic = (np.bincount(column, target)[used] ** 2 / chance[used]).sum()
-            scores[group] = max(scores[group], (statistic - freedom) / np.sqrt(2 * freedom))
+        np.maximum.at(scores, groups, [_dependence(column, target, weights) for column in bins.T])
     evident = np.clip(scores / _CHANCE - 1, 0, 1)
-    shares = evident / max(evident.sum(), 1) + 1.0 / len(scores)
-    return np.log(1.8 * shares / shares.sum()) / 2
+    shares = evident / max(evident.sum(), 1) + 1 / len(scores)
+    return np.log(_FIRST_REACH * shares / shares.sum()) / 2
+
+
+def _dependence(bins: Ints, target: Floats, weights: Floats) -> float:
+    """The chi-squared statistic of equal means in the bins, in standard errors above chance."""
+    deviations = weights * (target - weights @ target / weights.sum())
+    chance = np.bincount(bins, weights**2) * (deviations @ deviations) / (weights @ weights)
+    used = chance > 0
+    statistic = (np.bincount(bins, deviations)[used] ** 2 / chance[used]).sum()
+    freedom = max(used.sum() - 1, 1)
+    return float((statistic - freedom) / np.sqrt(2 * freedom))
 
 
 def response_unit(y: Floats, weights: Floats) -> tuple[float, float]:
-    """The median, and a spread that neither wild values nor ties can set."""
+    """The median, and a standard deviation that neither wild values nor ties can set."""
     median = weighted_quantile(y, 0.5, weights)
     apart = y != median
     if not apart.any():
@@ -48,23 +60,36 @@ def response_unit(y: Floats, weights: Floats) -> tuple[float, float]:
     return median, 1.48 * weighted_quantile(np.abs(y[apart] - median), 0.5, weights[apart])
 
 
-def tame_weights(A: Floats, y: Floats, weights: Floats) -> Floats:
-    """The weights, all but 0 where y lies outside the range of what a rough fit explains.
+def tame_range(A: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
+    """The range of the y that a rough fit explains, with y about its median and in its unit."""
+    logs, none = np.arcsinh(y), A[:, :0]
+    covariance = Covariance(np.ones(A.shape[1]), *_ROUGH_SHAPE)
+    centers = place_centers(A, weights, _ROUGH_CENTERS)
 
-    y is in its robust unit. Wild rows still count in the quantiles of the residuals.
-    """
-    logs = np.arcsinh(y)
-    if np.abs(logs).max() < _LEAST_MISS:
-        return weights
-    covariance, none = Covariance(np.ones(A.shape[1]), 1.0, 0.2, 0.5, 1.0), A[:, :0]
-    centers, trusted = place_centers(A, weights, _CENTERS), weights
-    for _ in range(2):  # the second fit is no longer drawn towards the wild rows
-        smooth = Smooth.fit(covariance, centers, A, none, logs, trusted)
-        misses = np.abs(logs - smooth.held_out(smooth.predict(A, none), logs, trusted).mean)
-        reach = max(_USUAL_MISSES * weighted_quantile(misses, 0.75, weights), _LEAST_MISS)
-        explained = y[misses <= reach]
-        if len(explained) == len(y):
-            return weights
-        trusted = weights * np.minimum(1, reach / 2 / np.maximum(misses, 1e-9)) ** 4
-    wild = (y < min(explained.min(), 0)) | (y > max(explained.max(), 0))
-    return np.where(wild, _WILD_WEIGHT * weights, weights)
+    def rough(target: Floats, trust: Floats) -> Floats:
+        smooth = Smooth.fit(covariance, centers, A, none, target, trust)
+        return smooth.held_out(smooth.predict(A, none), target, trust).mean
+
+    apart = _beyond_a_gap(logs)
+    misses = np.abs(logs - rough(logs, np.where(apart, _WILD_WEIGHT, 1.0) * weights))
+    usual = max(_USUAL_MISSES * weighted_quantile(misses, 0.75, weights), _LEAST_MISS)
+    explained = misses <= np.where(apart, _LEAST_MISS, usual)
+    # Values of another order of size are real if the features tell which rows have them.
+    for side in (~explained & (y > 0), ~explained & (y < 0)):
+        if side.sum() >= _FEWEST_WITNESSES:
+            share = np.average(side, weights=weights)
+            foretold = side & (rough(1.0 * side, weights) > share + _FORETOLD * (1 - share))
+            explained |= foretold & (foretold.sum() >= _FEWEST_WITNESSES)
+    return y[explained].min(initial=0.0), y[explained].max(initial=0.0)
+
+
+def _beyond_a_gap(logs: Floats) -> np.ndarray:
+    """Which values an empty stretch of _LEAST_MISS parts from 0. A real tail has none so wide."""
+    values = np.unique(np.append(logs, 0.0))
+    gaps = values[:-1][np.diff(values) > _LEAST_MISS]
+    return gaps.searchsorted(logs) != gaps.searchsorted(0.0)
+
+
+def weights_within(limits: Floats, y: Floats, weights: Floats) -> Floats:
+    """Wild rows shape no curve, though they still count in the quantiles of the residuals."""
+    return np.where((y < limits[0]) | (y > limits[1]), _WILD_WEIGHT * weights, weights)

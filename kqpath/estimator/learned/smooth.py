@@ -1,14 +1,13 @@
 """A Gaussian process through a few centres, with its leave-one-out values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..._types import Floats
 from ...columns.geometry import weighted_sample
-from .kernel import Covariance, chunks, inverse_factor
-from .likelihood import FREE_VARIANCE
+from .kernel import FREE_VARIANCE, Covariance, chunks, inverse_factor
 from .partition import cells
 
 _BLOCK_ENTRIES = 2**18
@@ -70,10 +69,13 @@ class Smooth:
             F *= roots[:, None]
             precision += F.T @ F
             moment += (roots * u[part]) @ F
-        precision.flat[:: width + 1] *= 1 + 1e-13
         factor = inverse_factor(precision)
         root = whiten @ factor
         return cls(covariance, centers, root @ (moment @ factor), root)
+
+    def mean_only(self) -> Self:
+        """Without the matrix that only variances need."""
+        return replace(self, root=np.empty((0, 0)))
 
     def columns(self, A: Floats, free: Floats) -> Floats:
         return _columns(self.covariance, self.centers, A, free)

@@ -1,25 +1,42 @@
 """The three covariances of a model: of the broad smooth, of its detail, and of the scale."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._types import Floats, Ints
 from ...columns.geometry import weighted_sample
 from .experts import Remainder
 from .kernel import Covariance
-from .likelihood import Evidence, Parameters
+from .likelihood import Evidence
 from .partition import cells
+from .prior import Parameters, Prior
 from .rows import moments
-from .warps import INDICATOR_SPREAD, shares_of_range
+from .warps import FeatureMap, shares_of_range
 
-# An evaluation of the likelihood costs the number of blocks times the cube of their rows.
-_BLOCK_ROWS = 300
-_BROAD_BLOCKS, _DETAIL_BLOCKS, _SCALE_BLOCKS = 6, 8, 10
-_BROAD_STEPS, _DETAIL_STEPS, _SCALE_STEPS = 30, 20, 12
-_DETAIL_ROWS, _SCALE_ROWS = 250, 200
-# Log variances of the signal, the linear part and the noise, for a response of variance 1.
-_USUAL_VARIANCES = np.array([0.0, -2.0, -1.5])
-_NONE = np.empty(0)
-_NO_COLUMNS = np.empty(0, dtype=np.int64)
+
+class Effort(NamedTuple):
+    """Learning costs steps times blocks times the cube of a block's rows."""
+
+    rows: int
+    blocks: int
+    steps: int
+
+
+_BROAD, _DETAIL, _SCALE = Effort(300, 6, 30), Effort(250, 8, 20), Effort(200, 10, 12)
+
+# The usual log variances of signal, linear part and noise, for a response of variance 1.
+_BROAD_VARIANCES, _DETAIL_VARIANCES, _SCALE_VARIANCES = (
+    (0, -2, -1.5),
+    (-0.7, -12, -0.7),
+    (-2, -4, 0),
+)
+# How far log rates usually lie from the guess. Detail often lives in few features, such as a map's.
+_RATE_SPREAD, _DETAIL_RATE_SPREAD = 0.5, 1.0
+# The detail's first guess: the mean squared distance of a block's rows from their middle.
+_DETAIL_WIDTH = 8.0
+# The log likelihood that the detail must gain before its experts are worth trying.
+_LEAST_GAIN = 3.0
 
 
 def learn_broad(
@@ -32,68 +49,76 @@ def learn_broad(
     rates: Floats,
 ) -> tuple[Covariance, Floats, float]:
     """The covariance, and the curvatures of the features and of y. Random blocks see the shape."""
-    rows, blocks = _random_blocks(weights, _BLOCK_ROWS, _BROAD_BLOCKS)
-    Z = shares_of_range(X)[0][rows]
-    bending = np.flatnonzero(((Z > 0) & (Z < 1)).any(axis=0) & ~categorical)
-    straight = np.setdiff1d(np.arange(Z.shape[1]), bending)
-    mean, spread = moments(Z[:, straight], weights[rows])
-    Z[:, straight] = (Z[:, straight] - mean) / np.where(
-        categorical[straight], INDICATOR_SPREAD, spread
-    )
+    rows, blocks = _random_blocks(weights, _BROAD)
+    curvature, shares = np.zeros(X.shape[1]), shares_of_range(X)[0][rows]
+    bends = ((shares > 0) & (shares < 1)).any(axis=0) & ~categorical
+    Z = np.where(bends, shares, FeatureMap.of(X, weights, curvature, categorical)(X[rows]))
     if free.shape[1]:  # slopes are in the units of y, which must therefore stay straight
         mean, spread = moments(y, weights)
-        response, response_bend = (y - mean) / spread, _NONE
+        y, y_bend = (y - mean) / spread, np.zeros(0)
     else:
-        response, response_bend = shares_of_range(y)[0], np.zeros(1)
-    evidence = Evidence(Z, response[rows], weights[rows], free[rows], blocks, groups, bending)
-    usual = Parameters(rates, _USUAL_VARIANCES, _NONE, np.zeros(len(bending)), response_bend)
-    found = evidence.learn(usual, usual, _BROAD_STEPS)
-    curvature = np.zeros(X.shape[1])
-    curvature[bending] = found.feature_bends
+        y, y_bend = shares_of_range(y)[0], np.zeros(1)
+    evidence = Evidence(
+        Z, y[rows], weights[rows], blocks, groups, free[rows], np.flatnonzero(bends)
+    )
+    usual = Parameters.of(rates, _BROAD_VARIANCES)
+    usual = usual._replace(feature_bends=curvature[bends], response_bend=y_bend)
+    found = evidence.learn(Prior(usual, _RATE_SPREAD), _BROAD.steps)
+    curvature[bends] = found.feature_bends
     return found.covariance(groups), curvature, float(found.response_bend.sum())
 
 
-def learn_detail(remainder: Remainder, broad: Covariance, groups: Ints) -> Covariance | None:
-    """Blocks of neighbours see the detail. None if they are no likelier with it than without."""
-    Z, weights = remainder.Z, remainder.weights
-    near = cells(Z * broad.rates, _DETAIL_ROWS)
-    totals = np.array([weights[rows].sum() for rows in near])
-    near = [near[index] for index in weighted_sample(totals, _DETAIL_BLOCKS)]
+def learn_detail(
+    remainder: Remainder, stakes: Floats, broad: Covariance, groups: Ints
+) -> Covariance | None:
+    """Blocks of neighbours see the detail. None if they are hardly likelier with it.
+
+    The blocks are taken evenly through the space, and more often where the `stakes` are high.
+    """
+    A = remainder.Z * broad.rates
+    near = cells(A, _DETAIL.rows)
+    if len(near) > _DETAIL.blocks:
+        through = np.cumsum([stakes[rows].sum() for rows in near])
+        marks = (np.arange(_DETAIL.blocks) + 0.5) / _DETAIL.blocks * through[-1]
+        near = [near[index] for index in np.unique(through.searchsorted(marks))]
     rows = np.concatenate(near)
     blocks = np.split(np.arange(len(rows)), np.cumsum([len(part) for part in near[:-1]]))
-    residual, weights = remainder.residual[rows], weights[rows]
+    residual, weights = remainder.residual[rows], remainder.weights[rows]
     size = np.sqrt(weights @ residual**2 / len(rows)) + 1e-9
-    evidence = Evidence(
-        Z[rows], residual / size, weights, Z[rows, :0], blocks, groups, _NO_COLUMNS, 0.0
-    )
-    rates = _group_rates(broad, groups)
-    usual = Parameters(rates, np.array([-0.7, -12, -0.7]), np.zeros(1), _NONE, _NONE)
-    # The detail is about as fine as a block is wide.
-    width = np.mean([(Z[part] * broad.rates).var(axis=0).sum() for part in near]) + 1e-12
-    usual = usual._replace(rates=rates + np.log(4.0 / width) / 2)
-    found = evidence.learn(usual, usual, _DETAIL_STEPS)
-    without = (len(rows) - np.log(weights).sum()) / 2
-    if without - evidence.surprise(found)[0] < 0.005 * len(rows):
+    # With a mean of its own, each block would hide the very bumps that the experts are for.
+    evidence = Evidence(remainder.Z[rows], residual / size, weights, blocks, groups, level=0.0)
+
+    width = np.mean([A[part].var(axis=0).sum() for part in near]) + 1e-12
+    rates = _log_rates(broad, groups) + np.log(_DETAIL_WIDTH / width) / 2
+    usual = Parameters.of(rates, _DETAIL_VARIANCES)
+    if A.shape[1] > 1:  # a curve of one feature is for looking at, and stays smooth
+        usual = usual._replace(smoothness=np.zeros(1))
+    found = evidence.learn(Prior(usual, _DETAIL_RATE_SPREAD), _DETAIL.steps)
+    as_noise = (len(rows) - np.log(weights).sum()) / 2
+    if as_noise - evidence.surprise(found)[0] < _LEAST_GAIN:
         return None
-    variances = found.variances + 2 * np.log(size)
-    return found._replace(variances=variances).covariance(groups)
+    return found._replace(variances=found.variances + 2 * np.log(size)).covariance(groups)
 
 
 def learn_scale(
-    F: Floats, roots: Floats, weights: Floats, groups: Ints, rates: Floats
+    F: Floats, roots: Floats, weights: Floats, broad: Covariance, groups: Ints
 ) -> Covariance:
-    rows, blocks = _random_blocks(weights, _SCALE_ROWS, _SCALE_BLOCKS)
-    evidence = Evidence(
-        F[rows], roots[rows], weights[rows], F[rows, :0], blocks, groups, _NO_COLUMNS
-    )
-    usual = Parameters(rates, np.array([-2.0, -4.0, 0.0]), _NONE, _NONE, _NONE)
-    return evidence.learn(usual, usual, _SCALE_STEPS).covariance(groups)
+    """F is Z and then the location, which at first counts as much as all of Z."""
+    rows, blocks = _random_blocks(weights, _SCALE)
+    rates = _log_rates(broad, groups) / 2  # what moves the location may move the scale, or not
+    rates = np.append(rates - np.log(np.exp(2 * rates).sum()) / 2, 0.0) - np.log(2) / 2
+    groups = np.append(groups, groups.max() + 1)
+    evidence = Evidence(F[rows], roots[rows], weights[rows], blocks, groups)
+    prior = Prior(Parameters.of(rates, _SCALE_VARIANCES), _RATE_SPREAD)
+    return evidence.learn(prior, _SCALE.steps).covariance(groups)
 
 
-def _group_rates(covariance: Covariance, groups: Ints) -> Floats:
+def _log_rates(covariance: Covariance, groups: Ints) -> Floats:
     return np.log(covariance.rates[np.unique(groups, return_index=True)[1]])
 
 
-def _random_blocks(weights: Floats, size: int, count: int) -> tuple[Ints, list[Ints]]:
-    rows = np.random.default_rng(0).permutation(weighted_sample(weights, size * count))
-    return rows, np.array_split(np.arange(len(rows)), max(round(len(rows) / size), 1))
+def _random_blocks(weights: Floats, effort: Effort) -> tuple[Ints, list[Ints]]:
+    """A sample of the rows, and blocks of positions in it."""
+    rows = weighted_sample(weights, effort.rows * effort.blocks)
+    count = max(round(len(rows) / effort.rows), 1)
+    return np.random.default_rng(0).permutation(rows), np.array_split(np.arange(len(rows)), count)

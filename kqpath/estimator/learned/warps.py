@@ -1,24 +1,22 @@
-"""One family of rising maps, from straight to logarithmic, for features and response alike."""
+"""Rising maps. One family, from straight to logarithmic, serves features and response alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ..._types import Floats
+from ..._types import Floats, Ints
 from .rows import moments
+
+# That of an even split. By its own spread, a rare level would lie far from every other row.
+_INDICATOR_SPREAD = 0.5
 
 
 def bend(share: Floats, curvature: Floats | float) -> Floats:
     """A map of [0, 1] onto itself, whose slope is exp(curvature) times as large at 0 as at 1."""
     curvature = _nonzero(curvature)
     return np.log1p(np.expm1(curvature) * share) / curvature
-
-
-def bend_slope(share: Floats, curvature: Floats | float) -> Floats:
-    curvature = _nonzero(curvature)
-    growth = np.expm1(curvature)
-    return growth / (curvature * (1 + growth * share))
 
 
 def unbend(bent: Floats, curvature: Floats | float) -> Floats:
@@ -31,15 +29,24 @@ def _nonzero(curvature: Floats | float) -> Floats:
 
 
 def shares_of_range(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each column on [0, 1], with its least value and its span."""
+    """Each column on [0, 1], with its least value and its span, which is 1 for a constant."""
     low, span = values.min(axis=0), np.ptp(values, axis=0)
     span = np.where(span > 0, span, 1.0)
     return (values - low) / span, low, span
 
 
+def polyline(x: Floats, knots: Floats, values: Floats, slopes: Floats) -> Floats:
+    """Linear interpolation, which goes on at the two slopes beyond the knots."""
+    below, above = np.minimum(x - knots[0], 0), np.maximum(x - knots[-1], 0)
+    return np.interp(x, knots, values) + slopes[0] * below + slopes[1] * above
+
+
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """Each column bent within its training range, straight beyond it, and standardised."""
+    """Each column bent within its training range, and standardised.
+
+    Beyond the range it goes on at its mean slope: a bend says nothing of what lies there.
+    """
 
     low: Floats
     span: Floats
@@ -51,16 +58,14 @@ class FeatureMap:
     def of(cls, X: Floats, weights: Floats, curvature: Floats, categorical: np.ndarray) -> Self:
         shares, low, span = shares_of_range(X)
         mean, spread = moments(bend(shares, curvature), weights)
-        return cls(low, span, curvature, mean, np.where(categorical, INDICATOR_SPREAD, spread))
+        return cls(low, span, curvature, mean, np.where(categorical, _INDICATOR_SPREAD, spread))
 
     def __call__(self, X: Floats) -> Floats:
         shares = (X - self.low) / self.span
-        bent = np.flatnonzero(self.curvature)
-        given, curvature = shares[:, bent], self.curvature[bent]
-        inside = np.clip(given, 0, 1)
-        shares[:, bent] = bend(inside, curvature) + (given - inside) * bend_slope(inside, curvature)
+        inside = shares[:, self._bent].clip(0, 1)
+        shares[:, self._bent] += bend(inside, self.curvature[self._bent]) - inside
         return (shares - self.mean) / self.spread
 
-
-INDICATOR_SPREAD = 0.5
-"""That of an even split. By its own spread, a rare level would lie far from every other row."""
+    @cached_property
+    def _bent(self) -> Ints:
+        return np.flatnonzero(self.curvature)
