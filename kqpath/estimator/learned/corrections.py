@@ -17,11 +17,11 @@ from ...columns.terms import Dictionary, Term
 from ...paths import follow
 from ...paths.path import Path
 from ...paths.problem import Problem
+from ...threads import one_blas_thread
 from ..workers import Workers
 from .residuals import Residuals
 from .rows import effective_size
 from .smooth import place_centers
-from .threads import one_blas_thread
 
 _ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # lam is this many standard errors of the mean of the check loss's slopes.
@@ -88,7 +88,8 @@ class HeldOut:
     def path(self, dictionary: Dictionary, level: float) -> Path:
         X, y = self.places.astype(np.float64), self.z - self.residuals.at(ndtri(np.array([level])))
         columns = np.arange(len(dictionary))
-        problem = Problem(X, y, self.weights, level, False, dictionary, columns)
+        prices = np.ones((2, 1)) * (columns < len(columns) - self.n_free)
+        problem = Problem(X, y, self.weights, level, False, dictionary, columns, prices=prices)
         max_df = self.n_free + min(_MOST_DF, len(y) // 4 + 1)
         return follow(problem).run(max_df=max_df, min_lam=self.penalty(level))
 

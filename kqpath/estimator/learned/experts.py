@@ -8,11 +8,11 @@ from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrs, dtrtri
 
 from ..._types import Floats, Ints
+from ...threads import one_blas_thread
 from ..workers import Workers
 from .kernel import Covariance, cholesky, chunks
 from .partition import Partition
 from .smooth import Estimate, Smooth
-from .threads import one_blas_thread
 
 # A cell has at most so many rows of its own, and its expert also sees this share more around them.
 _CELL_ROWS, _HALO = 400, 0.8

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...threads import one_blas_thread
 from ..workers import Workers, workers
 from .corrections import Corrections, HeldOut, anchor_levels, describe_places
 from .frame import Frame, Latent
 from .kernel import Covariance
 from .location import Draft
 from .model import LearnedModel
-from .residuals import Residuals, Standardiser, spread_within
+from .residuals import Residuals, Standardiser
 from .response import ResponseMap
-from .rows import Rows, Splits, rounded, rounded_weights
+from .rows import Rows, Splits, rounded_weights
 from .scale import Scale, error_roots
 from .smooth import place_centers
-from .threads import one_blas_thread
 from .trials import Trial
 from .tuning import learn_detail, learn_scale
 
@@ -57,10 +57,8 @@ def fit_learned(
         if (detail := _detail(draft, frame.response, groups)) is not None:
             rival = Trial.run(draft, detail, rows.splits, pool)
             trial = min(trial, rival, key=lambda each: each.loss(data))
-        tested = data.take(trial.rows)
-        roots = error_roots(trial.errors(data), tested.weights)[0]
-        F = np.column_stack([tested.Z, trial.level])
-        covariance = learn_scale(F, roots, tested.weights, broad, groups)
+        F, errors, weights = _scale_rows(trial, data, rows.y, frame.response)
+        covariance = learn_scale(F, error_roots(errors, weights)[0], weights, broad, groups)
         return _finish(np.array(quantiles), frame, rows, data, trial, covariance, pool)
 
 
@@ -82,6 +80,14 @@ def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | N
     return learn_detail(draft.remainder, stakes, draft.smooth.covariance, groups)
 
 
+def _scale_rows(
+    trial: Trial, data: Latent, y: Floats, response: ResponseMap
+) -> tuple[Floats, Floats, Floats]:
+    """The scale's features, the errors in the location's own deviations, and their weights."""
+    errors = trial.residuals(y, response, lambda values: values / np.sqrt(trial.variance))
+    return np.column_stack([data.Z[trial.rows], trial.level]), errors, data.weights[trial.rows]
+
+
 def _finish(
     quantiles: Floats,
     frame: Frame,
@@ -93,15 +99,11 @@ def _finish(
 ) -> LearnedModel:
     """From the location's held-out errors: the scale, the residuals and the paths."""
     location, at, folds, level, mean, variance = trial
-    (Z, free, _, weights), y, response = data.take(at), rows.y[at], frame.response
-    F = np.column_stack([Z, level])
-    scale, factors = Scale.fit(covariance, F, trial.errors(data), weights, folds)
+    (Z, free, _, weights), response = data.take(at), frame.response
+    scale, factors = Scale.fit(covariance, *_scale_rows(trial, data, rows.y, response), folds)
     deviation = np.sqrt(variance) * factors
     standardiser = Standardiser(response.span, float(weights @ deviation / weights.sum()))
-
-    low, high = map(rounded, response.interval(y))
-    low[y <= response.bounds[0]], high[y >= response.bounds[1]] = -np.inf, np.inf
-    z = spread_within(*(standardiser.divide(u - mean, deviation) for u in (low, high)), level)
+    z = trial.residuals(rows.y, response, lambda values: standardiser.divide(values, deviation))
 
     tame = weights / rows.weights[at] >= (weights / rows.weights[at]).max() / 2
     held_out = HeldOut.of(

@@ -11,7 +11,7 @@ from ..._types import Floats
 _CHUNK_ENTRIES = 2**16
 # More than the rounding of a squared distance, so that equal rows are exactly 0 apart.
 _CANCELLATION = 1e-13
-_JITTER = 1e-10
+_JITTERS = np.logspace(-10, 0, 6)
 
 FREE_VARIANCE = 1e4
 """The prior variance of a slope that is as good as unpenalised."""
@@ -61,12 +61,14 @@ def chunks(length: int, width: int, entries: int = _CHUNK_ENTRIES) -> list[slice
 
 
 def cholesky(matrix: Floats) -> Floats:
-    """The lower factor of a symmetric matrix, which is overwritten."""
-    matrix.flat[:: len(matrix) + 1] *= 1 + _JITTER
-    factor, failed = dpotrf(matrix.T, lower=1, clean=1, overwrite_a=1)
-    if failed:
-        raise np.linalg.LinAlgError("a covariance matrix is not positive definite")
-    return factor
+    """The lower factor, with as little more on the diagonal as makes up for rounding."""
+    diagonal = matrix.diagonal().copy()
+    for jitter in _JITTERS:
+        np.fill_diagonal(matrix, diagonal * (1 + jitter))
+        factor, failed = dpotrf(matrix.T, lower=1, clean=1)
+        if not failed:
+            return factor
+    raise np.linalg.LinAlgError("a covariance matrix is not positive definite")
 
 
 def inverse_factor(matrix: Floats) -> Floats:

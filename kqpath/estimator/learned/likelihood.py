@@ -22,7 +22,7 @@ from .warps import bend
 # For each kind of parameter, a step that changes the fit about as much as the others' do.
 _STEPS = 0.5, 1.0, 2.0, 2.0, 1.0
 _LOG_LIMIT = 12.0
-_TOLERANCE, _HOPELESS = 1e-4, 1e4
+_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +47,7 @@ class Evidence:
         def objective(values: Floats) -> tuple[float, Floats]:
             stop_if_cancelled()
             parameters = start.like(values * units)
-            try:
-                value, gradient = self.surprise(parameters)
-            except np.linalg.LinAlgError:  # a step far too long, from which the search backs off
-                return _HOPELESS, np.zeros(len(values))
+            value, gradient = self.surprise(parameters)
             prior_value, prior_gradient = prior.surprise(parameters)
             return scale * (value + prior_value), scale * (gradient + prior_gradient) * units
 

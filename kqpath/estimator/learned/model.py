@@ -62,7 +62,8 @@ class LearnedModel:
         for part in _blocks(X):
             mean, deviation, anchors = self._parts(X[part])
             z = self.standardiser.divide(self.frame.response.to_latent(y[part]) - mean, deviation)
-            shares = np.clip((z[:, None] - anchors[:, :-1]) / np.diff(anchors), 0, 1)
+            low, high = anchors[:, :-1], anchors[:, 1:]
+            shares = (z[:, None].clip(low, high) - low) / np.where(high > low, high - low, 1)
             beyond = z - np.clip(z, anchors[:, 0], anchors[:, -1])
             out[part] = self.residuals.score(knots[0] + shares @ np.diff(knots) + beyond)
         return out

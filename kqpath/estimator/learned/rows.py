@@ -32,7 +32,7 @@ class Rows(NamedTuple):
         source = np.repeat(np.arange(len(first)), copies)
         totals = (totals / copies)[source]
         if splits is not None:
-            splits = _moved(splits, group, source)
+            splits = [(_among(source, group[a]), _among(source, group[b])) for a, b in splits]
         return cls(X[first[source]], y[first[source]], rounded_weights(totals), splits)
 
 
@@ -75,16 +75,5 @@ def _copies(X: Floats, y: Floats, totals: Floats) -> Ints:
     return 1 + (extra * min(1.0, _MOST_COPIES / max(extra.sum(), 1))).astype(np.int64)
 
 
-def _moved(splits: Splits, group: Ints, source: Ints) -> Splits:
-    """The splits on the new rows. A row that is tested is not also trained on."""
-    moved = []
-    for split in splits:
-        in_train, in_test = (np.isin(source, group[part]) for part in split)
-        train, test = np.flatnonzero(in_train & ~in_test), np.flatnonzero(in_test)
-        if len(train) and len(test):
-            moved.append((train, test))
-    if not moved:
-        raise ValueError(
-            "no split of cv has both test rows and other training rows of positive weight"
-        )
-    return moved
+def _among(source: Ints, chosen: Ints) -> Ints:
+    return np.flatnonzero(np.isin(source, chosen))

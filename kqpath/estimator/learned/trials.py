@@ -1,16 +1,19 @@
 """What a location gives rows that it has not seen: one at a time, or by the user's splits."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...threads import one_blas_thread
 from ..workers import Workers, workers
 from .frame import Latent
 from .kernel import Covariance
 from .location import Draft, Location
-from .rows import Splits
-from .threads import one_blas_thread
+from .residuals import spread_within
+from .response import ResponseMap
+from .rows import Splits, rounded
 
 
 class Trial(NamedTuple):
@@ -41,9 +44,14 @@ class Trial(NamedTuple):
     def loss(self, data: Latent) -> float:
         return float(data.weights[self.rows] @ np.abs(data.u[self.rows] - self.mean))
 
-    def errors(self, data: Latent) -> Floats:
-        """In the location's own standard deviations."""
-        return (data.u[self.rows] - self.mean) / np.sqrt(self.variance)
+    def residuals(
+        self, y: Floats, response: ResponseMap, divide: Callable[[Floats], Floats]
+    ) -> Floats:
+        """Of the tested rows, standardised by `divide`. Those at an atom are spread over it."""
+        y = y[self.rows]
+        low, high = map(rounded, response.interval(y))
+        low[y <= response.bounds[0]], high[y >= response.bounds[1]] = -np.inf, np.inf
+        return spread_within(divide(low - self.mean), divide(high - self.mean), self.level)
 
 
 @one_blas_thread()
