@@ -25,8 +25,9 @@ Criterion = str | Callable[[Floats, Ints, float], ArrayLike]
 _SAFE_AMPLITUDE = 4.0
 _AMPLITUDE_CHARGE = 0.06
 _RANGE_CAUTION = 1.4
-# Of the log risk over its minimum. On seven real sets it never came back from so far up.
-_CLEAR_RISE = 0.1
+# Of the log risk over its minimum. Past df = 64, on 30 paths of ten real tables, it never came
+# back to a new minimum from more than 0.022.
+_CLEAR_RISE = 0.05
 # Beyond this share of interpolated rows, too few residuals are left to judge a fit by.
 _MOST_USED = 0.8
 _SIZED_ROWS = 100

@@ -1,5 +1,8 @@
 """What a squared-norm path offers: points, predictions, limits, kernels and errors."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +13,7 @@ from scipy.spatial.distance import cdist
 import kqpath
 from kqpath import squared_norm_path
 from kqpath.paths.squared import collect_path, start_follower
+from kqpath.solvers import quadratic
 
 DATA = kqpath.datasets.example2(70, random_state=3)
 X, Y = DATA.X, DATA.y
@@ -115,6 +119,53 @@ def test_max_memory_warns_and_keeps_a_valid_path(tied):
         short = squared_norm_path(X, y, bandwidth=0.3, max_memory=1000)
     assert short.status == "max_memory"
     assert short.breakpoint(-1).gap < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("status", "spoil"),
+    [
+        ("stalled", lambda follower: follower._scalars["stalls"].fill(10**9)),
+        ("breakdown", lambda follower: follower._point.fit.__imul__(1.01)),
+    ],
+)
+def test_a_failure_warns_and_keeps_a_valid_path(status, spoil, monkeypatch):
+    run = quadratic.Follower.run
+
+    def run_and_spoil(follower, *arguments, **options):
+        run(follower, max_df=4)
+        spoil(follower)
+        return run(follower, *arguments, **options)
+
+    monkeypatch.setattr(quadratic.Follower, "run", run_and_spoil)
+    data = kqpath.datasets.example1(40, random_state=0)
+    with pytest.warns(RuntimeWarning, match="ended early"):
+        path = kqpath.squared_norm_path(data.X, data.y, kernel="laplacian")
+    assert (path.status, path.df[-1]) == (status, 4)
+    assert abs(path.breakpoint(-1).gap) < 1e-12
+
+
+def test_the_solver_runs_without_the_compiler():
+    program = (
+        "import kqpath; data = kqpath.datasets.example1(12, random_state=0); "
+        "path = kqpath.squared_norm_path(data.X, data.y.round(), kernel='laplacian'); "
+        "print(path.status, abs(path.at(1.0).gap) < 1e-12)"
+    )
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    command = [sys.executable, "-W", "error", "-c", program]
+    assert subprocess.check_output(command, env=environment, text=True) == "complete True\n"
+
+
+def test_max_df_bounds_the_work_on_ties_and_a_later_run_goes_on():
+    data = kqpath.datasets.example2(200, random_state=0)
+    y = np.abs(data.y) * (np.arange(200) % 4 == 0)
+    short, whole = (
+        squared_norm_path(data.X, y, 0.1, kernel="laplacian", max_df=max_df) for max_df in (5, None)
+    )
+    assert (short.status, len(short), whole.df[1] > 100) == ("max_df", 1, True)
+    assert abs(short.breakpoint(0).gap) < 1e-15
+    stages = kqpath.paths.follow(whole.problem, "squared_norm")
+    stages.run(max_df=5)
+    assert_array_equal(stages.run().lam, whole.lam)
 
 
 def test_every_way_to_give_the_kernel_agrees():

@@ -166,6 +166,8 @@ class SquaredNormPath(Path):
         if len(self._sites[0]) < coefs.shape[1]:
             coefs = np.add.reduceat(coefs, self._sites[0], axis=1)
         coefs *= ((self.s[indices] > 0) / (2 * self.lam[indices]))[:, None]
+        if not places.share.any():
+            return coefs[positions[: len(places.left)]]
         left, right = coefs[positions.reshape(2, -1)]
         return left + places.share[:, None] * (right - left)
 

@@ -9,6 +9,11 @@ DEFAULT_MAX_MEMORY = 2 * 2**30
 """Bytes that a path and its solver may hold."""
 
 
+def largest_basis(max_df: float) -> float:
+    """The basis at which max_df also ends a path: tied rows cost time, but add nothing to df."""
+    return 2 * max_df + 16
+
+
 class Status(StrEnum):
     """The reason that a path ends where it does."""
 

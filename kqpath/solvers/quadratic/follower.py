@@ -9,7 +9,7 @@ from ...compiled.vectors import EPSILON, record
 from ...progress import SILENT, Progress
 from ..log import Journal
 from ..start import check_loss, constant_fit
-from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Outcome, Status
+from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Outcome, Status, largest_basis
 from ..trace import Trace
 from . import ending, start
 from .loop import advance
@@ -49,9 +49,8 @@ class Follower:
         self._data = Data(y - constant.intercept, weights, roots)
         self._point = Iterate(constant.theta, constant.side.copy(), *np.zeros((2, len(y))))
         self._basis = Basis.empty(min(len(y), _FIRST_BASIS), len(y))
-        # The first run starts it again, once it has settled the sides of the tied rows.
-        self._journal, self._has_started = Journal(constant.side), False
         now["allowed_gap"] = GAP_SHARE * PROMISED_GAP * constant.scale
+        self._start_at_the_constant()
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -68,8 +67,9 @@ class Follower:
         """Go on to the first breakpoint that reaches a limit. Call again with looser ones."""
         now = self._now
         now["max_df"], now["max_s"], now["min_lam"] = max_df, max_s, min_lam
-        if not self._has_started:
-            self._leave_infinity(bar)
+        now["max_basis"] = largest_basis(max_df)
+        if now["resolving_ties"] and (status := self._resolve_ties(bar)):
+            return status
         if self._journal.log.points[0]["df"] >= max_df:
             return Status.MAX_DF
         return Status[self._follow(self._data, bar).name]
@@ -132,8 +132,7 @@ class Follower:
         self._point.fit[:] = self._design.tdot(dual) + now["level"]
         now["drift"] = 0.0
 
-    def _leave_infinity(self, bar: Progress) -> None:
-        """Find the duals of the first segment, log s = 0, and go to that segment's end."""
+    def _start_at_the_constant(self) -> None:
         now, point, data = self._now, self._point, self._data
         row, n_tied = self._start.row, len(self._start.tied)
         if n_tied == len(data.y):  # nothing to fit: theta = 0 is optimal for every lam
@@ -145,10 +144,31 @@ class Follower:
             now["n_basis"], now["n_slots"], now["level"] = 1, 1, -point.fit[row]
             point.fit[:] += now["level"]
             point.side[row] = 0.0
-        if n_tied > now["free_intercept"]:
-            self._resolve_ties(start.tie_breaker(self._start), bar)
         self._log_constant_fit()
+        if n_tied > now["free_intercept"]:
+            now["mu"] = start.first_arrival(start.tie_breaker(self._start), point.fit)
+            now["resolving_ties"], now["scale"] = now["mu"] > 0, 1.0
+        if not now["resolving_ties"]:
+            self._leave_infinity()
 
+    def _resolve_ties(self, bar: Progress) -> Status | None:
+        """Give the rows on the constant the duals of least norm, unless a limit comes first.
+
+        That is a path of their own, on a response that orders them.
+        """
+        now = self._now
+        outcome = self._follow(self._data._replace(y=start.tie_breaker(self._start)), bar)
+        self._log_constant_fit()
+        if outcome in (Outcome.MAX_DF, Outcome.MAX_MEMORY):
+            return Status[outcome.name]
+        now["resolving_ties"], now["ending"], now["stalls"] = False, Outcome.RUNNING, 0
+        self._refresh()
+        self._leave_infinity()
+        return None
+
+    def _leave_infinity(self) -> None:
+        """Go to the end of the first segment, on which the duals are constant."""
+        now, point, data = self._now, self._point, self._data
         dual = data.weights * point.theta
         mass, interpolated = data.roots @ np.abs(dual), data.roots @ (data.weights * (data.y == 0))
         if dual @ point.fit <= EPSILON * mass**2:  # the kernel cannot improve on the constant
@@ -163,17 +183,6 @@ class Follower:
         now["scale"], now["df"] = typical_residual(data.y, self._start.scale), now["n_basis"]
         now["moved"], now["unrecorded"] = True, True
 
-    def _resolve_ties(self, tie_breaker: Floats, bar: Progress) -> None:
-        """Give the rows on the constant the duals of least norm, by a path of their own."""
-        now = self._now
-        now["mu"], now["scale"] = start.first_arrival(tie_breaker, self._point.fit), 1.0
-        if now["mu"] > 0:
-            now["resolving_ties"] = True
-            if self._follow(self._data._replace(y=tie_breaker), bar) != Outcome.MAX_MEMORY:
-                now["ending"] = Outcome.RUNNING  # whatever is left of the ties enters the floor
-            now["resolving_ties"], now["stalls"] = False, 0
-            self._refresh()
-
     def _log_constant_fit(self) -> None:
         now, data = self._now, self._data
         journal, rows = Journal(self._point.side), self._basis.rows[: now["n_basis"]]
@@ -182,4 +191,4 @@ class Follower:
         first = journal.last
         first["lam"], first["df"] = np.inf, now["free_intercept"]
         first["loss"] = check_loss(data.y, now["quantile"], data.weights)
-        self._journal, self._has_started = journal, True
+        self._journal = journal

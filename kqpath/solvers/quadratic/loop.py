@@ -45,6 +45,8 @@ def advance(
             outcome = _record_and_check_limits(data, point, basis, log, now)
             if outcome != Outcome.RUNNING.value:
                 return outcome
+        elif now.n_basis > now.max_basis:
+            return Outcome.MAX_DF.value
         if now.ending != Outcome.RUNNING.value:
             return now.ending
         if not has_room(log, now.n_basis + 1) or now.n_basis == len(basis.rows) < len(data.y):

@@ -73,6 +73,7 @@ SCALARS = np.dtype(
         ("scale", np.float64),  # of y: a typical residual of the first fit
         ("allowed_gap", np.float64),
         ("max_df", np.float64),
+        ("max_basis", np.float64),  # while ties are resolved
         ("max_s", np.float64),
         ("min_lam", np.float64),
         ("mu", np.float64),

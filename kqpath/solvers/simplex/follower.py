@@ -8,16 +8,12 @@ from ..._types import Floats
 from ...columns.design import Design
 from ...compiled.vectors import EPSILON, plain
 from ...progress import SILENT, Progress
-from ..status import DEFAULT_MAX_MEMORY, Outcome, Status
+from ..status import DEFAULT_MAX_MEMORY, Outcome, Status, largest_basis
 from ..trace import Trace
 from .driver import Driver
 from .program import Measured, Program
 from .screening.metrics import find_metrics
 from .tolerances import COASTING_GAP, TIES
-
-# Tied rows hold coefficients at 0, which cost time like any others but add nothing to df. So max_df
-# also ends a path whose basis is this many times as large, and larger by this much.
-_BASIS_PER_DF, _SPARE_BASIS = 2, 16
 
 
 class Follower:
@@ -87,7 +83,7 @@ class _Attempt:
         return float(self.driver.journal.last["s"])
 
     def run(self, max_df: float, max_s: float, min_lam: float, bar: Progress) -> Status:
-        driver, max_basis = self.driver, _BASIS_PER_DF * max_df + _SPARE_BASIS
+        driver, max_basis = self.driver, largest_basis(max_df)
         if self._end is None:
             last, is_at_breakpoint = driver.journal.last, driver.state["vacant"] >= 0
             if is_at_breakpoint and (last["df"] >= max_df or driver.state["n_active"] > max_basis):
