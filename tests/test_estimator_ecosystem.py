@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
 from mapie.regression import ConformalizedQuantileRegressor
@@ -46,10 +47,12 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_frames_keep_their_feature_names(frame):
     model = KernelQuantileRegressor().fit(frame(COLUMNS), y)
-    assert list(model.feature_names_in_) == ["east", "north"]
+    assert set(model.summary().importance) == {"east", "north"}
+    if frame is pd.DataFrame:  # the oldest scikit-learn sees no others
+        assert list(model.feature_names_in_) == ["east", "north"]
     expected = KernelQuantileRegressor().fit(X, y).predict(X)
     np.testing.assert_array_equal(model.predict(frame(COLUMNS)), expected)
     with pytest.raises(ValueError, match="same order"):

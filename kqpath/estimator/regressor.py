@@ -303,9 +303,10 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         """A pickle holds a file's versioned content, and any attributes that others added."""
         from ..storage import encode
 
-        saved = {*self.get_params(deep=False), *_FITTED}
-        added = {name: value for name, value in vars(self).items() if name not in saved}
-        return {"saved": encode("model", self), "added": added}
+        saved = encode("model", self)
+        held = {*saved["content"]["parameters"], *_FITTED}
+        added = {name: value for name, value in vars(self).items() if name not in held}
+        return {"saved": saved, "added": added}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from ..storage import decode
@@ -328,6 +329,10 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         table = self._read(X)
         validate_data(self, X, reset=False, skip_check_array=True)
+        names = self._trained.features.names
+        # Before 1.9, scikit-learn does not see the names in every kind of frame.
+        if table.is_frame and table.names != names and sorted(table.names) == sorted(names):
+            raise ValueError(f"the columns of X must be in the same order as in fit: {names}")
         return self._trained.features.codes(table)
 
     def _rows_with(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
@@ -351,7 +356,9 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
 
     def _per_quantile(self, values: Any) -> Any:
         """The only entry, if `quantile` is a number."""
-        return values[0] if self._is_single else values
+        if not self._is_single:
+            return values
+        return values[0].item() if isinstance(values[0], np.generic) else values[0]
 
     def _fitted_levels(self) -> Ints:
         """The position of each of `quantiles_` among the levels that the model was fitted at."""

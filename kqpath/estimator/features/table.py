@@ -45,7 +45,9 @@ class Table(NamedTuple):
 
 
 def read_table(X: Any) -> Table:
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame; collect it first")
     if isinstance(frame, nw.DataFrame):
         if 0 in frame.shape:
             raise ValueError(f"X must have rows and columns, but has shape {frame.shape}")
@@ -163,6 +165,8 @@ def _of_one_type(values: np.ndarray, types: set[type], name: str) -> np.ndarray:
         return values.astype(bool)
     if are(datetime.date | np.datetime64):
         return np.array([_without_zone(value) for value in values], dtype="datetime64[us]")
+    if types and all(hasattr(each, "to_timestamp") for each in types):  # pandas' periods
+        return np.array([value.to_timestamp() for value in values], dtype="datetime64[us]")
     if are(datetime.timedelta | np.timedelta64):
         return values.astype("timedelta64[us]")
     if are(datetime.time):
