@@ -132,6 +132,7 @@ def _scale_x(ax: Axes, path: Path, middle: float, end: float) -> float:
     ax.set_xlabel("budget s")
     ax.set_xmargin(0.01)
     if end <= _WIDE_RANGE * middle:
+        ax.locator_params("x", nbins=6)  # budgets in the units of y can have many digits
         return 0.0
     start = _power_of_ten(early)
     ax.set_xscale("symlog", linthresh=start, linscale=0.6)
