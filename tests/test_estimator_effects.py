@@ -113,6 +113,16 @@ def test_replicates_are_seeded_and_do_not_depend_on_the_workers(kernel, tmp_path
         model.compact().bootstrap(20)
 
 
+def test_replicates_hold_out_what_the_fit_did():
+    rng = np.random.default_rng(0)
+    groups, new = np.repeat(np.arange(40), 6), rng.uniform(size=(50, 2))
+    X = rng.uniform(size=(40, 2))[groups] + 1e-3 * rng.standard_normal((240, 2))
+    y = rng.standard_normal(40)[groups] + 0.01 * rng.standard_normal(240)
+    model = KernelQuantileRegressor(0.9).fit(X, y, groups=groups)
+    (low, high), values = model.bootstrap(20).interval(new), model.predict(new)
+    assert np.mean((low < values) & (values < high)) > 0.9
+
+
 @BOTH
 def test_whole_groups_are_resampled(kernel):
     rng = np.random.default_rng(0)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from .._types import Floats, Ints
 from ..columns.geometry import distinct_rows
+from .settings import Splits
 from .training import Model, Trained
 from .workers import Shared, workers
 
@@ -65,7 +66,7 @@ def refits(
 ) -> list[Model]:
     if trained.sample is None:
         raise ValueError("a compact model has no training rows; call bootstrap before compact")
-    codes, y, weights, groups = trained.sample
+    codes, y, weights, groups, splits = trained.sample
     X = trained.features.encode(codes)
     if groups is None:  # numbered by value, so that the order of the rows does not matter
         groups = distinct_rows(np.column_stack([y, X]), weights)[2]
@@ -74,20 +75,27 @@ def refits(
     else:
         sizes = np.ones(groups.max() + 1)
     seeds = validation.as_generator(seed).integers(2**63, size=count).tolist()
-    model = Shared(trained.model)
+    fitted = Shared((trained.model, splits))
     with workers(n_jobs, progress, "Bootstrap", count) as pool:
-        return pool.run(_refit, ((model, X, y, weights, groups, sizes, s) for s in seeds))
+        return pool.run(_refit, ((fitted, X, y, weights, groups, sizes, s) for s in seeds))
 
 
 def _refit(
-    model: Model, X: Floats, y: Floats, weights: Floats, units: Ints, sizes: Floats, seed: int
+    fitted: tuple[Model, Splits],
+    X: Floats,
+    y: Floats,
+    weights: Floats,
+    units: Ints,
+    sizes: Floats,
+    seed: int,
 ) -> Model:
     """Rubin's Bayesian bootstrap, with an exponential weight for each observation.
 
     Unlike drawing rows, it never loses a rare level, and puts no copy beside a held-out row.
     """
+    model, splits = fitted
     drawn = weights * (np.random.default_rng(seed).gamma(sizes) / sizes)[units]
-    return model.refit(X, y, drawn * (weights.sum() / drawn.sum())).compact()
+    return model.refit(X, y, drawn * (weights.sum() / drawn.sum()), splits).compact()
 
 
 def _central(values: Floats, level: float) -> Floats:

@@ -84,7 +84,7 @@ class Settings:
             if (n_groups := len(np.unique(groups))) < 2:
                 raise ValueError("groups must have at least 2 distinct values")
             cv = GroupKFold(min(self.n_folds, n_groups))
-        rows = np.arange(len(y))
+        rows = np.arange(len(y), dtype=np.min_scalar_type(-len(y)))  # a saved model keeps them
         splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]
         if not (splits := [pair for pair in splits if all(weights[part].any() for part in pair)]):
             raise ValueError("cv gave no split with both training and test rows of positive weight")

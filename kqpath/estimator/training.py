@@ -12,7 +12,7 @@ from .._types import Floats, Ints
 from .constraints import check_identified, checked_constraints
 from .features import Features, Table
 from .learned import fit_learned
-from .settings import Settings
+from .settings import Settings, Splits
 from .sparse import fit_sparse
 from .workers import workers
 
@@ -41,7 +41,7 @@ class Model(Protocol):
 
     def linear_coef_at(self, quantiles: Floats) -> Floats: ...
 
-    def refit(self, X: Floats, y: Floats, weights: Floats) -> Self: ...
+    def refit(self, X: Floats, y: Floats, weights: Floats, splits: Splits) -> Self: ...
 
     def compact(self) -> Self: ...
 
@@ -53,6 +53,7 @@ class Sample(NamedTuple):
     y: Floats
     weights: Floats
     groups: Ints | None = None
+    splits: Splits = None
 
 
 class Trained(NamedTuple):
@@ -92,17 +93,12 @@ def train(
     else:
         tame = not settings.extrapolates
         features = Features.of(table, y, weights, chosen, tame, callable(settings.kernel))
-    sample = Sample(features.codes(table), y, weights, _numbered(groups, n_rows))
-    X, linear = features.encode(sample.codes), features.columns_of(chosen)
+    codes, groups = features.codes(table), _numbered(groups, n_rows)
+    X, linear = features.encode(codes), features.columns_of(chosen)
     check_identified(features, chosen, X, weights)
-    splits = settings.splits(
-        sample.codes, y, weights, groups if groups is None else np.ravel(groups)
-    )
-    shared: dict[str, Any] = {
-        "categorical": features.categorical,
-        "linear": linear,
-        "splits": splits,
-    }
+    splits = settings.splits(codes, y, weights, groups)
+    shared: dict[str, Any] = {"linear": linear, "splits": splits}
+    shared["categorical"] = features.categorical
     model: Model
     if settings.is_sparse or directions.any():
         directions = directions[features.owner] * ~features.categorical
@@ -115,7 +111,7 @@ def train(
         owner = np.append(0, np.cumsum(np.diff(features.owner) != 0))
         shared |= {"owner": owner, "n_jobs": estimator.n_jobs, "progress": estimator.progress}
         model = fit_learned(X, y, weights, np.unique(settings.quantiles), **shared)
-    return Trained(features, model, linear, sample, y_name)
+    return Trained(features, model, linear, Sample(codes, y, weights, groups, splits), y_name)
 
 
 def checked_response(y: ArrayLike | None, length: int) -> Floats:
@@ -139,9 +135,9 @@ def _numbered(groups: Any, length: int) -> Ints | None:
     labels = np.ravel(groups)
     if len(labels) != length:
         raise ValueError(f"groups has {len(labels)} values, but X has {length} rows")
-    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[
-        1
-    ]
+    if labels.dtype == object:  # mixed types cannot be sorted
+        labels = labels.astype(str)
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def _kernel_columns(table: Table) -> Features:

@@ -16,7 +16,7 @@ _PARAMETERS = (
     "quantile", "penalty", "kernel", "bandwidth", "terms", "selection", "s", "centers", "linear",
     "monotonic_cst", "cv", "n_jobs", "random_state", "progress",
 )  # fmt: skip
-_SAMPLE = ("codes", "y", "weights", "groups")
+_SAMPLE = ("codes", "y", "weights", "groups", "splits")
 
 
 def encode(estimator: KernelQuantileRegressor) -> Record:
@@ -58,7 +58,7 @@ def from_version_1(content: Record) -> Record:
         "linear": np.arange(0),
         "sparse": sparse.from_version_1(content),
         "learned": None,
-        "sample": sample and dict(zip(_SAMPLE, [*sample, None], strict=True)),
+        "sample": sample and dict(zip(_SAMPLE, [*sample, None, None], strict=True)),
     }
     parameters = content["parameters"] | {"linear": None, "monotonic_cst": None}
     return pick(content, ["has_kernel_function"]) | {"parameters": parameters, "fit": fit}

@@ -75,11 +75,8 @@ class Search:
         return dict(zip(names, np.reshape(rows, (-1, len(names))).T, strict=True))
 
     def _score(self, wanted: list[tuple[float, Bandwidth]]) -> None:
-        criterion, s, weights = (
-            self.settings.criterion,
-            self.settings.s,
-            self.terms.data.sample_weight,
-        )
+        criterion, s = self.settings.criterion, self.settings.s
+        weights = self.terms.data.sample_weight
         if criterion is not None:
             weights = Part.of(weights).spread_over(len(weights))
         tasks = (
@@ -100,20 +97,10 @@ class Search:
 
     def _run(self, task: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
         """Each job is a problem, a bandwidth and the task's further arguments."""
-        limits = self.settings.penalty, self.max_df
-        tasks = (
-            (
-                task,
-                data.X,
-                data.y,
-                data.sample_weight,
-                data.quantile,
-                self.columns(width),
-                *limits,
-                *rest,
-            )
-            for data, width, *rest in jobs
-        )
+        limits, tasks = (self.settings.penalty, self.max_df), []
+        for data, width, *rest in jobs:
+            parts = data.X, data.y, data.sample_weight, data.quantile, self.columns(width)
+            tasks.append((task, *parts, *limits, *rest))
         return self.workers.run(_on_problem, tasks)
 
 
