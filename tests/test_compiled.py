@@ -13,9 +13,11 @@ import pytest
 from l1_checks import gram
 from numpy.testing import assert_allclose
 
+import kqpath
 from kqpath.columns.design import Design
 from kqpath.columns.terms import Dictionary, Term
 from kqpath.compiled import jit
+from kqpath.solvers.simplex.loop import advance
 
 
 def test_exp_is_good_to_two_units_in_the_last_place():
@@ -88,3 +90,12 @@ def test_a_full_disk_does_not_stop_a_compiled_call(tmp_path, monkeypatch):
 def test_importing_the_package_leaves_the_heavy_libraries_alone():
     program = "import sys, kqpath; print({'sklearn', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_no_option_compiles_the_loop_again():
+    x = np.random.default_rng(0).normal(size=(30, 3))
+    for options in {}, {"linear": [1, 2]}, {"kernel": "precomputed", "penalty_factor": [0, 0, 2]}:
+        kqpath.solution_path(np.asfortranarray(x), x[:, 0] ** 2, **options)
+        kqpath.quantile_path(x, x[:, 0] ** 2, 0.01, **options)
+    # One with screening, if another test has used it, and one without.
+    assert len({signature[8] for signature in advance.signatures}) == len(advance.signatures)

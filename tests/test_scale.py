@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from kqpath import progress, solution_path, threads
 from kqpath.columns import design
 from kqpath.datasets import example2
+from kqpath.solvers.simplex import driver, planner, window
 from kqpath.solvers.simplex.screening import levels as screening
 from kqpath.solvers.simplex.screening import metrics
 
@@ -38,6 +39,7 @@ def screened(monkeypatch, *arguments, follow=solution_path, **options):
         patch.setattr(screening, "SMALLEST_WORKING_SET", 16)
         patch.setattr(screening, "_NESTING", 2)
         patch.setattr(screening, "_SHORT_LIFE", 2)
+        patch.setattr(planner.Planner, "after_direct", lambda *_: None)
         patch.setattr(screening.Screen, "narrow", spy)
         path = follow(*arguments, **options)
     assert np.mean(np.array(shares) < 0.5) > 0.3
@@ -84,6 +86,63 @@ def test_screening_when_every_column_is_equally_far_from_joining(monkeypatch):
     x, y = np.arange(300), 1 + np.arange(300) * 0.618 % 1
     path = screened(monkeypatch, x, y, 0.31, bandwidth=0.01, max_s=1.5)
     assert_certified(path, np.eye(300), y)
+
+
+def windowed(monkeypatch, *arguments, **options):
+    """The path on small windows, after checking that they both served and missed events."""
+    shares, audit = [], window.Window.audit
+
+    def spy(*given):
+        shares.append(audit(*given))
+        return shares[-1]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(metrics, "SMALLEST_SCREENED", 50)
+        patch.setattr(planner, "window_work", lambda *_: 1)
+        patch.setattr(planner, "_RELUCTANCE", np.inf)
+        patch.setattr(driver, "REVIEW_PIVOTS", 16)
+        patch.setattr(driver, "LONGEST_STRETCH", 100)
+        patch.setattr(window, "_FIRST_SPARE", (70.0, 70.0))
+        patch.setattr(window.Window, "audit", spy)
+        path = solution_path(*arguments, **options)
+    assert min(shares) < 1
+    assert shares.count(1) > 2
+    return path
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "gaussian", "bandwidth": 0.7, "max_df": 80},
+        {"kernel": "matern", "bandwidth": 1.5, "max_s": 50, "penalty_factor": 1 + SAMPLE.y**2},
+        {"kernel": "gaussian", "bandwidth": 0.7, "max_df": 30, "centers": 40},
+        {"kernel": "laplacian", "bandwidth": 0.7, "max_df": 40, "linear": [1]},
+        {"kernel": lambda X, Z: 5 * gram(X, Z) + X @ Z.T, "max_df": 30, "centers": 40},
+    ],
+)
+def test_windows_keep_every_breakpoint(monkeypatch, options, intercept):
+    arguments = SAMPLE.X, SAMPLE.y, 0.3123
+    plain = solution_path(*arguments, intercept=intercept, **options)
+    path = windowed(monkeypatch, *arguments, intercept=intercept, **options)
+    assert_allclose(path.s, plain.s, rtol=1e-9)
+    assert_allclose(path.lam, plain.lam, rtol=1e-8)
+    assert_allclose(path.loss, plain.loss, rtol=1e-10)
+    assert_allclose(path.coef.toarray(), plain.coef.toarray(), atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+def test_windows_on_tied_data(monkeypatch, kernel):
+    path = windowed(monkeypatch, *TIED, kernel=kernel, bandwidth=0.7, intercept="free", max_s=60)
+    assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=len(path))
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+def test_windows_out_to_the_end(monkeypatch, kernel):
+    X, y = SAMPLE.X[:300], SAMPLE.y[:300]
+    path = windowed(monkeypatch, X, y, kernel=kernel, bandwidth=2.0)
+    assert path.status == "complete" or path.s[-1] > 1e6 * y.std()
+    assert_certified(path, gram(X, None, kernel, 2.0), y, points=200)
 
 
 def test_a_kernel_function_too_large_to_store(monkeypatch):

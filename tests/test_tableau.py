@@ -15,7 +15,7 @@ from kqpath.paths.arguments import make_problem
 from kqpath.solvers import log
 from kqpath.solvers.lines import PackedPage
 from kqpath.solvers.packing import EMPTY, pack, unpack
-from kqpath.solvers.simplex import driver, tableau
+from kqpath.solvers.simplex import driver, planner, tableau
 from kqpath.solvers.status import Outcome
 
 SAMPLE = example2(120, random_state=0)
@@ -26,16 +26,17 @@ X, Y = SAMPLE.X, SAMPLE.y
 def stretches(monkeypatch):
     """Puts even small bases on a tableau, and lists its stretches."""
     begun, begin = [], driver.Driver._begin_stretch
-    monkeypatch.setattr(driver, "_REVIEW_PIVOTS", 8)
-    monkeypatch.setattr(driver, "tableau_work", lambda *_: 1)
-    monkeypatch.setattr(tableau, "tableau_slots", lambda *_: 8)
+    monkeypatch.setattr(driver, "REVIEW_PIVOTS", 8)
+    monkeypatch.setattr(planner, "tableau_work", lambda *_: 1)
+    monkeypatch.setattr(planner, "_RELUCTANCE", np.inf)
+    monkeypatch.setattr(driver, "tableau_slots", lambda *_: 8)
     monkeypatch.setattr(driver.Driver, "_begin_stretch", lambda *a: begun.append(begin(*a)))
     return begun
 
 
 def direct(*arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(driver, "tableau_work", lambda *_: np.inf)
+        patch.setattr(planner, "tableau_work", lambda *_: np.inf)
         return solution_path(*arguments, **options)
 
 
@@ -68,8 +69,8 @@ def test_a_tableau_on_tied_and_unequally_weighted_data(stretches, seed):
 def test_no_point_of_an_inaccurate_tableau_is_kept(monkeypatch, stretches, error):
     fold, rng = tableau.Tableau.fold, np.random.default_rng(0)
 
-    def spoil(frame, state):
-        fold(frame, state)
+    def spoil(frame, *arguments):
+        fold(frame, *arguments)
         frame._table *= 1 + error * rng.normal(size=frame._table.shape)
 
     monkeypatch.setattr(tableau.Tableau, "fold", spoil)

@@ -50,6 +50,25 @@ class Lines:
         held = ids[entries] != EMPTY
         return ids[entries][held], values[entries][held]
 
+    def write(self, indices: Ints, out: Floats) -> Floats:
+        """Write the entries of some rising lines into the rows of `out`, and return it."""
+        cuts = indices.searchsorted(self._firsts)
+        for number in np.flatnonzero(np.diff(cuts)).tolist():
+            starts, ids, values = self._open(number)
+            rows = np.arange(cuts[number], cuts[number + 1])
+            lines = indices[rows] - self._firsts[number]
+            counts = starts[lines + 1] - starts[lines]
+            entries = np.arange(counts.sum()) + (starts[lines + 1] - counts.cumsum()).repeat(counts)
+            held = ids[entries] != EMPTY
+            places = (rows * out.shape[1]).repeat(counts) + ids[entries]
+            np.put(out, places[held], values[entries[held]])
+        return out
+
+    def whole(self) -> Page:
+        """The lines of a trace that has one page."""
+        (_,) = self.pages
+        return self._open(0)
+
     def take(self, indices: Ints, labels: Ints, width: int) -> sparse.csr_array:
         """Some lines as a matrix, with the id j in the column labels[j]."""
         order = np.argsort(indices, kind="stable")

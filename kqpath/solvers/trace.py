@@ -24,17 +24,14 @@ class Duals(NamedTuple):
 
     def at(self, indices: Ints, quantile: float | Floats) -> Floats:
         """Rising breakpoints by rows, at one quantile or one for each breakpoint."""
-        out = np.empty((len(indices), len(self.start_side)))
         below, done = self.start_side < 0, 0
-        for theta, index, level in zip(
-            out, indices, np.broadcast_to(quantile, len(out)), strict=True
-        ):
-            releases = slice(done, done := self.n_released[index])
-            below[self.released_row[releases]] = self.released_side[releases] < 0  # the last wins
-            np.subtract(level, below, out=theta)
-            rows, values = self.lines.line(index)
-            theta[rows] = np.minimum(np.maximum(values, level - 1), level)
-        return out
+        sides = np.empty((len(indices), len(below)), bool)
+        for line, count in zip(sides, self.n_released[indices].tolist(), strict=True):
+            below[self.released_row[done:count]] = self.released_side[done:count] < 0  # last wins
+            line[:], done = below, count
+        upper = np.reshape(quantile, (-1, 1))
+        theta = self.lines.write(indices, upper - sides)
+        return np.clip(theta, upper - 1, upper, out=theta)
 
 
 class Trace(NamedTuple):

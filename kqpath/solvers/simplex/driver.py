@@ -14,21 +14,19 @@ from ..status import PROMISED_GAP, Outcome
 from ..trace import Trace
 from .frame import Direct, Frame
 from .loop import advance
+from .planner import LONGEST_STRETCH, REVIEW_PIVOTS, Planner
 from .program import Measured, Program
 from .screening.metrics import Metric
 from .state import SETTINGS, STATE, Candidates
-from .tableau import Tableau, tableau_work
-from .tolerances import MEASURED_GAP, ROUNDED_RESIDUAL, SMALL_LOSS, TIES
+from .tableau import RETRIED_SHARE, Tableau, tableau_slots
+from .tolerances import ROUNDED_RESIDUAL, SMALL_LOSS, TIES
+from .window import Window
 
 # Multiplications in one batch: some 20 ms, after which Ctrl-C and the progress bar get a turn.
 _BATCH_WORK = 10**8
-# Pivots on the program's own matrix between two looks at whether a tableau would be quicker.
-_REVIEW_PIVOTS = 256
-_TABLEAU_MEMORY = 0.8  # of max_memory
 # A tableau's stretch is expected to last this many times the last one, and this share of the rest.
 _HORIZON, _NEAREST_HORIZON = 1.5, 0.01
-# In pivots. A stretch that fails is tried again, shorter by the last factor.
-_LONGEST_STRETCH, _SHORTEST_STRETCH, _CAUTION = 1024, 4, 4
+_SHORTEST_STRETCH = 4  # pivots
 # What the loop may come back for on a tableau, unless that has lost its accuracy.
 _FAILURES = (Outcome.PRECISION, Outcome.STALLED, Outcome.BREAKDOWN)
 
@@ -38,6 +36,7 @@ class _Checkpoint(NamedTuple):
 
     start: Measured
     state: np.void
+    n_points: int
     rewind_log: Callable[[], None]
 
 
@@ -70,14 +69,14 @@ class Driver:
         self._candidates = Candidates(*aligned(2, max(shape) + min(shape) + 64))
         self.journal = Journal(start.vertex.side, self._packing_errors)
         self._checkpoint: _Checkpoint | None = None
-        self._verified, self._setbacks, self._floor = 0, 0, 0.0
-        self._least_promise = math.inf
+        self._floor = 0.0
+        self._least_promise, is_screened = math.inf, any(metrics)
+        self._planner = Planner(shape, is_screened, is_screened and lam is None, max_memory)
 
         settings["lam_rate"], settings["quantile_rate"] = lam is None, lam is not None
         settings["y_offset"], settings["intercept"] = program.constant.intercept, shape[1] - 1
         settings["tie"], settings["seed"] = TIES[attempt] * program.typical_residual, attempt
         settings["max_stall"], settings["small_loss"] = 1000 + 20 * sum(shape), -math.inf
-        settings["next_review"] = _REVIEW_PIVOTS
         self.promise(program.constant.scale)
         self.limit()
         # Any lam above the correlations will do, and it must not be 0.
@@ -85,7 +84,7 @@ class Driver:
         state["quantile"] = program.quantile
         state["parameter"] = state["stall_parameter"] = state["lam" if lam is None else "quantile"]
         shadow = np.random.default_rng(attempt).standard_exponential(shape[0])
-        self._go_direct(start._replace(vertex=start.vertex._replace(shadow=shadow)))
+        self._go_direct(start._replace(vertex=start.vertex._replace(shadow=shadow)), REVIEW_PIVOTS)
         state["drift"], state["point_slope"] = EPSILON * state["lam"], state["lam"]
         self._log_start(start)
 
@@ -141,9 +140,13 @@ class Driver:
             floor = max(floor, self._checkpoint.state["parameter"] - 2 * self._horizon)
         self.settings["floor"] = floor
         shared = *self._records, self._program.units, self.journal.log, self.frame.basis
-        steps = _BATCH_WORK // (size * (self.frame.lengths + 4 * size)) + 2
+        lengths = self.frame.lengths
+        steps = _BATCH_WORK // (size * (lengths + 4 * size)) + 2
         arguments: tuple = *shared, self._candidates, *self.frame.arguments, steps
-        return Outcome(advance(*arguments))
+        before, outcome = int(self.state["pivots"]), Outcome(advance(*arguments))
+        if not self._checkpoint:
+            self._planner.note_direct(int(self.state["pivots"]) - before, lengths)
+        return outcome
 
     def _serve_direct(self, outcome: Outcome) -> Outcome:
         frame, state = self.frame, self.state
@@ -179,29 +182,36 @@ class Driver:
         if not self._make_room():
             return Outcome.MAX_MEMORY
         if is_due:
-            self.settings["next_review"] = state["pivots"] + _REVIEW_PIVOTS
-        if is_due and self._suits_tableau(size, frame.lengths):
-            start = frame.measure(state)
-            self.frame = tableau = Tableau(self._program, start.vertex)
-            self._horizon, self._stretch = float(state["parameter"]), _LONGEST_STRETCH
-            self._begin_stretch(tableau, start)
+            self.settings["next_review"] = state["pivots"] + REVIEW_PIVOTS
+        if is_due and (kind := self._planner.after_direct(size)):
+            self._horizon, self._stretch = float(state["parameter"]), LONGEST_STRETCH
+            self._begin_with(kind, frame.measure(state))
         elif size == len(frame.basis.coef) and not frame.grow(state):
             return Outcome.BREAKDOWN
         return Outcome.RUNNING
 
-    def _suits_tableau(self, size: int, lengths: int) -> bool:
-        n_rows, n_columns = self._program.design.shape
-        fits = 16 * n_rows * n_columns <= _TABLEAU_MEMORY * self._max_memory
-        return fits and size * (lengths + 3 * size) > tableau_work(n_rows, n_columns)
+    def _begin_with(self, kind: type[Tableau], start: Measured) -> None:
+        program, slots = self._program, tableau_slots(*self._program.design.shape)
+        if kind is Window:
+            tableau: Tableau = Window(program, self._metrics, start)
+        else:
+            tableau = Tableau(program, start.vertex, slots)
+        self.frame = tableau
+        self._begin_stretch(tableau, start)
 
     def _serve_tableau(self, outcome: Outcome) -> Outcome:
         """No point that was found on a tableau is kept before the program has vouched for it."""
         tableau, state, checkpoint = self.frame, self.state, self._checkpoint
         assert isinstance(tableau, Tableau)
         assert checkpoint is not None
-        has_failed = outcome in _FAILURES and state["s"] < self.settings["precision_s"]
-        if has_failed or not self._is_sound(tableau):
-            self._go_back(tableau, checkpoint)
+        if outcome in _FAILURES and state["s"] < self.settings["precision_s"]:
+            share = RETRIED_SHARE
+        else:
+            trace = self.journal.open_trace()
+            first = len(trace.s) - 1 - (len(self.journal) - checkpoint.n_points)
+            share = tableau.audit(trace, first, self.settings, state)
+        if share < 1:
+            self._go_back(tableau, checkpoint, share)
             return Outcome.RUNNING
         if outcome == Outcome.DRIFTED:
             state["drift"] = 0.0
@@ -217,57 +227,41 @@ class Driver:
             self.settings["small_loss"] = (state["dual_loss"] + state["row_gap"]) / 4
         if not self._make_room():
             return Outcome.MAX_MEMORY
-        if not self._suits_tableau(2 * len(now.vertex.rows), tableau.lengths):
-            self._go_direct(now)
-            return Outcome.RUNNING
-        tableau.fold(state)
-        self._stretch = min(2 * self._stretch, _LONGEST_STRETCH)
+        self._stretch = min(2 * self._stretch, LONGEST_STRETCH)
         left, fall = state["parameter"], checkpoint.state["parameter"] - state["parameter"]
         self._horizon = min(max(_HORIZON * fall, _NEAREST_HORIZON * left), left)
-        self._begin_stretch(tableau, now)
+        size, pivots = len(now.vertex.rows), int(state["pivots"] - checkpoint.state["pivots"])
+        kind = self._planner.after_stretch(tableau, size, pivots)
+        if kind is None:
+            self._go_direct(now, self._planner.wait())
+        elif kind is not type(tableau):
+            self._begin_with(kind, now)
+        else:
+            tableau.fold(state, now)
+            self._begin_stretch(tableau, now)
         return Outcome.RUNNING
 
-    def _is_sound(self, tableau: Tableau) -> bool:
-        """Check the new points. The nearer their gaps are to the promise, the more of them.
-
-        A tableau's errors are proportional to the move since its vertex, so they change smoothly.
-        """
-        trace, allowed = self.journal.open_trace(), MEASURED_GAP * self.settings["promised_gap"]
-        last = len(trace.s) - 1
-        first = max(last - (len(self.journal) - 1 - self._verified), 0)
-        unchecked, sample, worst = np.arange(first, last), np.array([last]), EPSILON * allowed
-        while len(sample):
-            worst = max(float(tableau.gaps(trace, sample).max()), worst)
-            if not worst <= allowed:
-                return False
-            stride = 2 ** int(math.log2(allowed / worst))
-            is_next = (last - unchecked) % stride == 0
-            sample, unchecked = unchecked[is_next], unchecked[~is_next]
-        self._verified = len(self.journal) - 1
-        return True
-
-    def _go_back(self, tableau: Tableau, checkpoint: _Checkpoint) -> None:
-        """Try a shorter stretch, whose errors are smaller, or else go on directly for a while."""
-        self._stretch = int(self.state["pivots"] - checkpoint.state["pivots"]) // _CAUTION
+    def _go_back(self, tableau: Tableau, checkpoint: _Checkpoint, share: float) -> None:
+        """Try that share of the stretch again, or else go on directly for a while."""
+        self._stretch = int(share * (self.state["pivots"] - checkpoint.state["pivots"]))
         self._records[1][0] = checkpoint.state
         checkpoint.rewind_log()
         if self._stretch >= _SHORTEST_STRETCH:
-            self._horizon /= _CAUTION
+            self._horizon *= share
             self._begin_stretch(tableau, checkpoint.start)
         else:
-            self._go_direct(checkpoint.start)
-            self.settings["next_review"] += _REVIEW_PIVOTS * (2**self._setbacks - 1)
-            self._setbacks += 1
+            self._go_direct(checkpoint.start, self._planner.wait())
 
     def _begin_stretch(self, tableau: Tableau, start: Measured) -> None:
-        self._checkpoint = _Checkpoint(start, self.state.copy(), self.journal.bookmark())
-        self._verified = len(self.journal) - 1
+        journal = self.journal
+        self._checkpoint = _Checkpoint(start, self.state.copy(), len(journal), journal.bookmark())
+        tableau.released_before = int(journal.log.counts[0]["n_released"])
         self.settings["next_review"] = self.state["pivots"] + self._stretch
         self._settle(tableau.begin(start, self._horizon, self.settings, self.state))
 
-    def _go_direct(self, start: Measured) -> None:
+    def _go_direct(self, start: Measured, pivots: int) -> None:
         self._settle(start)
-        self._checkpoint, self.settings["next_review"] = None, self.state["pivots"] + _REVIEW_PIVOTS
+        self._checkpoint, self.settings["next_review"] = None, self.state["pivots"] + pivots
         self.frame = Direct(self._program, self._metrics, start, self.settings, self.state)
 
     def _settle(self, start: Measured) -> None:

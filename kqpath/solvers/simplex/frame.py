@@ -114,7 +114,10 @@ class Direct(Frame):
         return 8 * capacity * (self.lengths + 4 * capacity)
 
     def measure(self, state: Record) -> Measured:
-        return self._program.measure(self.vertex(state))
+        vertex, columns = self.vertex(state), self.columns
+        members = self.rows.side.member[: state["n_slots"]]
+        known = columns.catch_up(members, state) if columns.is_screened else None
+        return self._program.measure(vertex, known)
 
     def vertex(self, state: Record) -> Vertex:
         """Between the two steps of a pivot, `rows` lacks the vacant slot."""

@@ -7,7 +7,7 @@ import numpy as np
 from ..._types import Floats, Ints
 from ...columns.design import Design
 from ...columns.geometry import typical_residual
-from ...compiled.vectors import EPSILON
+from ...compiled.vectors import EPSILON, plain
 from ..start import ConstantFit, constant_fit
 from ..status import PROMISED_GAP
 from .state import BARRED
@@ -78,7 +78,7 @@ class Program(NamedTuple):
         sizes[is_faint & design.is_scalable] = largest
         units = 1 / _power_above(sizes)
         s_unit = float(1 / _power_above((1 / (least * units)).max() or 1.0))
-        prices = np.minimum(prices * (units / s_unit), BARRED)
+        prices = plain(np.minimum(prices * (units / s_unit), BARRED))
         scaled = design.scaled(units), prices, units, s_unit, largest * s_unit
         return cls(*scaled, y - constant.intercept, weights, quantile, constant)
 
@@ -92,6 +92,16 @@ class Program(NamedTuple):
         constant = self.constant
         return typical_residual(self.y + (constant.intercept - constant.best), constant.scale)
 
+    def part(self, rows: Ints, columns: Ints) -> Self:
+        """On some rows, and some rising columns that end with the intercept."""
+        return self._replace(
+            design=self.design.take(rows, columns),
+            prices=self.prices.take(columns, axis=1),
+            units=self.units[columns],
+            y=self.y[rows],
+            weights=self.weights[rows],
+        )
+
     def constant_vertex(self) -> Vertex:
         constant, (n_rows, n_columns) = self.constant, self.design.shape
         count = int(constant.row >= 0)
@@ -99,11 +109,13 @@ class Program(NamedTuple):
         dual, zeros = constant.theta * self.weights, np.zeros(count)
         return Vertex(columns, zeros, zeros, zeros, rows, constant.side, np.zeros(n_rows), dual)
 
-    def measure(self, vertex: Vertex) -> Measured:
+    def measure(self, vertex: Vertex, correlation: Floats | None = None) -> Measured:
         residual = self.y
         if vertex.coef.any():
             residual = residual - self.design.combination(vertex.columns, vertex.coef)
-        return Measured(vertex, residual, self.design.tdot(vertex.dual))
+        if correlation is None:
+            correlation = self.design.tdot(vertex.dual)
+        return Measured(vertex, residual, correlation)
 
     def slope(self, correlation: Floats) -> Floats:
         """The least lam that the penalised columns' correlations allow, along the last axis."""

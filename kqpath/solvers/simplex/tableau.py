@@ -10,21 +10,21 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dgemm, dtrsm
-from scipy.linalg.lapack import dgeequb, dgetc2, dlaswp
 
 from ..._types import Floats, Ints
 from ...columns.design import Design
 from ...compiled.vectors import EPSILON, aligned
 from ...threads import one_blas_thread
 from ..trace import Trace
+from .exchange import bring_forward, exchange
 from .frame import Frame
 from .program import Measured, Program, Vertex
 from .state import Record, Side, new_basis
-from .tolerances import ROUNDING
+from .tolerances import MEASURED_GAP, ROUNDING
 
 _ROUNDING = 8 * EPSILON  # of a tableau's entries, after some hundreds of folds
-_NEGLIGIBLE = 1e-100  # products of smaller entries would be slow subnormals
+RETRIED_SHARE = 1 / 4
+"""Of a stretch that lost its accuracy. Errors grow with the move since the tableau's vertex."""
 
 
 def tableau_slots(n_rows: int, n_columns: int) -> int:
@@ -35,7 +35,7 @@ def tableau_slots(n_rows: int, n_columns: int) -> int:
 def tableau_work(n_rows: int, n_columns: int) -> float:
     """About the cost of a pivot, folds included, in entries that a direct pivot would read.
 
-    Fitted to whole paths on 200 to 5,000 rows of the paper's Example 2.
+    Set on whole paths of 1,000 rows of California housing.
     """
     slots = tableau_slots(n_rows, n_columns)
     return slots * (n_rows + n_columns) + 3 * n_rows * n_columns / slots + 20_000
@@ -47,13 +47,17 @@ class Tableau(Frame):
     The swapped variables come first, among both the rows and the columns.
     """
 
-    def __init__(self, program: Program, vertex: Vertex):
+    released_before = 0
+    """The releases in the log when the stretch began."""
+
+    def __init__(self, program: Program, vertex: Vertex, slots: int):
         self._program, self._matrix = program, program.design.matrix()
         (n_rows, n_columns), weights = self._matrix.shape, program.weights
         self._prices = np.hstack([[weights, weights], program.prices])
         self._table = self._matrix.copy()
         self._source = Design.of_matrix(self._table).source
-        slots = tableau_slots(n_rows, n_columns)
+        self._ids = np.append(np.arange(n_rows), np.arange(n_columns))  # by variable, for the log
+        self._outside = np.zeros(n_columns)  # what any further rows add to the correlations
         self._caches = aligned(slots, n_rows), aligned(slots, n_columns)
         self.basis = new_basis(slots)
         self._row_variables = np.arange(n_rows)
@@ -68,7 +72,11 @@ class Tableau(Frame):
     def nbytes(self) -> int:
         return 2 * self._table.nbytes
 
-    def fold(self, state: Record) -> None:
+    def work(self, size: int, pivots: float) -> float:
+        """The cost of a pivot, for a basis of this size and stretches of this length."""
+        return tableau_work(*self._program.design.shape)
+
+    def fold(self, state: Record, now: Measured) -> None:
         """Bring the tableau up to the present vertex."""
         size = state["n_slots"]
         self._exchange(self._rows.position[:size], self._columns.position[:size])
@@ -97,7 +105,7 @@ class Tableau(Frame):
             pull = self._pull(settings["lam_rate"] * cost + error / horizon, settings)
 
         def side(variables: Ints, price: Floats, values: Floats, cache: Floats) -> Side:
-            ids = np.where(variables < n_rows, variables, variables - n_rows)
+            ids = self._ids[variables]
             move, (member, position) = np.zeros(len(ids)), np.full((2, slots), -1)
             by_row = row_sign, shadow[rows], cost
             return Side(ids, price, values, move, *by_row, pull, cache, member, position)
@@ -106,11 +114,8 @@ class Tableau(Frame):
         self._columns = side(
             columns, self._prices.take(columns, axis=1), dual[columns], self._caches[1]
         )
-        settings["n_swapped"], settings["rounding"], settings["python_lines"] = (
-            swapped,
-            _ROUNDING,
-            0,
-        )
+        settings["n_swapped"], settings["rounding"] = swapped, _ROUNDING
+        settings["python_lines"] = False
         state["n_slots"] = state["updates"] = 0
         return Measured(vertex._replace(coef=value[basic]), value[:n_rows], correlation)
 
@@ -134,20 +139,32 @@ class Tableau(Frame):
         active, interpolated = np.flatnonzero(is_basic[n_rows:]), np.flatnonzero(~is_basic[:n_rows])
         by_column = (array[n_rows + active] for array in (value, sign, shadow))
         vertex = Vertex._make([active, *by_column, interpolated, side, shadow[:n_rows], dual])
-        with one_blas_thread():
-            return Measured(vertex, program.y - self._matrix @ value[n_rows:], dual @ self._matrix)
+        return Measured(vertex, *self._products(value[n_rows:], dual))
 
-    def gaps(self, trace: Trace, indices: Ints) -> Floats:
-        """The duality gaps of some rising logged points, from the program's own matrix."""
-        program, coef = self._program, np.zeros((len(indices), self._matrix.shape[1]))
-        for line, index in zip(coef, indices, strict=True):
-            columns, values = trace.coefs.line(index)
-            line[columns] = values
-        coef[:, -1] = trace.intercept[indices] - program.constant.intercept
-        coef /= program.units
-        dual = trace.duals.at(indices, trace.quantile[indices]) * program.weights
-        with one_blas_thread():
-            residual, correlation = program.y - coef @ self._matrix.T, dual @ self._matrix
+    def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
+        """1 if the points from `first` on are sound, or else the share of them to try again.
+
+        The nearer their gaps are to the promise, the more of them are checked. Errors are
+        proportional to the move since the tableau's vertex, so they change smoothly.
+        """
+        last, allowed = len(trace.s) - 1, MEASURED_GAP * settings["promised_gap"]
+        unchecked, worst, stride = np.arange(first, last + 1), EPSILON * allowed, last + 1
+        while (is_next := (last - unchecked) % stride == 0).any():
+            worst = max(float(self._gaps(trace, unchecked[is_next]).max()), worst)
+            if not worst <= allowed:
+                return RETRIED_SHARE
+            unchecked, stride = unchecked[~is_next], 2 ** int(math.log2(allowed / worst))
+        return 1.0
+
+    @one_blas_thread()
+    def _products(self, coef: Floats, dual: Floats) -> tuple[Floats, Floats]:
+        """Residuals and correlations, from the program's own matrix."""
+        return self._program.y - coef @ self._matrix.T, dual @ self._matrix + self._outside
+
+    def _gaps(self, trace: Trace, indices: Ints) -> Floats:
+        program = self._program
+        coef, dual = read_points(program, trace, indices)
+        residual, correlation = self._products(coef, dual)
         upper = trace.quantile[indices, None] * program.weights
         rows = ((upper - program.weights * (residual < 0) - dual) * residual).sum(axis=1)
         slope = np.maximum(program.slope(correlation), trace.lam[indices])
@@ -175,42 +192,17 @@ class Tableau(Frame):
         # One step of refinement against the program's own matrix.
         return rate[columns] + (aim - rate[rows[:swapped]]) @ top
 
+    @one_blas_thread()
     def _exchange(self, rows: Ints, columns: Ints) -> None:
-        """Pivot on a whole block at once."""
-        table, identity = self._table, np.eye(len(rows))
-        if len(rows):
-            right, left = table[rows], table.take(columns, axis=1)
-            block = left[rows]
-            right[:, columns], left[rows] = identity, -identity
-            table[rows] = table[:, columns] = 0.0
-            with one_blas_thread():
-                left, right = _share_inverse(left, block, right)
-                right[np.abs(right) < _NEGLIGIBLE] = left[np.abs(left) < _NEGLIGIBLE] = 0.0
-                dgemm(-1.0, right.T, left.T, 1.0, table.T, overwrite_c=True)
-        row_variables, column_variables = self._row_variables, self._column_variables
-        row_variables[rows], column_variables[columns] = (
-            column_variables[columns],
-            row_variables[rows],
-        )
-        _bring_forward(table, row_variables, row_variables >= len(table))
-        _bring_forward(table.T, column_variables, column_variables < len(table))
+        table, of_rows, of_columns = self._table, self._row_variables, self._column_variables
+        exchange(table, rows, columns)
+        of_rows[rows], of_columns[columns] = of_columns[columns], of_rows[rows]
+        bring_forward(table, of_rows, of_rows >= len(table))
+        bring_forward(table.T, of_columns, of_columns < len(table))
 
 
-def _share_inverse(left: Floats, block: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """Two factors of left @ inv(block) @ right.
-
-    The primal steps need accurate columns of that product, and the dual steps accurate rows. A
-    solve gives only one of the two. Complete pivoting, with a triangle for each side, gives both.
-    """
-    row_scale, column_scale = dgeequb(block)[:2]
-    factors, row_swaps, column_swaps, _ = dgetc2(block * row_scale[:, None] * column_scale)
-    left = dtrsm(1.0, factors, dlaswp((left * column_scale).T, column_swaps), trans_a=1).T
-    right = dlaswp(right * row_scale[:, None], row_swaps).T
-    return left, dtrsm(1.0, factors, right, side=1, lower=1, trans_a=1, diag=1).T
-
-
-def _bring_forward(lines: Floats, variables: Ints, is_first: np.ndarray) -> None:
-    count = np.count_nonzero(is_first)
-    early, late = np.flatnonzero(~is_first[:count]), count + np.flatnonzero(is_first[count:])
-    for array in lines, variables:
-        array[early], array[late] = array[late], array[early]
+def read_points(program: Program, trace: Trace, indices: Ints) -> tuple[Floats, Floats]:
+    """The coefficients and the duals of some rising logged points, in the program's units."""
+    coef = trace.coefs.write(indices, np.zeros((len(indices), len(program.units))))
+    coef[:, -1] = trace.intercept[indices] - program.constant.intercept
+    return coef / program.units, trace.duals.at(indices, trace.quantile[indices]) * program.weights

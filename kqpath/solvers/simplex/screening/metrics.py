@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ...._types import Floats
+from ...._types import Floats, Ints
 from ....columns.design import Design
 from ....compiled.evaluate import RADIAL, Source
+from ....compiled.vectors import EPSILON
 from ....threads import one_blas_thread
 
 SMALLEST_SCREENED = 2500
@@ -32,6 +33,15 @@ class Metric(NamedTuple):
     n_screened: int
     reach: Floats | None = None  # None for 1
     n_unscreened: int = 0  # of the metric's own ids
+
+    def norms(self, ids: Ints, changes: Floats) -> Floats:
+        """Upper bounds on the norms of some changes, which are rows over these rising ids."""
+        source, is_stray = self.source, ids >= len(self.source.column_ids) - self.n_unscreened
+        square = source._replace(row_points=source.column_points, row_ids=source.column_ids)
+        covered, within = ids[~is_stray], changes[:, ~is_stray]
+        squared = (within @ Design(square, {}).take(covered, covered).matrix() * within).sum(axis=1)
+        rounding = 4 * EPSILON * np.abs(within).sum(axis=1) ** 2
+        return np.sqrt(squared.clip(0) + rounding) + np.abs(changes[:, is_stray]).sum(axis=1)
 
 
 def find_metrics(design: Design) -> tuple[Metric | None, Metric | None]:
@@ -60,6 +70,7 @@ def _kernel_among(source: Source, points: Floats) -> Source:
         bounds=np.array([0, count]),
         column_points=points[: source.terms[0, 2]],
         column_ids=np.arange(count),
+        column_factors=np.ones(count),
     )
 
 

@@ -185,6 +185,13 @@ class Columns(WorkingSet):
             del self._screen.levels[1:]
             self.leash.moved[:] = 0.0
 
+    def catch_up(self, rows: Ints, state: Record) -> Floats:
+        """Every correlation, for far less than a pass over the matrix."""
+        assert self._screen is not None
+        del self._screen.levels[1:]
+        self.choose(rows, state)
+        return self._all.value.copy()
+
     def choose(self, rows: Ints, state: Record) -> None:
         """Screen the columns at the present duals."""
         assert self._screen is not None

@@ -1,0 +1,43 @@
+"""Many pivots on a dense tableau at once, by matrix products."""
+
+import numpy as np
+from scipy.linalg.blas import dgemm, dtrsm
+from scipy.linalg.lapack import dgeequb, dgetc2, dlaswp
+
+from ..._types import Floats, Ints
+
+_NEGLIGIBLE = 1e-100  # products of smaller entries would be slow subnormals
+
+
+def exchange(table: Floats, rows: Ints, columns: Ints) -> None:
+    """With x = b - table @ z, let x[rows] and z[columns] change places."""
+    if not len(rows):
+        return
+    right, left, identity = table[rows], table.take(columns, axis=1), np.eye(len(rows))
+    block = left[rows]
+    right[:, columns], left[rows] = identity, -identity
+    table[rows] = table[:, columns] = 0.0
+    left, right = _share_inverse(left, block, right)
+    right[np.abs(right) < _NEGLIGIBLE] = left[np.abs(left) < _NEGLIGIBLE] = 0.0
+    dgemm(-1.0, right.T, left.T, 1.0, table.T, overwrite_c=True)
+
+
+def _share_inverse(left: Floats, block: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Two factors of left @ inv(block) @ right.
+
+    The primal steps need accurate columns of that product, and the dual steps accurate rows. A
+    solve gives only one of the two. Complete pivoting, with a triangle for each side, gives both.
+    """
+    row_scale, column_scale = dgeequb(block)[:2]
+    factors, row_swaps, column_swaps, _ = dgetc2(block * row_scale[:, None] * column_scale)
+    left = dtrsm(1.0, factors, dlaswp((left * column_scale).T, column_swaps), trans_a=1).T
+    right = dlaswp(right * row_scale[:, None], row_swaps).T
+    return left, dtrsm(1.0, factors, right, side=1, lower=1, trans_a=1, diag=1).T
+
+
+def bring_forward(lines: Floats, variables: Ints, is_first: np.ndarray) -> None:
+    """Swap the marked lines, with their variables, to the front."""
+    count = np.count_nonzero(is_first)
+    early, late = np.flatnonzero(~is_first[:count]), count + np.flatnonzero(is_first[count:])
+    for array in lines, variables:
+        array[early], array[late] = array[late], array[early]

@@ -1,0 +1,211 @@
+"""A tableau on part of a large program: the rows and columns that look nearest to an event.
+
+Few of them take part in a thousand pivots, but no bound can say beforehand which. So the window is
+a guess, and each stretch is checked against the whole program before it is kept.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...threads import one_blas_thread
+from ..lines import Lines, Page
+from ..trace import Duals, Trace
+from .program import Measured, Program, Vertex
+from .screening.metrics import Metric
+from .screening.outside import Survey, survey
+from .state import BARRED, Record
+from .tableau import Tableau, read_points
+from .tolerances import GAP_PER_STEP
+
+# Rows and columns beside the basis, and the factors on each number after a stretch in which that
+# side had an event outside, or none. Set on 20,000 rows of California housing.
+_FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 500.0), 1.3, 0.99
+_SLOTS = 128
+_MEMORY = 0.8  # of how far each row and column swung in the stretches before
+_SAMPLED_COLUMNS = 256
+
+
+def window_work(
+    shape: tuple[int, int], size: int, spare: Sequence[float] = _FIRST_SPARE, pivots: float = 1000
+) -> float:
+    """As `tableau_work`, for stretches of so many pivots. Fitted to the same data."""
+    rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))
+    each_stretch = rows * columns * (40 + size / 4) + 25 * size * sum(shape) + 1e8
+    return _SLOTS / 2 * (rows + columns) + size * sum(shape) / 40 + each_stretch / pivots
+
+
+class Window(Tableau):
+    """A side without a metric is whole. Only lam may be the parameter."""
+
+    def __init__(
+        self, program: Program, metrics: tuple[Metric | None, Metric | None], start: Measured
+    ):
+        self._whole, self._metrics, self._spare = program, metrics, list(_FIRST_SPARE)
+        self._swings = [np.zeros(len(start.residual)), np.zeros(len(start.correlation))]
+        self._looseness = _looseness(program, metrics[0]), np.ones(len(start.correlation))
+        self._choose(start)
+
+    def work(self, size: int, pivots: float) -> float:
+        return window_work(self._whole.design.shape, size, self._spare, pivots)
+
+    def fold(self, state: Record, now: Measured) -> None:
+        self._choose(now)
+
+    def begin(self, start: Measured, horizon: float, settings: Record, state: Record) -> Measured:
+        self._start, self._lam, self._start_s = start, float(state["lam"]), float(state["s"])
+        rows, columns = self._inside
+        part = Measured(
+            self._narrow(start.vertex), start.residual[rows], start.correlation[columns]
+        )
+        with one_blas_thread():
+            self._outside = part.correlation - part.vertex.dual @ self._matrix
+        refined, residual = super().begin(part, horizon, settings, state), start.residual.copy()
+        residual[rows] = refined.residual
+        vertex = start.vertex._replace(coef=refined.vertex.coef)
+        return Measured(vertex, residual, start.correlation)
+
+    def measure(self, state: Record) -> Measured:
+        """As the last audit found it."""
+        return self._end
+
+    @one_blas_thread()
+    def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
+        # Unless this stretch has written over it, the first point is the last stretch's.
+        first += bool(trace.lam[first] == self._lam and trace.s[first] <= self._start_s)
+        share = super().audit(self._relabel(trace, *self._inside), first, settings, state)
+        if share < 1:
+            return share
+        start, points = self._start.vertex, np.arange(first, len(trace.s))
+        # Between two pivots, the fit has moved on from the last logged point.
+        ends = [self._widen(super().measure(state).vertex)] if state["vacant"] < 0 else []
+        rows, columns = self._movers(trace, first, [start, *ends])
+        part, lam = self._whole.part(rows, columns), [self._lam, *trace.lam[points]]
+        coef, dual = read_points(part, self._relabel(trace, rows, columns), points)
+        coef = np.vstack([_on(columns, start), coef, *(_on(columns, end) for end in ends)])
+        dual = np.vstack([start.dual[rows], dual, *(end.dual[rows] for end in ends)])
+        dual, lam = dual - dual[0], lam + [state["lam"]] * len(ends)
+
+        allowance = GAP_PER_STEP * settings["promised_gap"]
+        of_rows = self._survey_rows(columns, coef, allowance)
+        of_columns = self._survey_columns(
+            rows, dual, np.array(lam), allowance / max(state["s"], allowance)
+        )
+        for side, found in enumerate((of_rows, of_columns)):
+            self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
+            self._swings[side] = _MEMORY * self._swings[side] + found.swing
+        event = min(of_rows.first_event, of_columns.first_event)
+        for end in ends:
+            self._end = Measured(end, of_rows.end, of_columns.end)
+        return 1.0 if event == len(lam) else max(event - 3, 0) / len(lam)
+
+    def _movers(self, trace: Trace, first: int, vertices: list[Vertex]) -> tuple[Ints, Ints]:
+        """The rows and the columns that were in a basis during the stretch, and the intercept."""
+        released, intercept = trace.duals.released_row, len(self._whole.units) - 1
+        rows = [released[self.released_before :], *(vertex.rows for vertex in vertices)]
+        columns = [np.array([intercept]), *(vertex.columns for vertex in vertices)]
+        return _met(trace.duals.lines, first, rows), _met(trace.coefs, first, columns)
+
+    def _survey_rows(self, columns: Ints, coef: Floats, tolerance: float) -> Survey:
+        design, side = self._whole.design.take(columns=columns), self._start.vertex.side
+        room = np.where([side > 0, side < 0], BARRED, 0.0)
+        room[:, self._inside[0]] = BARRED
+
+        def lines(block: Ints) -> Floats:
+            out = np.empty((len(columns), len(block)))
+            design.take(block).write_columns(np.arange(len(columns)), out)
+            return out
+
+        bounds = room, np.ones(len(coef)), tolerance
+        return survey(lines, self._whole.y, -coef, *bounds, self._metrics[0], columns)
+
+    def _survey_columns(self, rows: Ints, dual: Floats, lam: Floats, tolerance: float) -> Survey:
+        design, prices = self._whole.design.take(rows), self._whole.prices.copy()
+        prices[:, self._inside[1]] = BARRED
+
+        def lines(block: Ints) -> Floats:
+            return design.take(columns=block).matrix()
+
+        bounds = prices, lam, tolerance
+        return survey(lines, self._start.correlation, dual, *bounds, self._metrics[1], rows)
+
+    def _choose(self, start: Measured) -> None:
+        program, (vertex, residual, correlation) = self._whole, start
+        up, down = program.slope(correlation) * program.prices
+        slacks = np.abs(residual), np.minimum(up - correlation, down + correlation)
+        self._inside = []
+        for side, kept in enumerate((vertex.rows, vertex.columns)):
+            # What has moved far is likely to again.
+            speed = self._looseness[side] + self._swings[side] / (
+                np.median(self._swings[side]) or 1
+            )
+            nearness = slacks[side] / speed
+            nearness[kept], metric = -np.inf, self._metrics[side]
+            if metric and side:
+                nearness[metric.n_screened :] = -np.inf
+            count = (
+                int(np.isneginf(nearness).sum() + self._spare[side]) if metric else len(nearness)
+            )
+            self._inside.append(
+                np.sort(np.argpartition(nearness, min(count, len(nearness)) - 1)[:count])
+            )
+        super().__init__(program.part(*self._inside), self._narrow(vertex), _SLOTS)
+        self._ids = np.concatenate(self._inside)
+
+    def _narrow(self, vertex: Vertex) -> Vertex:
+        rows, columns = self._inside
+        return vertex._replace(
+            columns=columns.searchsorted(vertex.columns),
+            rows=rows.searchsorted(vertex.rows),
+            **{name: getattr(vertex, name)[rows] for name in ("side", "shadow", "dual")},
+        )
+
+    def _widen(self, vertex: Vertex) -> Vertex:
+        rows, columns = self._inside
+        by_row = {
+            name: getattr(self._start.vertex, name).copy() for name in ("side", "shadow", "dual")
+        }
+        for name, whole in by_row.items():
+            whole[rows] = getattr(vertex, name)
+        return vertex._replace(columns=columns[vertex.columns], rows=rows[vertex.rows], **by_row)
+
+    def _relabel(self, trace: Trace, rows: Ints, columns: Ints) -> Trace:
+        """The trace of this stretch, in terms of some rows and columns that hold all of it."""
+        duals, done = trace.duals, self.released_before
+        releases = rows.searchsorted(duals.released_row[done:]), duals.released_side[done:]
+        thetas, side = _lines_among(duals.lines, rows), self._start.vertex.side[rows]
+        duals = Duals(thetas, side, *releases, np.maximum(duals.n_released - done, 0))
+        return trace._replace(coefs=_lines_among(trace.coefs, columns), duals=duals)
+
+
+def _looseness(program: Program, metric: Metric | None) -> Floats:
+    """How freely the fit can move at each row, beside a typical one: more, with few neighbours."""
+    n_rows = len(program.y)
+    if metric is None:
+        return np.ones(n_rows)
+    if (loose := metric.reach) is None:
+        sample = np.arange(0, metric.n_screened, metric.n_screened // _SAMPLED_COLUMNS + 1)
+        density = program.design.combination(sample, np.full(len(sample), 1 / len(sample)))
+        loose = (density + 1 / n_rows) ** -0.5
+    return loose / np.median(loose)
+
+
+def _on(columns: Ints, vertex: Vertex) -> Floats:
+    coef = np.zeros(len(columns))
+    coef[columns.searchsorted(vertex.columns)] = vertex.coef
+    return coef
+
+
+def _met(lines: Lines, first: int, others: list[Ints]) -> Ints:
+    """The rising ids in these lines from `first` on, or in the other lists."""
+    starts, ids, _ = lines.whole()
+    counts = np.bincount(np.concatenate([ids[starts[first] :], *others]) + 1)
+    return np.flatnonzero(counts[1:])
+
+
+def _lines_among(lines: Lines, members: Ints) -> Lines:
+    starts, ids, values = lines.whole()
+    places = np.full(max(ids.max(initial=0), members.max(initial=0)) + 2, -1, np.int32)
+    places[members] = np.arange(len(members))
+    return Lines((Page(starts, places[ids], values),))
