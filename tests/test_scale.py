@@ -101,6 +101,7 @@ def windowed(monkeypatch, *arguments, **options):
         patch.setattr(planner, "window_work", lambda *_: 1)
         patch.setattr(planner, "_RELUCTANCE", np.inf)
         patch.setattr(driver, "REVIEW_PIVOTS", 16)
+        patch.setattr(planner, "REVIEW_PIVOTS", 16)
         patch.setattr(driver, "LONGEST_STRETCH", 100)
         patch.setattr(window, "_FIRST_SPARE", (70.0, 70.0))
         patch.setattr(window.Window, "audit", spy)

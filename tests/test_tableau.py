@@ -27,6 +27,7 @@ def stretches(monkeypatch):
     """Puts even small bases on a tableau, and lists its stretches."""
     begun, begin = [], driver.Driver._begin_stretch
     monkeypatch.setattr(driver, "REVIEW_PIVOTS", 8)
+    monkeypatch.setattr(planner, "REVIEW_PIVOTS", 8)
     monkeypatch.setattr(planner, "tableau_work", lambda *_: 1)
     monkeypatch.setattr(planner, "_RELUCTANCE", np.inf)
     monkeypatch.setattr(driver, "tableau_slots", lambda *_: 8)

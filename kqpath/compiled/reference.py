@@ -58,7 +58,7 @@ def _lower_call(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 class _Attributes(AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, reference: _Reference, name: str) -> Any:
+    def generic_resolve(self, reference: _Reference, name: str) -> Any:  # type: ignore[override]
         return reference.target[reference.target.fields.index(name)]
 
 

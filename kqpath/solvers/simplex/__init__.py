@@ -1,12 +1,12 @@
-"""A parametric simplex method for the L1 path. It sees arrays only.
+"""A parametric simplex method for the L1 paths, in s and in the quantile. It sees arrays only.
 
 With A = [K 1] and weights w that sum to 1, the problem and its dual are
 
-    minimise    sum_i w_i rho(y_i - A_i beta)    with  sum_j abs(beta_j) <= s,
-    maximise    u'y - s lam                      with  abs(A_j'u) <= lam,
+    minimise    sum_i w_i rho(y_i - A_i beta)    with  sum_j p_j abs(beta_j) <= s,
+    maximise    u'y - s lam                      with  abs(A_j'u) <= p_j lam,
                                                        quantile - 1 <= u_i / w_i <= quantile.
 
-A free intercept is left out of the budget, and its dual constraint is A_j'u = 0.
+Each sign of each column has its own price p: 0 is unpenalised, and infinity bars the sign.
 
     symbol          name in the code
     E, V            rows.member, columns.member: the interpolated rows and the active columns
@@ -15,8 +15,10 @@ A free intercept is left out of the budget, and its dual constraint is A_j'u = 0
     y - A beta      rows.value, the residuals
     A'u             columns.value, the correlations
 
-Two steps alternate. The dual step lowers lam until it frees a direction, and the primal step
-follows that direction to the next breakpoint. docs/algorithm.md has the derivation.
+Two steps alternate. The dual step lowers the parameter, lam or the quantile, until it frees a
+direction, and the primal step follows that direction to the next breakpoint. They pivot on a frame:
+A itself, as in the table above, or a tableau, in which some rows and columns have changed places.
+docs/algorithm.md has the derivation.
 """
 
 from .follower import Follower
