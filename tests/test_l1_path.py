@@ -1,5 +1,8 @@
 """The L1 path against HiGHS, weak duality, finite differences and its symmetries."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -250,6 +253,18 @@ def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
     path = collect_path(problem, follower, follower.run())
     assert path.status == "breakdown"
     assert_certified(path, gram(x, bandwidth=100), y)
+
+
+def test_a_solver_is_freed_without_the_cycle_collector():
+    follower = start_follower(make_problem(X, Y, 0.5, "gaussian", 0.7, "free", None, None))
+    follower.run()
+    alive = weakref.ref(follower._attempt.driver)
+    gc.disable()
+    try:
+        del follower
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 def test_a_negligible_budget_has_no_negative_df():

@@ -16,10 +16,10 @@ CERTIFIED_POINTS = 8
 # The functions whose time makes up each part of a run.
 PARTS = {
     "sorting and checks": ("make_problem", "merged"),
-    "first pass": ("find_start",),
+    "first pass": ("unpenalised_fit",),
     "pivots": ("_advance",),
-    "screening rows": ("_choose_rows",),
-    "screening columns": ("_choose_columns", "_recompute_correlations"),
+    "screening rows": ("choose_rows",),
+    "screening columns": ("choose_columns", "recompute_correlations"),
 }
 
 

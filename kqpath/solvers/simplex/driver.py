@@ -67,10 +67,14 @@ class Driver:
         self.settings, self.state = settings, state = self._records[0][0], self._records[1][0]
         shape = program.design.shape
         self._candidates = Candidates(*aligned(2, max(shape) + min(shape) + 64))
-        self.journal = Journal(start.vertex.side, self._packing_errors)
+        # A bound method here would keep the driver's matrices alive until a cycle is collected.
+        self._promises = promises = [math.inf]
+        self.journal = Journal(
+            start.vertex.side, lambda *page: program.packing_errors(min(promises), *page)
+        )
         self._checkpoint: _Checkpoint | None = None
         self._floor = 0.0
-        self._least_promise, is_screened = math.inf, any(metrics)
+        is_screened = any(metrics)
         self._planner = Planner(shape, is_screened, is_screened and lam is None, max_memory)
 
         settings["lam_rate"], settings["quantile_rate"] = lam is None, lam is not None
@@ -91,7 +95,7 @@ class Driver:
     def promise(self, scale: float) -> None:
         """Keep the duality gap within the promised share of this loss."""
         self.settings["promised_gap"] = PROMISED_GAP * scale
-        self._least_promise = min(self._least_promise, PROMISED_GAP * scale)
+        self._promises.append(PROMISED_GAP * scale)
         self.promised_s, self.settings["precision_s"] = self._program.reach(scale)
 
     def limit(
@@ -298,9 +302,6 @@ class Driver:
         theta = vertex.dual[vertex.rows] / program.weights[vertex.rows]
         lines = [(vertex.columns[~is_intercept], coef[~is_intercept]), (vertex.rows, theta)]
         self.journal.set_last_lines(lines, (0, 0))
-
-    def _packing_errors(self, low_s: float, high_s: float, width: int) -> tuple[float, float]:
-        return self._program.packing_errors(self._least_promise, low_s, high_s, width)
 
     def trace(self) -> Trace:
         """The path so far, in the caller's units."""
