@@ -11,7 +11,7 @@ from ..gaps import last_before_gap
 
 # At most this share of the cells at each end can be wild, and they lie past a gap as wide as the
 # rest. More would take a second cluster for wild; a lognormal tail seldom has such a gap.
-_TAIL, _GAP = 0.1, 1.0
+_TAIL, _GAP = 0.1, 3.0
 # Values within this many units in the last place are one value, reached by different sums.
 _ROUNDING = 16
 

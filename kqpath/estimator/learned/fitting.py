@@ -19,7 +19,7 @@ from .residuals import Residuals, Standardiser
 from .response import ResponseMap
 from .rows import Rows, Splits, rounded_weights
 from .scale import Scale, error_roots
-from .smooth import place_centers
+from .smooth import are_all_centers, place_centers
 from .trials import Trial
 from .tuning import learn_detail, learn_scale
 
@@ -73,7 +73,7 @@ def refit(model: LearnedModel, rows: Rows) -> LearnedModel:
 
 
 def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | None:
-    if len(draft.data.u) <= 1.5 * _CENTERS:  # every row is a centre, and the smooth is exact
+    if are_all_centers(len(draft.data.u), _CENTERS):  # the smooth is then exact
         return None
     mean, variance = draft.held_out
     stakes = draft.data.weights * _stakes(response, mean, np.sqrt(variance))

@@ -31,8 +31,7 @@ class Draft(NamedTuple):
     def fit(cls, covariance: Covariance, centers: Floats, data: Latent) -> Self:
         A = data.Z * covariance.rates
         smooth = Smooth.fit(covariance, centers, A, data.free, data.u, data.weights)
-        fitted = smooth.predict(A, data.free)
-        return cls(smooth, data, fitted.mean, smooth.held_out(fitted, data.u, data.weights))
+        return cls(smooth, data, *smooth.held_out(A, data.free, data.u, data.weights))
 
     @property
     def remainder(self) -> Remainder:

@@ -9,7 +9,7 @@ from ..._types import Floats, Ints
 from .kernel import Covariance
 
 # Standard deviations: of log variances, and of the curvatures of a feature and of y.
-_VARIANCE_SPREAD, _FEATURE_BEND_SPREAD, _RESPONSE_BEND_SPREAD = 2.0, 1.2, 3.0
+_VARIANCE_SPREAD, _FEATURE_BEND_SPREAD, _RESPONSE_BEND_SPREAD = 1.5, 1.2, 3.0
 # The rates' prior is Student's, so that a few features can stand far out from many.
 _RATE_FREEDOM = 4.0
 

@@ -7,13 +7,16 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from .kernel import Covariance
-from .rows import moments
+from .rows import effective_size, moments
 from .smooth import Smooth, place_centers
 
 _CENTERS, _MOST_FOLDS = 100, 10
 # The smooth is of the root of the absolute error. It may fall to this share of its mean, and a
 # root counts up to this multiple of the mean, which is 11 normal standard deviations.
 _LEAST_ROOT, _MOST_ROOT = 0.3, 4.0
+# Held-out rows still helped to choose the covariances, so new rows err more: by this many times
+# the root of the features, over the rows. Set for 80% bands to cover 80% on 35 and on 80 rows.
+_OPTIMISM = 1.5
 _NORMAL_ROOT = 0.8222  # the mean root of the absolute value of a standard normal
 
 
@@ -42,7 +45,7 @@ class Scale:
         A, none = F * covariance.rates, F[:, :0]
         centers = place_centers(A, weights, _CENTERS)
         smooth = Smooth.fit(covariance, centers, A, none, roots, weights)
-        held_out = smooth.held_out(smooth.predict(A, none), roots, weights).mean
+        held_out = smooth.held_out(A, none, roots, weights)[1].mean
         if folds is not None and folds.any():
             for fold in range(min(folds.max() + 1, _MOST_FOLDS)):
                 out = folds % _MOST_FOLDS == fold
@@ -51,8 +54,11 @@ class Scale:
             # Errors within a fold are alike. Trust that pattern as far as it holds in the others.
             weighted = weights * held_out
             spread *= float(np.clip(weighted @ roots / (weighted @ held_out + 1e-12), 0, 1))
-        scale = cls(smooth.mean_only(), mean, spread)
-        return scale, scale._factor(held_out)
+        factors = cls(smooth, mean, spread)._factor(held_out)
+        wider = np.sqrt(
+            1 + _OPTIMISM * np.sqrt(F.shape[1]) / max(effective_size(weights), _OPTIMISM)
+        )
+        return cls(smooth.mean_only(), wider * mean, wider * spread), factors
 
     def predict(self, F: Floats) -> Floats:
         return self._factor(self.smooth.mean(F * self.smooth.covariance.rates, F[:, :0]))

@@ -68,7 +68,7 @@ def tame_range(A: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
 
     def rough(target: Floats, trust: Floats) -> Floats:
         smooth = Smooth.fit(covariance, centers, A, none, target, trust)
-        return smooth.held_out(smooth.predict(A, none), target, trust).mean
+        return smooth.held_out(A, none, target, trust)[1].mean
 
     apart = _beyond_a_gap(logs)
     misses = np.abs(logs - rough(logs, np.where(apart, _WILD_WEIGHT, 1.0) * weights))

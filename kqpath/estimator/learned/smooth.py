@@ -1,17 +1,19 @@
 """A Gaussian process through a few centres, with its leave-one-out values."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..._types import Floats
 from ...columns.geometry import weighted_sample
+from ...threads import one_blas_thread
 from .kernel import FREE_VARIANCE, Covariance, chunks, inverse_factor
 from .partition import cells
 
-_BLOCK_ENTRIES = 2**18
 _ROWS_PER_CENTER = 20
+# Centres can be as good as equal, at the wide bandwidths that nearly linear data get.
 _JITTER = 1e-8
 
 
@@ -23,11 +25,15 @@ class Estimate(NamedTuple):
 
 
 def place_centers(A: Floats, weights: Floats, count: int) -> Floats:
-    """The means of equal cells, or the rows themselves if there are few."""
+    """The means of about `count` equal cells, or the rows themselves if they are not many more."""
     A = A[weighted_sample(weights, _ROWS_PER_CENTER * count)]
-    if len(A) > 1.5 * count:
+    if not are_all_centers(len(A), count):
         A = np.array([A[rows].mean(axis=0) for rows in cells(A, -(-len(A) // count))])
     return np.unique(A, axis=0)
+
+
+def are_all_centers(n_rows: int, count: int) -> bool:
+    return n_rows <= 1.5 * count
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +62,12 @@ class Smooth:
         u: Floats,
         weights: Floats,
     ) -> Self:
-        count, width = len(centers), len(centers) + A.shape[1] + 1 + free.shape[1]
-        between = covariance.correlation(centers, centers) + _JITTER * np.eye(count)
         # In these coordinates the prior is standard normal, and the system well conditioned.
-        variances = [covariance.signal, covariance.linear, 1.0, FREE_VARIANCE]
-        whiten = np.diag(np.sqrt(np.repeat(variances, [count, A.shape[1], 1, free.shape[1]])))
-        whiten[:count, :count] = np.sqrt(covariance.signal) * inverse_factor(between)
-        precision, moment = np.eye(width), np.zeros(width)
-        for part in chunks(len(u), width, _BLOCK_ENTRIES):
+        sizes = [len(centers), A.shape[1], 1, free.shape[1]]
+        whiten = np.diag(np.sqrt(np.repeat([0, covariance.linear, 1, FREE_VARIANCE], sizes)))
+        whiten[: len(centers), : len(centers)] = _whitener(covariance, centers)
+        precision, moment = np.eye(len(whiten)), np.zeros(len(whiten))
+        for part in chunks(len(u), len(whiten)):
             roots = np.sqrt(weights[part] / covariance.noise)
             F = _columns(covariance, centers, A[part], free[part]) @ whiten
             F *= roots[:, None]
@@ -85,19 +89,40 @@ class Smooth:
         return np.concatenate([self.columns(A[part], free[part]) @ self.coef for part in parts])
 
     def predict(self, A: Floats, free: Floats) -> Estimate:
-        mean, variance = np.empty((2, len(A)))
-        for part in chunks(len(A), len(self.coef), _BLOCK_ENTRIES):
-            columns = self.columns(A[part], free[part])
-            spread = columns @ self.root
-            mean[part], variance[part] = columns @ self.coef, np.einsum("ij,ij->i", spread, spread)
-        return Estimate(mean, variance + self.covariance.noise)
+        mean, unknown, unreached = self._moments(A, free)
+        return Estimate(mean, unknown + unreached + self.covariance.noise)
 
-    def held_out(self, fitted: Estimate, u: Floats, weights: Floats) -> Estimate:
-        """From `predict` on the training rows, what each would get if it were left out."""
-        noise = self.covariance.noise
-        unknown = fitted.variance - noise
+    def held_out(
+        self, A: Floats, free: Floats, u: Floats, weights: Floats
+    ) -> tuple[Floats, Estimate]:
+        """On the training rows: the fitted mean, and what each would get if it were left out."""
+        (mean, unknown, unreached), noise = self._moments(A, free), self.covariance.noise
         kept = np.maximum(1 - weights * unknown / noise, 1e-9)
-        return Estimate(u - (u - fitted.mean) / kept, noise + unknown / kept)
+        return mean, Estimate(u - (u - mean) / kept, unknown / kept + unreached + noise)
+
+    def _moments(self, A: Floats, free: Floats) -> Floats:
+        """The mean, its variance, and the variance of the process that the centres cannot reach."""
+        out = np.empty((3, len(A)))
+        for part in chunks(len(A), len(self.coef)):
+            columns = self.columns(A[part], free[part])
+            spread, reached = columns @ self.root, columns[:, : len(self.centers)] @ self._whiten
+            out[:, part] = (
+                columns @ self.coef,
+                np.vecdot(spread, spread),
+                np.vecdot(reached, reached),
+            )
+        out[2] = np.maximum(self.covariance.signal - out[2], 0)
+        return out
+
+    @cached_property
+    @one_blas_thread()
+    def _whiten(self) -> Floats:
+        return _whitener(self.covariance, self.centers)
+
+
+def _whitener(covariance: Covariance, centers: Floats) -> Floats:
+    between = covariance.correlation(centers, centers) + _JITTER * np.eye(len(centers))
+    return np.sqrt(covariance.signal) * inverse_factor(between)
 
 
 def _columns(covariance: Covariance, centers: Floats, A: Floats, free: Floats) -> Floats:

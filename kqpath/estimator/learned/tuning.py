@@ -27,7 +27,7 @@ _BROAD, _DETAIL, _SCALE = Effort(300, 6, 30), Effort(250, 8, 20), Effort(200, 10
 
 # The usual log variances of signal, linear part and noise, for a response of variance 1.
 _BROAD_VARIANCES, _DETAIL_VARIANCES, _SCALE_VARIANCES = (
-    (0, -2, -1.5),
+    (-1, -1, -1),
     (-0.7, -12, -0.7),
     (-2, -4, 0),
 )
