@@ -27,19 +27,14 @@ from .real_data import NAMES, QUANTILES, folds, load_standardised, published_los
 OUTPUT = output_file("accuracy")
 SETTINGS = {
     "defaults": {},
+    "sparse": {"kernel": "gaussian"},
     "average": {"selection": "average"},
     "joint_gacv": {"terms": "joint", "selection": "gacv"},
     "joint_sic": {"terms": "joint", "selection": "sic"},
     "squared_norm": {"penalty": "squared_norm"},
 }
 PEERS = ("forest", "boosting")
-TARGETS = {  # score, worst cell
-    "defaults": (0.96, 1.7),
-    "average": (0.90, 1.4),
-    "joint_gacv": (1.04, 2.0),
-    "joint_sic": (1.04, 2.0),
-    "squared_norm": (0.95, np.nan),
-}
+OTHER_SETS = NAMES[1::2]  # the default model's constants were set on the rest
 
 
 def predictions(setting: str, X: np.ndarray, y: np.ndarray, X_new: np.ndarray) -> np.ndarray:
@@ -83,12 +78,10 @@ def overview(tables: dict[str, pd.DataFrame], published: pd.Series) -> pd.DataFr
     for setting, table in tables.items():
         ratios = table["loss"] / published
         score, worst = np.exp(np.log(ratios).mean()), ratios.max()
-        target, worst_target = TARGETS.get(setting, (np.nan, np.nan))
         rows[setting] = {
             "score": score,
-            "target": target,
+            "score, other sets": np.exp(np.log(ratios[list(OTHER_SETS)]).mean()),
             "worst": worst,
-            "worst target": worst_target,
             "worst cell": "{} at {}".format(*ratios.idxmax()),
             "ms a fit": round(1000 * table["seconds"].median()),
             **{

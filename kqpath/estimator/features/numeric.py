@@ -9,8 +9,8 @@ from ..._types import Floats
 from ...columns.geometry import weighted_quantile
 from ..gaps import last_before_gap
 
-# At most this share of the cells at each end can be wild, and they lie past a gap as wide as the
-# rest. More would take a second cluster for wild; a lognormal tail seldom has such a gap.
+# At most this share of the cells at each end can be wild, and they lie past a gap three times as
+# wide as the rest. Real tails, such as those of the cpus data, have gaps as wide as the rest.
 _TAIL, _GAP = 0.1, 3.0
 # Values within this many units in the last place are one value, reached by different sums.
 _ROUNDING = 16

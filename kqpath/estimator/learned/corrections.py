@@ -25,7 +25,7 @@ from .smooth import place_centers
 
 _ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # lam is this many standard errors of the mean of the check loss's slopes.
-_CAUTION = 0.5
+_CAUTION = 0.3
 _MOST_ROWS, _MOST_DF = 8000, 40
 # Gaussians on the features, half as wide as their centres are apart, and on a grid of levels.
 _CENTERS, _LEVEL_GRID = 40, np.linspace(-0.8, 0.8, 9)

@@ -57,8 +57,8 @@ def fit_learned(
         if (detail := _detail(draft, frame.response, groups)) is not None:
             rival = Trial.run(draft, detail, rows.splits, pool)
             trial = min(trial, rival, key=lambda each: each.loss(data))
-        F, errors, weights = _scale_rows(trial, data, rows.y, frame.response)
-        covariance = learn_scale(F, error_roots(errors, weights)[0], weights, broad, groups)
+        F, free, errors, weights = _scale_rows(trial, data, rows.y, frame.response)
+        covariance = learn_scale(F, free, error_roots(errors, weights)[0], weights, broad, groups)
         return _finish(np.array(quantiles), frame, rows, data, trial, covariance, pool)
 
 
@@ -82,10 +82,11 @@ def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | N
 
 def _scale_rows(
     trial: Trial, data: Latent, y: Floats, response: ResponseMap
-) -> tuple[Floats, Floats, Floats]:
-    """The scale's features, the errors in the location's own deviations, and their weights."""
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The scale's features and free columns, errors in the location's deviations, and weights."""
     errors = trial.residuals(y, response, lambda values: values / np.sqrt(trial.variance))
-    return np.column_stack([data.Z[trial.rows], trial.level]), errors, data.weights[trial.rows]
+    Z, free, _, weights = data.take(trial.rows)
+    return np.column_stack([Z, trial.level]), free, errors, weights
 
 
 def _finish(
@@ -102,7 +103,8 @@ def _finish(
     (Z, free, _, weights), response = data.take(at), frame.response
     scale, factors = Scale.fit(covariance, *_scale_rows(trial, data, rows.y, response), folds)
     deviation = np.sqrt(variance) * factors
-    standardiser = Standardiser(response.span, float(weights @ deviation / weights.sum()))
+    fence = np.inf if free.shape[1] else response.span  # it would bend the linear terms
+    standardiser = Standardiser(fence, float(weights @ deviation / weights.sum()))
     z = trial.residuals(rows.y, response, lambda values: standardiser.divide(values, deviation))
 
     tame = weights / rows.weights[at] >= (weights / rows.weights[at]).max() / 2

@@ -77,7 +77,7 @@ class Evidence:
             own, by_A[rows], by_u[rows], shape = self._block(covariance, A[rows], u[rows], rows)
             value, by_shape = value + own, by_shape + shape
         gradient = Parameters(
-            np.bincount(self.groups, (by_A * A).sum(axis=0)),
+            np.bincount(self.groups, (by_A * A).sum(axis=0)).astype(np.float64),
             by_shape[:3],
             by_shape[3 : 3 + len(parameters.smoothness)],
             (by_A[:, self.bending] * Z_change).sum(axis=0) * covariance.rates[self.bending],

@@ -77,26 +77,21 @@ class Location:
     def detail(self) -> Covariance | None:
         return None if self.experts is None else self.experts.covariance
 
-    @property
-    def slopes(self) -> Floats:
-        """Of the free columns."""
-        return self.broad.coef[len(self.broad.centers) + len(self.low) + 1 :]
-
     def inside(self, Z: Floats) -> Floats:
         return Z.clip(self.low, self.high)
 
     def predict(self, Z: Floats) -> Estimate:
         """Where the free columns are 0, so that each quantile is exactly linear in them."""
         inside, broad = self.inside(Z), self.broad.covariance
-        beyond, free = Z - inside, np.zeros((len(Z), len(self.slopes)))
+        beyond = Z - inside
         A = (inside + _MARGIN * np.tanh(beyond / _MARGIN)) * broad.rates
         if self.experts is None:
-            mean, variance = self.broad.predict(A, free)
+            mean, variance = self.broad.predict(A)
         else:
             detail, covariance = self.experts.predict(inside), self.experts.covariance
             left = covariance.at(np.sqrt(beyond**2 @ covariance.rates**2))
             most = covariance.signal + covariance.noise
-            mean = self.broad.mean(A, free) + left * detail.mean
+            mean = self.broad.mean(A) + left * detail.mean
             variance = detail.variance + (1 - left**2) * (most - detail.variance)
         squared = beyond**2 @ broad.rates**2
         drift = broad.linear * squared + 2 * broad.signal * (1 - broad.at(np.sqrt(squared)))

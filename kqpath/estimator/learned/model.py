@@ -117,17 +117,15 @@ class LearnedModel:
         results = {"quantile": self.quantiles, "bandwidth": np.full(count, self.scales.min())}
         return results | dict(zip(("lam", "s", "df", "score"), figures, strict=True))
 
-    @property
-    def linear_coef(self) -> Floats:
-        return self.linear_coef_at(self.quantiles)
-
     def linear_coef_at(self, quantiles: ArrayLike) -> Floats:
         """Levels by linear columns: the change in y for one unit of the column."""
         frame = self.frame
         left, share, _ = self._among_anchors(self.residuals.at(ndtri(np.asarray(quantiles))))
         own = self.corrections.coef[len(self.corrections.coef) - len(frame.linear) :].T
         slopes = own[left] + share[:, None] * (own[left + 1] - own[left])
-        return (self.location.slopes + slopes) * frame.response.slopes[0] / frame.linear_spread
+        return (
+            (self.location.broad.slopes + slopes) * frame.response.slopes[0] / frame.linear_spread
+        )
 
     @cached_property
     def _usual_anchors(self) -> Floats:
@@ -150,7 +148,7 @@ class LearnedModel:
         anchors = np.sort(self._usual_anchors + self.corrections.predict(places), axis=1)
         steps = np.maximum(np.diff(anchors), _LEAST_GAP * np.diff(self._usual_anchors))
         anchors[:, 1:] = anchors[:, :1] + steps.cumsum(axis=1)
-        return level + free @ self.location.slopes, deviation, anchors
+        return level + free @ self.location.broad.slopes, deviation, anchors
 
 
 def _blocks(X: Floats) -> list[slice]:

@@ -1,8 +1,9 @@
 """Cells of neighbouring rows, of about equal size, and their soft borders."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -39,27 +40,26 @@ class Partition:
 
         A cell has at most `size` rows of its own, and `halo` times as many around them.
         """
-        pending = [(np.arange(len(A)), np.zeros(len(A)), len(A), np.inf)]
-        axes, cuts, children, reaches, members = [], [], [], [], {}
-        for node, (rows, squared, own, reach) in enumerate(pending):
-            pending[node] = None  # type: ignore[call-overload]
-            reaches.append(reach)
-            if own <= size:
-                members[node] = rows[::-1], _weight(squared, reach)[::-1]
-                axes.append(np.zeros(A.shape[1])), cuts.append(0.0), children.append((-1, -1))
+        pending = deque([_Node(np.arange(len(A)), np.zeros(len(A)), len(A), np.inf)])
+        planes: list[tuple[Floats, float, tuple[int, int], float]] = []
+        members = {}
+        while pending:
+            node = pending.popleft()
+            if node.own <= size:
+                members[len(planes)] = node.rows[::-1], _weight(node.squared, node.reach)[::-1]
+                planes.append((np.zeros(A.shape[1]), 0.0, (-1, -1), node.reach))
                 continue
-            axis, heights, count = _cut(A, rows, own, size)
-            cut = np.partition(heights[:own], [count - 1, count])[count - 1 : count + 1].mean()
-            axes.append(axis), cuts.append(cut), children.append((len(pending), len(pending) + 1))
-            order = np.argsort(heights[:own], kind="stable")
-            for sign, inside in ((1, order[:count]), (-1, order[count:])):
-                further = squared + np.maximum(sign * (heights - cut), 0) ** 2
-                further[inside] = -1.0
-                kept = np.argsort(further, kind="stable")[: int((1 + halo) * len(inside))]
-                further = np.maximum(further[kept], 0)
-                limit = min(reach, _BLEND * np.sqrt(further[-1]) + 1e-9)
-                pending.append((rows[kept], further, len(inside), limit))
-        return cls(np.array(axes), np.array(cuts), np.array(children), np.array(reaches)), members
+            axis, heights, below, above = _cut(A, node.rows, node.own, size)
+            cut, first = (
+                (heights[below[-1]] + heights[above[0]]) / 2,
+                len(planes) + len(pending) + 1,
+            )
+            planes.append((axis, cut, (first, first + 1), node.reach))
+            pending += (
+                node.child(below, heights - cut, halo),
+                node.child(above, cut - heights, halo),
+            )
+        return cls(*map(np.array, zip(*planes, strict=True))), members
 
     def cells_near(self, A: Floats) -> Iterator[tuple[int, Ints, Floats]]:
         """Each cell that has weight at some rows of A, with those rows and weights."""
@@ -77,6 +77,24 @@ class Partition:
                     pending.append((child, rows[near], further[near]))
 
 
+class _Node(NamedTuple):
+    """A node's `own` rows and then its halo, in order of their squared distance from it."""
+
+    rows: Ints
+    squared: Floats
+    own: int
+    reach: float
+
+    def child(self, inside: Ints, steps: Floats, halo: float) -> "_Node":
+        """`steps` are how far each row lies on the wrong side of the plane."""
+        squared = self.squared + np.maximum(steps, 0) ** 2
+        squared[inside] = -1.0  # ahead of any row that ties with them
+        kept = np.argsort(squared, kind="stable")[: int((1 + halo) * len(inside))]
+        squared = np.maximum(squared[kept], 0)
+        reach = min(self.reach, _BLEND * np.sqrt(squared[-1]) + 1e-9)
+        return _Node(self.rows[kept], squared, len(inside), reach)
+
+
 def cells(A: Floats, size: int) -> list[Ints]:
     """The rows in cells of at most `size`, without halos."""
     pending, found = [np.arange(len(A))], []
@@ -85,14 +103,13 @@ def cells(A: Floats, size: int) -> list[Ints]:
         if len(rows) <= size:
             found.append(rows)
         else:
-            _, heights, count = _cut(A, rows, len(rows), size)
-            rows = rows[np.argsort(heights, kind="stable")]
-            pending += [rows[count:], rows[:count]]
+            below, above = _cut(A, rows, len(rows), size)[2:]
+            pending += rows[above], rows[below]
     return found
 
 
-def _cut(A: Floats, rows: Ints, own: int, size: int) -> tuple[Floats, Floats, int]:
-    """The widest direction of the first `own` rows, all heights on it, and how many go below."""
+def _cut(A: Floats, rows: Ints, own: int, size: int) -> tuple[Floats, Floats, Ints, Ints]:
+    """The widest direction of the first `own` rows, all heights on it, and their two parts."""
     sample = A[rows[: own : own // _AXIS_ROWS + 1]]
     sample -= sample.mean(axis=0)
     # Power steps from a generic start: rows of a grid then do not tie on the plane.
@@ -100,8 +117,9 @@ def _cut(A: Floats, rows: Ints, own: int, size: int) -> tuple[Floats, Floats, in
     for _ in range(_AXIS_STEPS):
         axis = (sample @ axis) @ sample + 1e-12 * axis
         axis /= np.sqrt(axis @ axis)
-    parts = -(-own // size)
-    return axis, A[rows] @ axis, own * (parts // 2) // parts
+    heights, parts = A[rows] @ axis, -(-own // size)
+    order, count = np.argsort(heights[:own], kind="stable"), own * (parts // 2) // parts
+    return axis, heights, order[:count], order[count:]
 
 
 def _weight(squared: Floats, reach: float) -> Floats:

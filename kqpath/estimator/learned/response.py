@@ -37,7 +37,7 @@ class ResponseMap:
         mean, spread = moments(bend(shares, curvature), weights)
         grid = np.linspace(0, 1, _KNOTS)
         # A constant has no unit, and a step of 1 could be lost in its rounding.
-        span = span if y.max() > low else max(abs(low), 1.0)
+        span = span if y.max() > low else np.maximum(abs(low), 1.0)
         values, first = np.unique(low + span * unbend(grid, curvature), return_index=True)
         latent = (grid[first] - mean) / spread
         slopes = (np.diff(values) / np.diff(latent))[[0, -1]]

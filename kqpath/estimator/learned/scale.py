@@ -30,7 +30,10 @@ def error_roots(errors: Floats, weights: Floats) -> tuple[Floats, float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Its features F are Z and then the location's level."""
+    """Its features F are Z and then the location's level.
+
+    The free columns are in its fit but not in its value: their part is left to the paths' slopes.
+    """
 
     smooth: Smooth
     mean: float
@@ -38,30 +41,34 @@ class Scale:
 
     @classmethod
     def fit(
-        cls, covariance: Covariance, F: Floats, errors: Floats, weights: Floats, folds: Ints | None
+        cls,
+        covariance: Covariance,
+        F: Floats,
+        free: Floats,
+        errors: Floats,
+        weights: Floats,
+        folds: Ints | None,
     ) -> tuple[Self, Floats]:
         """The scale, and each row's factor had its fold, or else the row, been left out."""
         roots, mean, spread = error_roots(errors, weights)
-        A, none = F * covariance.rates, F[:, :0]
+        A = F * covariance.rates
         centers = place_centers(A, weights, _CENTERS)
-        smooth = Smooth.fit(covariance, centers, A, none, roots, weights)
-        held_out = smooth.held_out(A, none, roots, weights)[1].mean
+        smooth = Smooth.fit(covariance, centers, A, free, roots, weights)
+        held_out = smooth.held_out(A, free, roots, weights)[1].mean - free @ smooth.slopes
         if folds is not None and folds.any():
             for fold in range(min(folds.max() + 1, _MOST_FOLDS)):
                 out = folds % _MOST_FOLDS == fold
-                rest = (values[~out] for values in (A, none, roots, weights))
-                held_out[out] = Smooth.fit(covariance, centers, *rest).mean(A[out], none[out])
+                rest = (values[~out] for values in (A, free, roots, weights))
+                held_out[out] = Smooth.fit(covariance, centers, *rest).mean(A[out])
             # Errors within a fold are alike. Trust that pattern as far as it holds in the others.
             weighted = weights * held_out
             spread *= float(np.clip(weighted @ roots / (weighted @ held_out + 1e-12), 0, 1))
         factors = cls(smooth, mean, spread)._factor(held_out)
-        wider = np.sqrt(
-            1 + _OPTIMISM * np.sqrt(F.shape[1]) / max(effective_size(weights), _OPTIMISM)
-        )
+        wider = np.sqrt(1 + _OPTIMISM * np.sqrt(F.shape[1]) / effective_size(weights))
         return cls(smooth.mean_only(), wider * mean, wider * spread), factors
 
     def predict(self, F: Floats) -> Floats:
-        return self._factor(self.smooth.mean(F * self.smooth.covariance.rates, F[:, :0]))
+        return self._factor(self.smooth.mean(F * self.smooth.covariance.rates))
 
     def _factor(self, standard: Floats) -> Floats:
         """Near 1 where the location's own deviation is right. Its floor is soft, with no kink."""

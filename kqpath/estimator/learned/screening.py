@@ -78,7 +78,7 @@ def tame_range(A: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
     for side in (~explained & (y > 0), ~explained & (y < 0)):
         if side.sum() >= _FEWEST_WITNESSES:
             share = np.average(side, weights=weights)
-            foretold = side & (rough(1.0 * side, weights) > share + _FORETOLD * (1 - share))
+            foretold = side & (rough(side.astype(float), weights) > share + _FORETOLD * (1 - share))
             explained |= foretold & (foretold.sum() >= _FEWEST_WITNESSES)
     return y[explained].min(initial=0.0), y[explained].max(initial=0.0)
 

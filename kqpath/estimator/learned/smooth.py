@@ -84,12 +84,20 @@ class Smooth:
     def columns(self, A: Floats, free: Floats) -> Floats:
         return _columns(self.covariance, self.centers, A, free)
 
-    def mean(self, A: Floats, free: Floats) -> Floats:
-        parts = chunks(len(A), len(self.coef))
-        return np.concatenate([self.columns(A[part], free[part]) @ self.coef for part in parts])
+    @property
+    def slopes(self) -> Floats:
+        """Of the free columns. `mean` and `predict` are for where those are 0."""
+        return self.coef[sum(self.centers.shape) + 1 :]
 
-    def predict(self, A: Floats, free: Floats) -> Estimate:
-        mean, unknown, unreached = self._moments(A, free)
+    def mean(self, A: Floats) -> Floats:
+        count, width = self.centers.shape
+        mean = A @ self.coef[count : count + width] + self.coef[count + width]
+        for part in chunks(len(A), count):
+            mean[part] += self.covariance.correlation(A[part], self.centers) @ self.coef[:count]
+        return mean
+
+    def predict(self, A: Floats) -> Estimate:
+        mean, unknown, unreached = self._moments(A, np.zeros((len(A), len(self.slopes))))
         return Estimate(mean, unknown + unreached + self.covariance.noise)
 
     def held_out(

@@ -38,7 +38,7 @@ class Trial(NamedTuple):
             mean, variance = np.hstack(pool.run(_test, tasks))
             rows = np.concatenate(tests)
             folds = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-        level = mean - draft.data.free[rows] @ location.slopes
+        level = mean - draft.data.free[rows] @ location.broad.slopes
         return cls(location, rows, folds, level, mean, variance)
 
     def loss(self, data: Latent) -> float:
@@ -67,4 +67,4 @@ def _test(
     with workers(1, False, "") as pool:
         location = Location.fit(Draft.fit(broad, centers, data.take(train)), detail, pool)[0]
     level, variance = location.predict(data.Z[test])
-    return np.array([level + data.free[test] @ location.slopes, variance])
+    return np.array([level + data.free[test] @ location.broad.slopes, variance])

@@ -101,14 +101,14 @@ def learn_detail(
 
 
 def learn_scale(
-    F: Floats, roots: Floats, weights: Floats, broad: Covariance, groups: Ints
+    F: Floats, free: Floats, roots: Floats, weights: Floats, broad: Covariance, groups: Ints
 ) -> Covariance:
     """F is Z and then the location, which at first counts as much as all of Z."""
     rows, blocks = _random_blocks(weights, _SCALE)
     rates = _log_rates(broad, groups) / 2  # what moves the location may move the scale, or not
     rates = np.append(rates - np.log(np.exp(2 * rates).sum()) / 2, 0.0) - np.log(2) / 2
     groups = np.append(groups, groups.max() + 1)
-    evidence = Evidence(F[rows], roots[rows], weights[rows], blocks, groups)
+    evidence = Evidence(F[rows], roots[rows], weights[rows], blocks, groups, free[rows])
     prior = Prior(Parameters.of(rates, _SCALE_VARIANCES), _RATE_SPREAD)
     return evidence.learn(prior, _SCALE.steps).covariance(groups)
 
