@@ -6,7 +6,9 @@ Run it once for each new format version. Files of an earlier version are never w
 import json
 import pickle
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold
 
 import kqpath
+from kqpath.solvers import log
 
 KERNEL = rbf_kernel  # importable anywhere, so that pickles can name it
 
@@ -22,7 +25,7 @@ X = np.column_stack([2 * np.sin(1.7 * _ROWS), 10 + 30 * np.cos(0.6 * _ROWS)]).ro
 Y = (X[:, 0] ** 2 + X[:, 1] / 20 + 0.4 * np.sin(11 * _ROWS)).round(2)
 WEIGHTS = _ROWS % 3
 NEW = np.array([[-1.5, -5.0], [0.1, 12.0], [1.2, 33.0], [2.5, 45.0]])
-SHARES = (0.0, 0.3, 0.8, 1.0)  # of a path's last s
+SHARES = (0.0, 0.3, 0.8, 1.0)  # of a path's last s, or of the quantiles
 
 _WIDE = {"bandwidth": 8.0, "max_df": 6}
 PATHS = {
@@ -56,15 +59,39 @@ MODELS = {
     "model_compact": _QUICK | {"quantile": [0.1, 0.5, 0.9]},
 }
 
+# From version 2
+PATHS |= {
+    "l1_linear_frame": (
+        "solution_path",
+        {"kernel": "matern", "linear": ["dose"], "penalty_factor": 1 + WEIGHTS, "max_df": 8},
+    ),
+    "l1_packed": ("solution_path", {"kernel": "matern", "bandwidth": [1.0, 20.0], "max_df": None}),
+    "squared_packed": ("squared_norm_path", {"kernel": "matern", "max_df": None}),
+    "process": ("quantile_path", {"bandwidth": [1.0, 20.0], "sample_weight": WEIGHTS}),
+    "process_linear_frame": ("quantile_path", {"linear": ["größe"], "intercept": "free"}),
+}
+MODELS |= {
+    "model_sparse": {"kernel": "gaussian", "cv": 3},
+    "model_sparse_monotone": _QUICK | {"monotonic_cst": [0, 1]},
+    "model_mixed_frame": {"quantile": [0.1, 0.5, 0.9], "linear": ["größe"]},
+    "model_mixed_frame_compact": {"quantile": [0.25, 0.75]},
+    "model_monotone": {"monotonic_cst": [0, 1]},
+}
+
 PICKLED = ("l1_frame", "l1_callable", "squared_weights", "model_frame", "model_weights")
-PICKLED += ("model_callable", "model_compact")
+PICKLED += ("model_callable", "model_compact", "process", "model_mixed_frame")
 
 
 def inputs(name, rows):
     """The rows in the form that the case was fitted on."""
     if "precomputed" in name:
         return rbf_kernel(rows, X, gamma=0.02)
-    return pd.DataFrame(rows, columns=["dose", "größe"]) if "frame" in name else rows
+    frame = pd.DataFrame(rows, columns=["dose", "größe"])
+    if "mixed" in name:
+        frame["site"] = np.where(frame["dose"].abs() > 1.3, "outer", "inner")
+        frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rows[:, 0] ** 3, "D")
+        frame.loc[1, "dose"] = np.nan
+    return frame if "frame" in name else rows
 
 
 def kernel_of(name):
@@ -80,7 +107,8 @@ def describe(name, saved):
     """The figures that must survive, as a flat list."""
     if name.startswith("model"):
         return np.ravel(saved.predict(inputs(name, NEW))).tolist()
-    fits = [saved.at(share * saved.s[-1]) for share in SHARES]
+    end = 1.0 if name.startswith("process") else saved.s[-1]
+    fits = [saved.at(share * end) for share in SHARES]
     return [len(saved), *(value for fit in fits for value in describe_fit(name, fit))]
 
 
@@ -88,7 +116,10 @@ def build(name):
     rows = inputs(name, X)
     if name in PATHS:
         function, options = PATHS[name]
-        return getattr(kqpath, function)(rows, Y, 0.3, **options)
+        small_pages = mock.patch.multiple(log, _SMALLEST_PAGE=256, _LINES_PER_PAGE=16)
+        with small_pages if "packed" in name else nullcontext():
+            level = 0.01 if name.startswith("process") else 0.3  # a penalty, or a quantile
+            return getattr(kqpath, function)(rows, Y, level, **options)
     y = pd.Series(Y, name="yield") if "frame" in name else Y
     weights = WEIGHTS if "weights" in name else None
     model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(rows, y, weights)
@@ -103,7 +134,7 @@ def write(folder):
         expected[name] = describe(name, saved)
         if name in PICKLED:
             (folder / f"{name}.pickle").write_bytes(pickle.dumps(saved))
-        if name in PICKLED and name in PATHS:
+        if name in PICKLED and hasattr(saved, "select"):
             fit = saved.select("sic")
             expected[f"{name}_fit"] = describe_fit(name, fit)
             assert fit.gap < 1e-7  # the pickle then holds cached values too

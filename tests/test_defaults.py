@@ -62,6 +62,8 @@ def test_a_dear_path_ends_early_with_the_choice_of_a_longer_one(make_path, monke
     assert "max_df=None" in repr(short)
     with pytest.raises(ValueError, match="max_df=None"):
         short.at(whole.s[-1])
+    asked = make_path(data.X, data.y, kernel="laplacian", max_s=0.9 * whole.s[-1])
+    assert asked.status == "max_s"
 
 
 @BOTH

@@ -82,6 +82,8 @@ class Comparison:
 
         def row(name: str) -> list[str]:
             old, new = self.both(*first_rows(self.folder, name, 1000), max_df=None, save=True)
+            if old is None:
+                return [name, f"{new['breakpoints']:,}", *self.times(old, new)]
             ratios.append(old["seconds"] / new["seconds"])
             ends = (f"{run['last_s']:.2g}, {run['status']}" for run in (old, new))
             sizes = (megabytes(run["size"]) for run in (old, new))
@@ -147,7 +149,7 @@ class Comparison:
     def selection(self) -> None:
         tables = (read_table(self.folder / f"{name}.csv") for name in NAMES)
         tasks = [(X, y, list(folds(len(y), 1)), q) for X, y in tables for q in QUANTILES]
-        old, new = (version.call("test_losses", tasks) for version in (self.old, self.new))
+        old, new = (Version(each.tree).call("test_losses", tasks) for each in (self.old, self.new))
         ratios = np.divide(new, old).reshape(len(NAMES), -1)
         rows = [[name, *line.round(2)] for name, line in zip(NAMES, ratios, strict=True)]
         print_table(("test loss of `select`, now over earlier", *map(str, QUANTILES)), rows)

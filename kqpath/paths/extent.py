@@ -24,11 +24,11 @@ _FIRST_STAGE = 64
 _STAGE_GROWTH = 1.15
 
 
-def check_max_df(max_df: Any) -> float | None:
-    """The limit, which is infinite for None; or None for "auto"."""
+def check_max_df(max_df: Any, *other_limits: float | None) -> float | None:
+    """The limit, which is infinite for None; or None for "auto", unless the user set another."""
     if isinstance(max_df, str):
         validation.check_choice(max_df, "max_df, unless a number or None,", ("auto",))
-        return None
+        return None if all(limit is None for limit in other_limits) else np.inf
     return validation.check_limit(max_df, "max_df")
 
 

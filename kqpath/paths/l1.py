@@ -176,7 +176,7 @@ def solution_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
-    df_limit = check_max_df(max_df)
+    df_limit = check_max_df(max_df, max_s)
     limits = {
         "max_s": validation.check_limit(max_s, "max_s"),
     }

@@ -242,7 +242,7 @@ def squared_norm_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
-    df_limit = check_max_df(max_df)
+    df_limit = check_max_df(max_df, max_s, min_lam)
     limits = {
         "max_s": validation.check_limit(max_s, "max_s"),
         "min_lam": 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam"),
