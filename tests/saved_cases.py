@@ -1,6 +1,7 @@
 """The cases behind tests/fixtures: `python tests/saved_cases.py FOLDER` writes them.
 
-Run it once for each new format version. Files of an earlier version are never written again.
+Run it once for each new format version. Files of an earlier version are never written again;
+those of version 1 came from kqpath 0.1.0, with the cases that it had.
 """
 
 import json

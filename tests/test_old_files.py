@@ -39,6 +39,12 @@ def test_pickle(file):
     assert_as_written(file, figures(file.stem, pickle.loads(pickle.dumps(loaded))))
 
 
+def test_load_pickle_leaves_unchanged_classes_alone(tmp_path):
+    engel = kqpath.datasets.load_engel()
+    (tmp_path / "data").write_bytes(pickle.dumps({"data": engel}))
+    assert_allclose(kqpath.storage.load_pickle(tmp_path / "data")["data"].y, engel.y)
+
+
 @pytest.mark.parametrize(
     ("name", "s", "expected"),
     [

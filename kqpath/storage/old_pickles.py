@@ -4,6 +4,7 @@ Their fields are nearly those of a version 1 file, so each is read as one.
 """
 
 import pickle
+import re
 from typing import IO, Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from ..solvers.status import Status
 from .archive import File, Record
 from .kinds import decode
 
+_OLD_MODULES = re.compile(
+    r"kqpath\.(l1_path|squared_path|fit|problem|kernels|selection|status|estimator\.\w+)"
+)
 _PENALTIES = {"SolutionPath": "l1", "SquaredNormPath": "squared_norm"}
 _TUPLES = ("Merged", "Sample")
 
@@ -36,7 +40,7 @@ class _Unpickler(pickle.Unpickler):
         self._records: dict[int, Any] = {}  # by the stand-ins' ids, which pickle keeps alive
 
     def find_class(self, module: str, name: str) -> Any:
-        if module.partition(".")[0] != "kqpath":
+        if not _OLD_MODULES.fullmatch(module):
             return super().find_class(module, name)
         if name in _TUPLES:
             return type(name, (), {"__new__": lambda _, *items: list(items)})
