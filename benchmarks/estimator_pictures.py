@@ -18,7 +18,8 @@ def main() -> None:
 
     figure, axes = plt.subplots(2, 3, figsize=(14, 7.5), layout="constrained")
     curves.plot(ax=axes[0, 0]).set_title("Fan chart")
-    curves.plot_selection(ax=axes[0, 1])
+    sparse = KernelQuantileRegressor(kernel="gaussian").fit(train.X, train.y)
+    sparse.plot_selection(ax=axes[0, 1]).set_title("Selection, in the sparse model")
     curves.plot_calibration(test.X, test.y, ax=axes[0, 2])
     surface.plot(ax=axes[1, 0]).set_title("Surface")
     for ax in surface.plot_effects(axes=axes[1, 1:]):

@@ -284,11 +284,13 @@ def test_several_wild_responses_stay_above_the_curve(count, selection):
     assert np.abs(model.predict(10 * GRID) - np.cos(10 * GRID[:, 0]) - 0.26).max() < 2
 
 
-def test_rare_values_that_are_the_quantile_are_kept():
-    rng = np.random.default_rng(0)
-    y = np.append(rng.uniform(size=98), [50, 60])
-    model = fitted(rng.uniform(size=(100, 1)), y, quantile=0.995)
-    assert np.median(model.predict(GRID)) == pytest.approx(60, abs=10)
+@pytest.mark.parametrize("selection", RULES)
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_values_that_are_the_quantile_are_kept(seed, selection):
+    rng = np.random.default_rng(seed)
+    X, y = rng.uniform(size=(100, 1)), np.append(rng.uniform(size=98), [50, 60])
+    model = fitted(X, y, quantile=[0.5, 0.995], selection=selection)
+    assert np.abs(model.predict(GRID) - [0.5, 60]).mean(axis=0) == pytest.approx(0, abs=0.2)
 
 
 def test_far_values_that_belong_to_their_x_are_kept():

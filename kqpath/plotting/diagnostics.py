@@ -45,13 +45,15 @@ def plot_selection(model: KernelQuantileRegressor, quantile: float | None, ax: A
         bar.set_ticks(range(len(distinct)), labels=[f"{width:.2g}" for width in distinct])
     label = "chosen: " + ("" if chosen_width is None else f"bandwidth {chosen_width:.2g}, ")
     ax.axvline(chosen_s, color=ACCENT, linestyle=":", label=f"{label}s = {chosen_s:.3g}")
+    if len(s) == 1:
+        ax.plot(s, score, "o", color=ACCENT, clip_on=False)
     ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(chosen_s or 1) - 1))
     # Overfitted places can score far worse than the constant fit, and would flatten the rest.
     low, high = score[np.isfinite(score)].min(initial=np.inf), score[0]
     if high > low:
         ax.set_ylim(low - 0.06 * (high - low), high + 0.16 * (high - low))
     name = _SCORE_NAMES[model.selection] if isinstance(model.selection, str) else "criterion"
-    ax.set(xlabel="s", ylabel=f"{name} (standardised)", xlim=(0, None))
+    ax.set(xlabel="s", ylabel=f"{name} (standardised)", xlim=(0, None if s.any() else 1))
     ax.set_title(f"Selection at quantile {quantile:g}")
     add_legend(ax)
     return ax

@@ -51,12 +51,14 @@ def choose_places(
     elif weights[0] < 1:  # a blend is no path's point, so it may move to its held-out quantile
         shift = weighted_quantile(rows.y - weights @ values, problem.quantile, rows.weights)
     # Chance correlations, which lam must keep out, fall with the root of the number of rows.
-    factor = np.sqrt(np.mean([len(train.rows) for train, _ in folds]) / len(problem.y))
+    n_trained = np.mean([len(train.rows) for train, _ in folds])
+    factor = float(np.sqrt(n_trained / np.count_nonzero(problem.sample_weight)))
     chosen, start = [], 0
     for width, profile in profiles.items():
         own = np.arange(start, start + len(profile.lam))
-        if len(used := own[(weights[own] > 0) | typical[own]]):
-            stops = given or [Stop(lam) for lam in (factor * profile.lam[used - start]).tolist()]
+        if len(used := own[weights[own] > 0]):
+            pairs = zip(profile.lam[used - start].tolist(), profile.s[used - start], strict=True)
+            stops = given or [Stop(factor * lam) if s else Stop(s=0.0) for lam, s in pairs]
             place = next(iter(np.flatnonzero(typical[used]).tolist()), None)
             chosen.append(Places(width, stops, weights[used], place, shift))
         start += len(own)

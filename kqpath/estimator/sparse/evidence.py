@@ -41,8 +41,10 @@ class HeldOut:
         parts = zip(*(fold.test for fold in folds), strict=True)
         rows, weights = (np.concatenate(part) for part in parts)
         blocks = np.unique(rows, return_inverse=True)[1] % _BLOCKS
-        observations = independent_rows(data) / len(data.y)
-        return cls(data.y[rows], weights / weights.sum(), data.quantile, blocks, observations)
+        observations = independent_rows(data) / np.count_nonzero(data.sample_weight)
+        return cls(
+            data.y[rows], weights / weights.sum(), data.quantile, blocks, float(observations)
+        )
 
     def scores(self, values: Floats) -> Floats:
         return self._losses(values).sum(axis=1)
@@ -56,8 +58,8 @@ class HeldOut:
         return np.bincount(winners, minlength=len(values)) / _DRAWS
 
     def most_typical(self, values: Floats, wins: Floats, df: Floats) -> int:
-        """The simplest of the fits nearest to the winners' blend. The best one is often lucky."""
-        distances = (values - wins @ values) ** 2 @ self.weights
+        """The simplest of the winners nearest to their blend. The best one is often lucky."""
+        distances = np.where(wins > 0, (values - wins @ values) ** 2 @ self.weights, np.inf)
         is_near = distances <= _AS_NEAR * distances.min() + _ROUNDING**2
         return int(np.where(is_near, df, np.inf).argmin())
 

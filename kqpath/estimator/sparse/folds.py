@@ -27,6 +27,11 @@ class Part(NamedTuple):
         rows = rows[weighted_sample(np.ones(len(rows)), SEARCHED_ROWS)]
         return cls(rows, weights[rows])
 
+    def within(self, data: Problem) -> Self:
+        """Without the rows that this problem leaves out."""
+        kept = data.sample_weight[self.rows] > 0
+        return type(self)(self.rows[kept], self.weights[kept])
+
     def spread_over(self, n_rows: int) -> Floats:
         return np.bincount(self.rows, self.weights, n_rows).astype(np.float64)
 
@@ -66,6 +71,10 @@ def given_folds(splits: Iterable[tuple[Ints, Ints]], group: Ints, weights: Float
         return Part.of(Part(group[rows], weights[rows]).spread_over(0))
 
     return [Fold(part(train), part(test)) for train, test in splits]
+
+
+def folds_within(folds: list[Fold], data: Problem) -> list[Fold]:
+    return _usable([Fold(train.within(data), test.within(data)) for train, test in folds])
 
 
 def _usable(folds: list[Fold]) -> list[Fold]:

@@ -22,12 +22,12 @@ from .walk import Stop, Walk
 
 @dataclass
 class Search:
-    """`problems` has one entry for each quantile. No path goes past `max_df`."""
+    """`problems` and `folds` have one entry for each quantile. No path goes past `max_df`."""
 
     settings: Settings
     terms: Terms
     problems: dict[float, Problem]
-    folds: list[Fold]
+    folds: dict[float, list[Fold]]
     max_df: float
     workers: Workers
     profiles: dict[float, dict[Bandwidth, Profile]] = field(default_factory=dict)
@@ -43,14 +43,16 @@ class Search:
         settings = self.settings
         first: list[Bandwidth] = given or [*self.terms.first_bandwidths()]
         is_fixed = given is not None and len(given) == 1 and settings.s is not None
-        if is_fixed or not (settings.criterion or self.folds):
-            return {q: [Places(first[0], [Stop(s=settings.s or 0.0)])] for q in self.problems}
-        wanted, chosen = [(q, width) for q in self.problems for width in first], {}
+        # Where there is nothing to choose, or nothing to choose by, these stand.
+        chosen = {q: [Places(first[0], [Stop(s=settings.s or 0.0)])] for q in self.problems}
+        judged = [q for q in chosen if not is_fixed and (settings.criterion or self.folds[q])]
+        wanted = [(q, width) for q in judged for width in first]
         while wanted:
             self._score(wanted)
             quantiles, wanted = dict.fromkeys(q for q, _ in wanted), []
             for q in quantiles:
-                chosen[q] = choose_places(settings, self.problems[q], self.profiles[q], self.folds)
+                found, folds = self.profiles[q], self.folds[q]
+                chosen[q] = choose_places(settings, self.problems[q], found, folds)
                 wanted += [] if given else [(q, width) for width in self._untried(q, chosen[q])]
         return chosen
 
@@ -76,13 +78,10 @@ class Search:
 
     def _score(self, wanted: list[tuple[float, Bandwidth]]) -> None:
         criterion, s = self.settings.criterion, self.settings.s
-        weights = self.terms.data.sample_weight
+        problems = self.problems
         if criterion is not None:
-            weights = Part.of(weights).spread_over(len(weights))
-        tasks = (
-            (replace(self.problems[q], sample_weight=weights), width, criterion or self.folds, s)
-            for q, width in wanted
-        )
+            problems = {q: _sampled(problem) for q, problem in problems.items()}
+        tasks = ((problems[q], width, criterion or self.folds[q], s) for q, width in wanted)
         results = self._run(cross_validate if criterion is None else score_by_criterion, tasks)
         for (q, width), profile in zip(wanted, results, strict=True):
             found = self.profiles.get(q, {}) | {width: profile}
@@ -102,6 +101,11 @@ class Search:
             parts = data.X, data.y, data.sample_weight, data.quantile, self.columns(width)
             tasks.append((task, *parts, *limits, *rest))
         return self.workers.run(_on_problem, tasks)
+
+
+def _sampled(data: Problem) -> Problem:
+    """On as many rows as the search's budget affords."""
+    return replace(data, sample_weight=Part.of(data.sample_weight).spread_over(len(data.y)))
 
 
 def _on_problem(

@@ -1,4 +1,4 @@
-"""Values of y that lie far from all others, wherever x is, and cannot be the quantile."""
+"""Values of y that lie far from all others, wherever x is."""
 
 from dataclasses import replace
 
@@ -20,22 +20,28 @@ _MOST_EXAMINED = 200
 
 
 def at_quantile(data: Problem, quantile: float) -> Problem:
-    """The problem of one quantile, in which stray values of y stand at the edge of the others.
+    """The problem of one quantile, on the rows among which it lies, at its level among them.
 
-    A quantile depends only on the side on which a row lies. So values that have nothing to do
-    with x, and are too few to reach the quantile, may stand anywhere beyond the rest. Left where
-    they are, they drown every score, and a narrow kernel can chase a few that fall together.
+    If 5% of the rows lie far above, wherever x is, the 0.9 quantile of all is the 0.9 / 0.95
+    quantile of the others, and the 0.99 quantile is the 0.8 quantile of the far rows. Fitted
+    together, they drown every score, and a narrow kernel can chase a few.
     """
-    y = data.y
-    for side, room in ((1, 1 - quantile), (-1, quantile)):
-        edge = last_before_gap(side * data.y, data.sample_weight, _TAIL, _GAP)
-        far = side * data.y > edge
-        if far.any():
-            far &= ~_is_far_in_x(data)
-        share = data.sample_weight[far].sum() / data.sample_weight.sum()
-        if 0 < share < room and not _lie_together(data.X, far):
-            y = np.where(far, side * edge, y)
-    return replace(data, y=y, quantile=quantile)
+    layer = 1 + _strays(data, 1).astype(np.int64) - _strays(data, -1)
+    shares = np.bincount(layer, data.sample_weight) / data.sample_weight.sum()
+    own = int(np.searchsorted(shares.cumsum()[:-1], quantile))
+    level = (quantile - shares[:own].sum()) / shares[own]
+    # A quantile on the border between two layers belongs to neither.
+    if (layer == 1).all() or not 1e-9 < level < 1 - 1e-9:
+        return replace(data, quantile=quantile)
+    return replace(data, sample_weight=data.sample_weight * (layer == own), quantile=float(level))
+
+
+def _strays(data: Problem, side: int) -> np.ndarray:
+    """The far rows on one side, unless they depend on x."""
+    far = side * data.y > last_before_gap(side * data.y, data.sample_weight, _TAIL, _GAP)
+    if far.any():
+        far &= ~_is_far_in_x(data)
+    return far & bool(far.any() and not _lie_together(data.X, far))
 
 
 def _is_far_in_x(data: Problem) -> np.ndarray:

@@ -14,7 +14,7 @@ from ...paths.problem import MAX_ENTRIES, Problem
 from ..settings import Settings, Splits
 from ..workers import Workers
 from .choice import Places
-from .folds import automatic_folds, given_folds
+from .folds import automatic_folds, folds_within, given_folds
 from .inputs import Inputs
 from .model import Curve, Share, SparseModel
 from .search import Search
@@ -56,7 +56,8 @@ def fit_sparse(
     quantiles = np.unique(settings.quantiles)
     problems = {quantile: at_quantile(data, quantile) for quantile in quantiles.tolist()}
     max_df = _AUTO_DF if is_automatic and settings.s is None else np.inf
-    search = Search(settings, terms, problems, folds, max_df, workers)
+    own_folds = {quantile: folds_within(folds, problem) for quantile, problem in problems.items()}
+    search = Search(settings, terms, problems, own_folds, max_df, workers)
     chosen = search.choose([None] if is_linear else settings.bandwidths)
     curves, bandwidths, budgets, paths, shares = map(
         list, zip(*_curves(search, chosen), strict=True)
