@@ -110,3 +110,10 @@ def test_bad_unpenalised_columns_are_named(options, message):
     frame = {"x": X[:, 0], "a": X[:, 1], "b": 1 - X[:, 1], "c": X[:, 2], "twice": 2 * X[:, 2]}
     with pytest.raises(ValueError, match=message):
         solution_path(pd.DataFrame(frame), Y, **options)
+
+
+def test_rounding_in_a_dear_column_does_not_end_the_path():
+    columns = np.array([[4, 2], [0, -3], [-2, -5]]) * [1e-4, 1e3]
+    path = solution_path(columns, [0, 0, 1], 0.9, kernel="precomputed", intercept="free")
+    assert not path.status.is_failure
+    assert path.breakpoint(-1).gap <= 1e-7 * path.problem.constant_loss

@@ -187,3 +187,37 @@ def test_errors_name_their_cause():
         process = quantile_path(X, Y, 1e-3, max_memory=1e5)
     with pytest.raises(ValueError, match=r"past the end.*max_memory"):
         process.at(0.01)
+
+
+def test_correlated_columns_reach_the_quantile_0():
+    x, y = np.random.default_rng(0).normal(size=(2, 8, 1))
+    process = quantile_path(x + 2000, y.ravel(), 0, kernel="precomputed")
+    assert process.status == "complete"
+    assert process.at(0).gap <= 1e-11
+
+
+@pytest.mark.parametrize("lam", [1e15, 1e300])
+def test_a_huge_lam_gives_the_constant(lam):
+    process = quantile_path(np.arange(4), [7.0, 1.0, 4.0, 2.0], lam, intercept="free")
+    assert_allclose(process.intercept, [1, 2, 4, 7, 7])
+
+
+def test_a_column_too_faint_to_join_is_refused_if_it_should():
+    columns, y = np.c_[[1e17, 0, 0], [0, 1, 2]], [0, 1, 2]
+    with pytest.raises(ValueError, match="differ in size"):
+        quantile_path(columns, y, 0.01, kernel="precomputed", intercept="free")
+    faint = quantile_path(columns / 1e17, y, 0.01, kernel="precomputed", intercept="free")
+    assert faint.status == "complete"
+
+
+def test_max_memory_before_the_first_fit_is_named(monkeypatch):
+    monkeypatch.setattr(driver, "REVIEW_PIVOTS", 1)
+    with pytest.raises(ValueError, match="raise max_memory"):
+        quantile_path(X, Y, 1e-5, bandwidth=0.7, max_memory=1)
+
+
+def test_at_takes_one_quantile_in_float64():
+    process, level = quantile_path(X, Y, 0.01), np.float32(0.1)
+    assert_array_equal(process.at(level).dual, process.at(float(level)).dual)
+    with pytest.raises(TypeError, match="quantile must be a number"):
+        process.at([0.1, 0.2])

@@ -48,6 +48,7 @@ class QuantilePath(LoggedCoefficients, Solved):
 
     def at(self, quantile: float) -> Fit:
         """The exact fit at a quantile from 0 to 1."""
+        quantile = validation.check_number(quantile, "quantile")
         index, levels = int(self._segments(quantile)[0]), self.quantile
         ends = np.array([min(index + 1, len(self) - 1), index])
         high, low = self.duals.at(self.points[ends], levels[ends])
@@ -56,7 +57,7 @@ class QuantilePath(LoggedCoefficients, Solved):
         problem, (coef, linear_coef) = self.problem, self._coefficients(index)
         figures = float(self.s[index]), self.lam, 0.0, int(self.df[index])
         fit = Fit(
-            replace(problem, quantile=float(quantile)),
+            replace(problem, quantile=quantile),
             "l1",
             *figures,
             float(self.intercept[index]),
@@ -138,6 +139,9 @@ def quantile_path(
 
     With kernel="precomputed" and lam = 0, this is the linear regression quantile process. The
     other arguments are as for `solution_path`.
+
+    The best constant's loss falls to 0 at both ends. So within 1 / (4 n) of an end, for n distinct
+    rows, the promised gap is relative to that loss at this distance.
     """
     if not validation.check_nonnegative(lam, "lam") < np.inf:
         raise ValueError("lam must be finite")

@@ -177,7 +177,7 @@ def _choose_pivot(
     tolerance = 8 * EPSILON * state.lam + CORRELATION_ROUNDING
     while True:
         index, longest = first_blocking(settings, state, candidates, count + size, tolerance, noise)
-        if _reaches_zero(settings, state, candidates, count + size, longest, noise):
+        if _reaches_zero(settings, state, basis, candidates, count, longest, noise):
             return index, state.parameter
         length = step_length(candidates, index, tolerance)
         if index < count:
@@ -195,22 +195,34 @@ def _choose_pivot(
 
 @step
 def _reaches_zero(
-    settings: Record, state: Record, candidates: Candidates, count: int, length: float, noise: float
+    settings: Record,
+    state: Record,
+    basis: Basis,
+    candidates: Candidates,
+    count: int,
+    length: float,
+    noise: float,
 ) -> bool:
     """Whether the parameter can fall to 0 with nothing but rounding in the way.
 
-    Once the basis spans the columns, all correlations reach 0 together with lam.
+    Once the basis spans the columns, all correlations reach 0 together with lam. All duals can
+    reach 0 together with the quantile, but for the correlations' errors, which the basis magnifies.
     """
-    now = state.parameter
+    now, size = state.parameter, state.n_slots
     rounding = state.drift + now * noise + CORRELATION_ROUNDING
-    allowed = min(8 * rounding, GAP_AT_ZERO * settings.promised_gap / state.s)
+    affordable = GAP_AT_ZERO * settings.promised_gap / state.s
+    allowed = min(8 * rounding, affordable)
     if length >= now:
         return True
     if length < now / 2 and now > allowed:
         return False
-    for i in range(count):
-        if candidates.rate[i] > 0 and now * candidates.rate[i] - candidates.slack[i] > allowed:
-            return False
+    for i in range(count + size):
+        overshoot = now * candidates.rate[i] - candidates.slack[i]
+        if candidates.rate[i] > 0 and overshoot > allowed:
+            if i < count or settings.lam_rate > 0:
+                return False
+            if overshoot > min(8 * rounding * norm(basis.inverse[i - count], size), affordable):
+                return False
     return True
 
 
@@ -239,9 +251,9 @@ def _lower_parameter(
     for j in range(len(value)):
         positive, negative = up[j], down[j]
         price = positive if value[j] > 0 else negative
-        # Unpenalised and barred signs have no part in the slope. The other prices are at least 1.
+        # Unpenalised and barred signs have no part in the slope.
         is_priced = (price > 0) & (price < BARRED)
-        excess = max(excess, bits(abs(value[j]) - lam * price) if is_priced else 0)
+        excess = max(excess, bits((abs(value[j]) - lam * price) / price) if is_priced else 0)
     state.excess, clipped = from_bits(excess), 0.0
     for slot in range(state.n_slots):
         i, old = rows.position[slot], basis.dual[slot]

@@ -134,9 +134,11 @@ def unpenalised_fit(program: Program) -> Measured:
     part = part._replace(constant=program.constant)
     driver = Driver(part, part.measure(part.constant_vertex()), find_metrics(part.design), math.inf)
     if driver.run(SILENT) != Outcome.COMPLETE:
+        # With no intercept to help, a column that fades to nothing may need a huge coefficient.
+        other_remedy = "" if program.is_free[-1] else ', or pass intercept="free"'
         raise ValueError(
             "the unpenalised columns are too nearly collinear for float64 to fit them; centre "
-            "them, or leave some out"
+            f"them, or leave some out{other_remedy}"
         )
     vertex = driver.frame.measure(driver.state).vertex
     coef = vertex.coef * part.units[vertex.columns]

@@ -5,7 +5,7 @@ import numpy as np
 from ..._types import Floats
 from ...columns.design import Design
 from ...columns.geometry import weighted_quantile
-from ...compiled.vectors import plain
+from ...compiled.vectors import EPSILON, plain
 from ...progress import Progress
 from ..start import check_loss
 from ..status import Outcome, Status
@@ -35,13 +35,17 @@ def sweep_quantiles(
     floors, scales = _stages(y, weights)
     program = Program.of(design, y, weights, 1.0, prices)
     program = program._replace(constant=program.constant._replace(scale=scales[0]))
-    metrics, lam = find_metrics(program.design), lam * program.s_unit
+    _refuse_faint_columns(program, design, prices, lam)
+    # No correlation is above 1. A larger lam would change nothing but the steps' tolerances.
+    metrics, lam = find_metrics(program.design), min(lam * program.s_unit, 2.0)
 
     start = unpenalised_fit(program)
     if program.slope(start.correlation) > lam:
         driver = Driver(program, start, metrics, max_memory)
         driver.limit(floor=lam)
-        if driver.run(bar) not in (Outcome.FLOOR, Outcome.COMPLETE):
+        if (outcome := driver.run(bar)) == Outcome.MAX_MEMORY:
+            raise ValueError("the path reached max_memory before its first fit; raise max_memory")
+        if outcome not in (Outcome.FLOOR, Outcome.COMPLETE):
             raise ValueError("float64 cannot certify the fits at so small a lam; raise lam")
         start = driver.frame.measure(driver.state)
 
@@ -61,6 +65,18 @@ def sweep_quantiles(
             break
     assert best is not None
     return best
+
+
+def _refuse_faint_columns(program: Program, design: Design, prices: Floats, lam: float) -> None:
+    """A column that is rounding beside the largest never joins, so lam must keep it out too."""
+    faint = EPSILON * program.largest_entry / program.s_unit
+    if lam < faint:
+        sizes = design.column_sizes() / np.where(prices > 0, prices, np.inf).min(axis=0)
+        if ((lam < sizes) & (sizes < faint)).any():
+            raise ValueError(
+                "the penalised columns, each divided by its penalty_factor, differ in size by "
+                "more than float64 can hold; rescale them, or raise lam"
+            )
 
 
 def _stages(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
