@@ -152,6 +152,13 @@ def test_a_growth_chart_is_smooth_and_stays_open_where_rows_are_few(rng):
     assert (np.diff(curves[:300], axis=0) > 0).all()
 
 
+def test_a_sharp_peak_leaves_the_flat_parts_flat():
+    data = kqpath.datasets.example1(1000, "heteroscedastic_normal", 1000)
+    x = np.linspace(2.5, 6, 200)
+    curve = fit(data.X, data.y, 0.5).predict(x[:, None])
+    assert np.abs(np.diff(curve)).sum() < 1.5  # about one deviation of the noise, in all
+
+
 def test_floors_and_caps_are_met_exactly_and_never_passed(rng):
     x = rng.uniform(-3, 3, 600)
     model = fit(x, np.clip(2 * x + rng.normal(size=600), 0, 3))

@@ -38,7 +38,7 @@ _SCHEMA: dict[type, tuple[tuple[str, ...], dict[str, type]]] = {
         ("curved", "linear", "linear_mean", "linear_spread", "tame_range"),
         {"features": FeatureMap, "response": ResponseMap},
     ),
-    FeatureMap: (("low", "span", "curvature", "mean", "spread"), {}),
+    FeatureMap: (("low", "span", "focus", "curvature", "mean", "spread"), {}),
     ResponseMap: (("latent", "values", "slopes", "bounds"), {}),
     Location: (("low", "high"), {"broad": Smooth, "experts": Experts}),
     Smooth: (("centers", "coef", "root"), {"covariance": Covariance}),

@@ -28,6 +28,9 @@ class Remainder(NamedTuple):
     residual: Floats
     held_out: Floats  # the residual, had the broad smooth not seen the row
 
+    def take(self, rows: Ints) -> "Remainder":
+        return Remainder(*(values[rows] for values in self))
+
 
 @dataclass(frozen=True, eq=False)
 class Experts:
@@ -53,16 +56,10 @@ class Experts:
         Z = remainder.Z
         partition, members = Partition.of(Z * covariance.rates, _CELL_ROWS, _HALO)
         cells = list(members.values())
+        batches = (cells[part] for part in chunks(len(cells), 1, _CELLS_PER_TASK))
         tasks = (
-            (
-                covariance,
-                broad,
-                [
-                    (Remainder(*(v[rows] for v in remainder)), np.count_nonzero(blend))
-                    for rows, blend in cells[part]
-                ],
-            )
-            for part in chunks(len(cells), 1, _CELLS_PER_TASK)
+            (covariance, broad, [(remainder.take(r), np.count_nonzero(b)) for r, b in batch])
+            for batch in batches
         )
         results = [result for batch in pool.run(_fit_cells, tasks) for result in batch]
         sums = np.zeros((4, len(Z)))

@@ -1,6 +1,7 @@
 """The scales on which the model works, learned together with its broad covariance."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from .kernel import Covariance
 from .response import ResponseMap
 from .rows import Rows, moments, rounded
 from .screening import first_rates, response_unit, tame_range, weights_within
-from .tuning import learn_broad
+from .tuning import learn_broad, refocus
 from .warps import FeatureMap
 
 
@@ -64,8 +65,11 @@ class Frame:
         limits = np.array([tame_y.min(), tame_y.max()])
         weights, y = weights_within(limits, rows.y, rows.weights), np.clip(y, low, high)
 
-        broad, bends, y_bend = learn_broad(X, free, y, weights, groups, categorical, rates)
-        features = FeatureMap.of(X, rows.weights, bends, categorical)
+        learn = partial(learn_broad, X, free, y, weights, groups, categorical, rates)
+        shape = learn()
+        if X.shape[1] == 1 and shape.features.curvature.any():
+            shape = refocus(shape, learn, X, free, y, weights)
+        broad, features, y_bend, _ = shape
         response = ResponseMap.smooth(np.clip(rows.y, *limits), weights, y_bend)
         if not len(linear):  # a slope in y needs a straight map, and must be free to extrapolate
             response = response.with_atoms(rows.y, rows.weights)

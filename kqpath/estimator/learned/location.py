@@ -14,7 +14,7 @@ from .kernel import Covariance
 from .smooth import Estimate, Smooth
 
 # Standard deviations of a feature by which the smooth follows its slope past the data.
-_MARGIN = 0.3
+_MARGIN = 0.15
 # Huber's usual limit of 1.35 standard deviations, in median absolute errors.
 _HUBER_LIMIT = 2.0
 

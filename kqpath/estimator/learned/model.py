@@ -97,9 +97,8 @@ class LearnedModel:
         """For each column of X, the Matern bandwidth, averaged over its bend."""
         frame, features = self.frame, self.frame.features
         scales = np.full(len(frame.curved) + len(frame.linear), np.inf)
-        lengths = (
-            np.sqrt(3) * features.span * features.spread / self.location.broad.covariance.rates
-        )
+        rates = self.location.broad.covariance.rates
+        lengths = np.sqrt(3) * features.span * features.spread / rates
         scales[frame.curved] = lengths[: len(frame.curved)]
         return scales
 
@@ -123,9 +122,8 @@ class LearnedModel:
         left, share, _ = self._among_anchors(self.residuals.at(ndtri(np.asarray(quantiles))))
         own = self.corrections.coef[len(self.corrections.coef) - len(frame.linear) :].T
         slopes = own[left] + share[:, None] * (own[left + 1] - own[left])
-        return (
-            (self.location.broad.slopes + slopes) * frame.response.slopes[0] / frame.linear_spread
-        )
+        slopes += self.location.broad.slopes
+        return slopes * frame.response.slopes[0] / frame.linear_spread
 
     @cached_property
     def _usual_anchors(self) -> Floats:

@@ -1,5 +1,6 @@
 """The three covariances of a model: of the broad smooth, of its detail, and of the scale."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from .likelihood import Evidence
 from .partition import cells
 from .prior import Parameters, Prior
 from .rows import moments
-from .warps import FeatureMap, shares_of_range
+from .smooth import Smooth, place_centers
+from .warps import NO_FOCUS, FeatureMap, bend, magnify, shares_of_range
 
 
 class Effort(NamedTuple):
@@ -35,8 +37,19 @@ _BROAD_VARIANCES, _DETAIL_VARIANCES, _SCALE_VARIANCES = (
 _RATE_SPREAD, _DETAIL_RATE_SPREAD = 0.5, 1.0
 # The detail's first guess: the mean squared distance of a block's rows from their middle.
 _DETAIL_WIDTH = 8.0
-# The log likelihood that the detail must gain before its experts are worth trying.
+# The log likelihood that a focus must gain, or the detail before its experts are worth trying.
 _LEAST_GAIN = 3.0
+# A focus is found from the curve at so many places.
+_FOCUS_GRID = 60
+
+
+class Shape(NamedTuple):
+    """The broad covariance, the maps that go with it, and how unlikely it all is."""
+
+    covariance: Covariance
+    features: FeatureMap
+    y_bend: float
+    surprise: float
 
 
 def learn_broad(
@@ -47,25 +60,54 @@ def learn_broad(
     groups: Ints,
     categorical: np.ndarray,
     rates: Floats,
-) -> tuple[Covariance, Floats, float]:
-    """The covariance, and the curvatures of the features and of y. Random blocks see the shape."""
+    focus: Floats = NO_FOCUS,
+) -> Shape:
+    """Random blocks of rows see the broad shape."""
     rows, blocks = _random_blocks(weights, _BROAD)
-    curvature, shares = np.zeros(X.shape[1]), shares_of_range(X)[0][rows]
+    curvature, shares = np.zeros(X.shape[1]), magnify(shares_of_range(X)[0][rows], focus)
     bends = ((shares > 0) & (shares < 1)).any(axis=0) & ~categorical
     Z = np.where(bends, shares, FeatureMap.of(X, weights, curvature, categorical)(X[rows]))
     if free.shape[1]:  # slopes are in the units of y, which must therefore stay straight
         mean, spread = moments(y, weights)
-        y, y_bend = (y - mean) / spread, np.zeros(0)
+        y, bent = (y - mean) / spread, np.zeros(0)
     else:
-        y, y_bend = shares_of_range(y)[0], np.zeros(1)
+        y, bent = shares_of_range(y)[0], np.zeros(1)
     evidence = Evidence(
         Z, y[rows], weights[rows], blocks, groups, free[rows], np.flatnonzero(bends)
     )
     usual = Parameters.of(rates, _BROAD_VARIANCES)
-    usual = usual._replace(feature_bends=curvature[bends], response_bend=y_bend)
-    found = evidence.learn(Prior(usual, _RATE_SPREAD), _BROAD.steps)
+    usual = usual._replace(feature_bends=curvature[bends], response_bend=bent)
+    found = evidence.learn(prior := Prior(usual, _RATE_SPREAD), _BROAD.steps)
+    surprise = evidence.surprise(found)[0] + prior.surprise(found)[0]
     curvature[bends] = found.feature_bends
-    return found.covariance(groups), curvature, float(found.response_bend.sum())
+    features = FeatureMap.of(X, weights, curvature, categorical, focus)
+    y_bend = float(found.response_bend.sum())
+    return Shape(found.covariance(groups), features, y_bend, surprise)
+
+
+def refocus(
+    shape: Shape,
+    learn: Callable[[Floats], Shape],
+    x: Floats,
+    free: Floats,
+    y: Floats,
+    weights: Floats,
+) -> Shape:
+    """A lone feature, magnified where the curve does most of its moving, if that is likelier.
+
+    With one bandwidth throughout, a sharp peak makes the flat parts beside it wiggle.
+    """
+    covariance, places = shape.covariance, np.linspace(0, 1, _FOCUS_GRID)
+    A = shape.features(x) * covariance.rates
+    u = bend(shares_of_range(y)[0], shape.y_bend)
+    mean, spread = moments(u, weights)
+    centers = place_centers(A, weights, _FOCUS_GRID)
+    smooth = Smooth.fit(covariance, centers, A, free, (u - mean) / spread, weights)
+    curve = smooth.mean(shape.features(x.min() + np.ptp(x) * places[:, None]) * covariance.rates)
+    place, width = moments((places[1:] + places[:-1]) / 2, np.diff(curve) ** 2 + 1e-12)
+    # The map is still steep at twice its width, so half the spread of the moving suits it.
+    rival = learn(np.array([place, max(float(width) / 2, places[1])]))
+    return rival if rival.surprise < shape.surprise - _LEAST_GAIN else shape
 
 
 def learn_detail(
