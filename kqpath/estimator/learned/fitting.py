@@ -103,7 +103,7 @@ def _finish(
     (Z, free, _, weights), response = data.take(at), frame.response
     scale, factors = Scale.fit(covariance, *_scale_rows(trial, data, rows.y, response), folds)
     deviation = np.sqrt(variance) * factors
-    fence = np.inf if free.shape[1] else response.span  # it would bend the linear terms
+    fence = 1e100 if free.shape[1] else response.span  # within reach, it would bend linear terms
     standardiser = Standardiser(fence, float(weights @ deviation / weights.sum()))
     z = trial.residuals(rows.y, response, lambda values: standardiser.divide(values, deviation))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from .kernel import Covariance
-from .response import ResponseMap
+from .response import ResponseMap, has_atoms
 from .rows import Rows, moments, rounded
 from .screening import first_rates, response_unit, tame_range, weights_within
 from .tuning import learn_broad, refocus
@@ -67,7 +67,8 @@ class Frame:
 
         learn = partial(learn_broad, X, free, y, weights, groups, categorical, rates)
         shape = learn()
-        if X.shape[1] == 1 and shape.features.curvature.any():
+        # A curve that is flat along a pile of y still has quantiles that move there.
+        if X.shape[1] == 1 and shape.features.curvature.any() and not has_atoms(y, weights):
             shape = refocus(shape, learn, X, free, y, weights)
         broad, features, y_bend, _ = shape
         response = ResponseMap.smooth(np.clip(rows.y, *limits), weights, y_bend)

@@ -41,14 +41,13 @@ class ResponseMap:
         values, first = np.unique(low + span * unbend(grid, curvature), return_index=True)
         latent = (grid[first] - mean) / spread
         slopes = (np.diff(values) / np.diff(latent))[[0, -1]]
-        return cls(latent, values, slopes, np.array([-np.inf, np.inf]))
+        bounds = np.array([-np.inf, np.inf]) if y.max() > low else np.array([low, low])
+        return cls(latent, values, slopes, bounds)
 
     def with_atoms(self, y: Floats, weights: Floats) -> Self:
         """With the values on which y piles up. Zero is a bound too, if y never passes it."""
-        distinct, group, counts = np.unique(y, return_inverse=True, return_counts=True)
-        two_errors = 2 * np.sqrt((1 - counts / len(y)) / counts)
-        shares = np.bincount(group, weights) / weights.sum() * (1 - two_errors)
-        signs = np.where([y.min() >= 0, y.max() <= 0], 0.0, self.bounds)
+        distinct, shares = _piles(y, weights)
+        signs = np.where([y.min() >= 0, y.max() <= 0], 0.0, [-np.inf, np.inf])
         bounds = np.where(shares[[0, -1]] >= _BOUND_SHARE, distinct[[0, -1]], signs)
         atoms = np.flatnonzero(shares >= _ATOM_SHARE)
         if not len(atoms) or len(distinct) == 1:
@@ -83,6 +82,18 @@ class ResponseMap:
         others = np.concatenate([self.latent, at - half, at + half])
         others = others[(np.abs(others[:, None] - at) > (1 - _RAMP / 2) * half).all(axis=1)]
         latent = np.concatenate([others + (others[:, None] > at) @ shares, starts, ends])
-        values = np.concatenate([self.to_response(others), distinct[atoms], distinct[atoms]])
+        between = polyline(others, self.latent, self.values, self.slopes)
+        values = np.concatenate([between, distinct[atoms], distinct[atoms]])
         order = np.argsort(latent)
         return latent[order] - shares.sum() / 2, np.maximum.accumulate(values[order])
+
+
+def has_atoms(y: Floats, weights: Floats) -> bool:
+    return bool(_piles(y, weights)[1].max() >= _ATOM_SHARE)
+
+
+def _piles(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct values, and the share of the weight on each less two standard errors."""
+    distinct, group, counts = np.unique(y, return_inverse=True, return_counts=True)
+    two_errors = 2 * np.sqrt((1 - counts / len(y)) / counts)
+    return distinct, np.bincount(group, weights) / weights.sum() * (1 - two_errors)
