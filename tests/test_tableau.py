@@ -164,3 +164,12 @@ def test_max_df_bounds_a_basis_that_ties_hold_at_zero():
     assert path.status == "max_df"
     assert len(path.duals.lines.line(len(path) - 1)[0]) <= 2 * 10 + 16
     assert_certified(path, gram(sample.X, None, "laplacian", 1.5), y)
+
+
+def test_max_df_bounds_the_pivots_among_ties_under_a_smooth_kernel():
+    sample = example2(1000, random_state=0)
+    y = np.abs(sample.y) * (np.random.default_rng(0).random(1000) > 0.71)
+    path = solution_path(sample.X, y, 0.1, bandwidth=2.5, max_df=40)
+    assert path.status == "max_df"
+    assert path.duals.n_released[-1] <= 7 * 1000 * len(path)
+    assert_certified(path, gram(sample.X, bandwidth=2.5), y)

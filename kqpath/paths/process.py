@@ -140,8 +140,8 @@ def quantile_path(
     With kernel="precomputed" and lam = 0, this is the linear regression quantile process. The
     other arguments are as for `solution_path`.
 
-    The best constant's loss falls to 0 at both ends. So within 1 / (4 n) of an end, for n distinct
-    rows, the promised gap is relative to that loss at this distance.
+    The best constant's loss falls to 0 at both ends. So within 0.001 of an end, and within
+    1 / (4 n) for n distinct rows, the promised gap is relative to that loss at this distance.
     """
     if not validation.check_nonnegative(lam, "lam") < np.inf:
         raise ValueError("lam must be finite")

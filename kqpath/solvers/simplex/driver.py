@@ -27,6 +27,9 @@ _BATCH_WORK = 10**8
 # A tableau's stretch is expected to last this many times the last one, and this share of the rest.
 _HORIZON, _NEAREST_HORIZON = 1.5, 0.01
 _SHORTEST_STRETCH = 4  # pivots
+# Ties under a smooth kernel can take endless pivots on a small basis. So max_df also bounds the
+# pivots at one breakpoint, for each row, to some five times those of an untied path to that df.
+_PLATEAU, _PLATEAU_PER_DF = 2, 1 / 8
 # What the loop may come back for on a tableau, unless that has lost its accuracy.
 _FAILURES = (Outcome.PRECISION, Outcome.STALLED, Outcome.BREAKDOWN)
 
@@ -108,6 +111,7 @@ class Driver:
     ) -> None:
         settings = self.settings
         settings["max_df"], settings["max_basis"], settings["max_s"] = max_df, max_basis, max_s
+        settings["max_plateau"] = len(self._program.y) * (_PLATEAU + _PLATEAU_PER_DF * max_df)
         settings["min_lam"], self._floor = min_lam, floor
 
     def watch_for_perfect_fit(self) -> bool:

@@ -13,7 +13,7 @@ from ..trace import Trace
 from .driver import Driver
 from .program import Measured, Program
 from .screening.metrics import find_metrics
-from .tolerances import COASTING_GAP, TIES
+from .tolerances import COASTING_GAP, RETRIED_FALL, TIES
 
 
 class Follower:
@@ -56,7 +56,7 @@ class Follower:
         """Go on until the path ends or meets a limit. A later call may set looser limits."""
         limits = max_df, max_s / self._program.s_unit, min_lam * self._program.s_unit
         status = self._attempt.run(*limits, bar)
-        while status.is_failure and self._attempts < len(TIES):
+        while status.is_failure and self._attempts < len(TIES) and self._attempt.could_gain:
             attempt = self._next_attempt()
             new_status = attempt.run(*limits, bar)
             if not new_status.is_failure or attempt.last_s > self._attempt.last_s:
@@ -82,6 +82,17 @@ class _Attempt:
     def last_s(self) -> float:
         return float(self.driver.journal.last["s"])
 
+    @property
+    def could_gain(self) -> bool:
+        """Whether the loss could still fall enough to repay another attempt."""
+        driver = self.driver
+        fall = driver.journal.last["lam"] * driver.promised_s
+        return bool(fall > RETRIED_FALL * driver.journal.last["loss"] or not self._has_stalled)
+
+    @property
+    def _has_stalled(self) -> bool:
+        return self._end == Outcome.STALLED
+
     def run(self, max_df: float, max_s: float, min_lam: float, bar: Progress) -> Status:
         driver, max_basis = self.driver, largest_basis(max_df)
         if self._end is None:
@@ -104,7 +115,7 @@ class _Attempt:
             return Status.MAX_S
         if self.last_s >= driver.promised_s:
             return Status.PRECISION
-        return Status.STALLED if self._end == Outcome.STALLED else Status.BREAKDOWN
+        return Status.STALLED if self._has_stalled else Status.BREAKDOWN
 
     def _coast(self, max_s: float) -> bool:
         """If lam is tiny, the last fit is certified for far larger budgets. Is max_s among them?"""

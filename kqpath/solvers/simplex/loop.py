@@ -85,7 +85,8 @@ def advance(
             df = write_point(settings, state, basis, rows, columns, units, log, inside)
             state.point_gap, state.point_slope = gap, state.lam + state.excess + state.drift
             if is_dual and is_running:
-                if df >= settings.max_df or state.n_active > settings.max_basis:
+                is_stuck = state.pivots - state.point_pivots > settings.max_plateau
+                if df >= settings.max_df or state.n_active > settings.max_basis or is_stuck:
                     return Outcome.MAX_DF.value
                 if state.lam <= settings.min_lam:
                     return Outcome.MIN_LAM.value

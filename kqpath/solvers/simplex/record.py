@@ -30,7 +30,7 @@ def write_point(
     shortest = max(min(NEGLIGIBLE * travel, negligible_gap / state.parameter), 4 * EPSILON * travel)
     if travel > state.point_travel + shortest * settings.lam_rate:
         add_point(log)
-        state.point_travel = math.inf
+        state.point_travel, state.point_pivots = math.inf, state.pivots
     elif state.point_travel < math.inf:
         inside_segment = False
     if state.point_travel == math.inf and not inside_segment:

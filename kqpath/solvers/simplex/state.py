@@ -28,6 +28,7 @@ SETTINGS = np.dtype(
         # Where to stop
         ("max_df", "f8"),
         ("max_basis", "f8"),
+        ("max_plateau", "f8"),  # pivots at one breakpoint
         ("max_s", "f8"),
         ("min_lam", "f8"),  # after the step that passes it
         ("floor", "f8"),  # exactly at this value of the parameter
@@ -66,6 +67,7 @@ STATE = np.dtype(
         # The last logged point
         ("travel", "f8"),  # how far the fit has come: s, while lam falls
         ("point_travel", "f8"),  # where the point was first written; inf if it is no breakpoint
+        ("point_pivots", "i8"),  # before the fit reached it
         ("point_gap", "f8"),
         ("point_slope", "f8"),  # how fast that gap would grow with s, the fit held
     ]

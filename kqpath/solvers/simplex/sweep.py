@@ -19,6 +19,7 @@ from .tolerances import TIES
 # The promise shrinks towards both ends, so it is set anew each time the distance to one has
 # changed by this factor.
 _STAGE_RATIO = 4.0
+_FEWEST_ROWS = 250  # so that the last stages lie within 0.001 of the ends
 
 
 def sweep_quantiles(
@@ -81,7 +82,9 @@ def _refuse_faint_columns(program: Program, design: Design, prices: Floats, lam:
 
 def _stages(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Falling quantiles, and the least loss of the best constant on the way to each."""
-    tail = _STAGE_RATIO ** -np.arange(1, np.log(len(y)) / np.log(_STAGE_RATIO) + 2)
+    tail = _STAGE_RATIO ** -np.arange(
+        1, np.log(max(len(y), _FEWEST_ROWS)) / np.log(_STAGE_RATIO) + 2
+    )
     levels = np.concatenate([1 - tail[::-1], tail])
     best = [weighted_quantile(y, level, weights) for level in levels]
     losses = [

@@ -48,6 +48,7 @@ LARGEST_REPAIR = 1e3  # undoing an overshoot may move the coefficients by this m
 # A residual within such a share of a typical one is 0. Many ties among nearly equal rows can lead
 # to a singular basis, so each further attempt at a path makes other choices among them.
 TIES = (1e-12, 1e-9, 1e-12, 1e-10, 1e-8, 1e-14)
+RETRIED_FALL = 1e-3  # a stall is slow, so it is tried again only if the loss could fall by this
 NEGLIGIBLE = 1e-12  # steps this short beside s, and coefficients as small, are rounded zeros
 SLOWEST_TIE = 1e-3  # a tied candidate this much slower than the fastest is too poor a pivot
 STALL_BEFORE_JITTER, STALL_BEFORE_DOUBT = 20, 100
