@@ -93,7 +93,8 @@ def monotone(runs: int) -> Iterator[Row]:
 
 def times(folder: Path) -> Iterator[Row]:
     """The sparse model on the first rows of a shuffled table, tested on the others."""
-    fit_and_test(MODELS["sparse"], *read_table(folder / "engel.csv"), 200)  # compiles
+    # Large enough to compile every part of the solver.
+    fit_and_test(MODELS["sparse"], *read_table(folder / "tables/kin8nm.csv"), 5000)
     for name, n_rows in TIMED:
         X, y = read_table(folder / f"{name}.csv")
         order = np.random.default_rng(0).permutation(len(y))
