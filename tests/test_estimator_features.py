@@ -85,7 +85,7 @@ def test_an_unseen_level_or_a_new_gap_predicts_among_the_known_ones(fit):
     low, high, *unknown = model.predict(rows)
     assert low + 0.5 < unknown[0] == unknown[1] < high - 0.5
     dry, wet, unknown = model.predict(rows[:3].assign(tree="ash", wet=[False, True, None]))
-    assert dry <= unknown <= wet
+    assert unknown == pytest.approx(wet if np.mean(columns["wet"]) > 0.5 else dry)  # the median
     early, unknown = model.predict(rows[:2].assign(tree="ash", day=[START, pd.NaT]))
     assert unknown - early == pytest.approx(1, abs=0.25)
 
