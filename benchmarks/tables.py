@@ -130,8 +130,8 @@ def accuracy(folder: Path, name: str) -> dict[str, float]:
 def prediction(folder: Path, name: str) -> dict[str, float]:
     X, row = load(folder, name).X_test, {}
     ours, theirs = fitted(folder, name, fit_kqpath)[1], fitted(folder, name, fit_lightgbm)[1]
-    many = X.iloc[np.arange(10_000) % len(X)]
-    for label, rows, repeats in (("1 row", X[:1], 20), ("10,000 rows", many, 2)):
+    many = X.iloc[np.arange(2000) % len(X)]
+    for label, rows, repeats in (("1 row", X[:1], 20), ("2,000 rows", many, 2)):
         own, peer = (clocked(f, rows, repeats=repeats)[0] for f in (ours.predict, theirs))
         row |= {f"{label}, ms": 1000 * own, f"{label} / LightGBM": own / peer}
     return row
@@ -202,7 +202,7 @@ def _fit_simulated(n: int) -> dict[str, float]:
     X, y = make_friedman1(n, 8, noise=1.0, random_state=0)
     y += 2 * np.sin(40 * X[:, 0]) * np.sin(40 * X[:, 1])
     with threads(1):
-        fit_kqpath(X[:500], y[:500])
+        fit_kqpath(X[:9000], y[:9000])
         return {"seconds": clocked(fit_kqpath, X, y)[0], "peak, GB": peak_bytes() / 1e9}
 
 
@@ -233,7 +233,7 @@ def main() -> None:
     print(describe_machine("lightgbm", "catboost"))
     cases = {"forecast": (9_000, 12_000, 15_000), "scaling": options.rows}
     with threads(1):
-        fit_kqpath(*make_friedman1(100, random_state=0))  # loads the compiled code
+        fit_kqpath(*make_friedman1(9000, noise=1, random_state=0))  # loads the compiled code
         for name in options.parts:
             report(parts[name], options.folder, cases.get(name, options.tables))
 
