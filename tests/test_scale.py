@@ -20,6 +20,7 @@ from kqpath.datasets import example2
 from kqpath.solvers.simplex import driver, planner, window
 from kqpath.solvers.simplex.screening import levels as screening
 from kqpath.solvers.simplex.screening import metrics
+from kqpath.solvers.simplex.screening.outside import survey
 
 SAMPLE = example2(700, random_state=0)
 TIED = np.round(SAMPLE.X * 3) / 3, np.maximum(np.round(SAMPLE.y), 0)
@@ -238,3 +239,10 @@ kqpath.solution_path(sample.X, sample.y, kernel="laplacian", max_df=None)
         finally:
             child.kill()
     assert child.returncode == -signal.SIGINT
+
+
+def test_a_survey_of_one_point_finds_no_event():
+    metric = metrics.Metric(design.Design.of_matrix(np.eye(1)).source, 1)
+    bounds = np.ones((2, 3)), np.ones(1), 0.0, metric, np.arange(1)
+    found = survey(lambda block: np.ones((1, len(block))), np.zeros(3), np.zeros((1, 1)), *bounds)
+    assert found.first_event == 1

@@ -46,10 +46,12 @@ def _kernel(
     `sign` is 1 if the points are rows, and -1 if they are centres.
     """
     length = len(out)
-    for i in range(length):
-        out[i] = 0.0
     # Scaling the difference, not the points, loses no digits far from 0.
-    for feature in range(1 if kind == RISING else 0, len(center)):
+    line, origin, factor = points[0, start:], center[0], 0.0 if kind == RISING else factors[0]
+    for i in range(length):
+        difference = (line[i] - origin) * factor
+        out[i] = difference * difference
+    for feature in range(1, len(center)):
         line, origin, factor = points[feature, start:], center[feature], factors[feature]
         for i in range(length):
             difference = (line[i] - origin) * factor

@@ -41,7 +41,7 @@ class Planner:
         self._usual_stretch += (pivots - self._usual_stretch) / _REMEMBERED_STRETCHES
         work, (kind, expected) = tableau.work(size, self._usual_stretch), self._best_tableau(size)
         if work > _RELUCTANCE * self._direct_work(size):
-            self._letdown *= max(work / expected, 1)
+            self._letdown *= max(work / expected, 1) if work < math.inf else 1
             return None
         return kind if isinstance(tableau, Window) else Tableau
 

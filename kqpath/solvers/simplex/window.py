@@ -31,6 +31,8 @@ def window_work(
     shape: tuple[int, int], size: int, spare: Sequence[float] = _FIRST_SPARE, pivots: float = 1000
 ) -> float:
     """As `tableau_work`, for stretches of so many pivots. Fitted to the same data."""
+    if size < _SLOTS / 2:  # a pivot would read more lines than a direct one
+        return np.inf
     rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))
     each_stretch = rows * columns * (40 + size / 4) + 25 * size * sum(shape) + 1e8
     return _SLOTS / 2 * (rows + columns) + size * sum(shape) / 40 + each_stretch / pivots

@@ -65,7 +65,7 @@ def _off_chords(
     moves: Floats, lam: Floats, marks: Ints, metric: Metric | None, movers: Ints
 ) -> tuple[Floats, Floats]:
     """How far the moves stray from each chord, and lam below the chords beside each mark."""
-    if metric is None:  # then nothing is outside
+    if metric is None or len(marks) < 2:  # nothing is outside, or nothing has moved
         return np.zeros(len(marks) - 1), np.zeros(len(marks))
     chord = marks.searchsorted(np.arange(len(moves)), side="right").clip(max=len(marks) - 1)
     left, right = marks[chord - 1], marks[chord]
