@@ -81,7 +81,7 @@ def plot(races: list[Race]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=(100, 200, 500, 1000, 2000))
+    parser.add_argument("--sizes", type=int, nargs="+", default=(100, 200, 500, 1000))
     sizes = parser.parse_args().sizes
     with threads(1):
         first_call, _ = timed(lambda: EXAMPLE_2.follow(EXAMPLE_2.draw(50)))

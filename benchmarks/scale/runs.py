@@ -32,7 +32,8 @@ class Run(NamedTuple):
 
 
 def load_compiled_code() -> None:
-    EXAMPLE_2.follow(EXAMPLE_2.draw(3000), max_df=5)
+    for n in 100, 3000:  # without screening, and with it
+        EXAMPLE_2.follow(EXAMPLE_2.draw(n), max_df=5)
 
 
 def measure(example: Example, sample: Any, thread_count: int = 1, **options: Any) -> Run:
