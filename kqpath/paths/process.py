@@ -103,8 +103,7 @@ class QuantilePath(LoggedCoefficients, Solved):
 
     @cached_property
     def _lines(self) -> Ints:
-        """The quantile 1 takes the fit that leads up to it."""
-        return self.points[np.minimum(np.arange(len(self)), max(len(self) - 2, 0))]
+        return _fitted_points(self.points)
 
     def _segments(self, quantile: ArrayLike) -> Ints:
         levels = [validation.check_number(level, "quantile") for level in np.ravel(quantile)]
@@ -118,6 +117,11 @@ class QuantilePath(LoggedCoefficients, Solved):
                     f"{self._explanation}"
                 )
         return self.quantile.searchsorted(levels, side="right") - 1
+
+
+def _fitted_points(points: Ints) -> Ints:
+    """The logged point whose fit each breakpoint has. The quantile 1 takes the one before it."""
+    return points[np.minimum(np.arange(len(points)), max(len(points) - 2, 0))]
 
 
 def quantile_path(
@@ -158,7 +162,7 @@ def quantile_path(
 
     # A point's fit holds from its own quantile up to that of the point before it.
     quantile, points = np.unique(trace.quantile, return_index=True)
-    fits = points[np.minimum(np.arange(len(points)), max(len(points) - 2, 0))]
+    fits = _fitted_points(points)
     figures = trace.s[fits], trace.df[fits], trace.intercept[fits], trace.duals
     process = QuantilePath(problem, status, *figures, float(lam), quantile, trace.coefs, points)
     if status != Status.COMPLETE:

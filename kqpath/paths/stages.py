@@ -2,8 +2,8 @@
 
 import math
 
-from ..progress import Progress
 from ..solvers.status import DEFAULT_MAX_MEMORY
+from ..threads import stop_if_cancelled
 from . import l1, squared
 from .fit import Penalty
 from .path import Path
@@ -22,11 +22,10 @@ class Stages:
         max_df: float = math.inf,
         max_s: float = math.inf,
         min_lam: float = 0.0,
-        progress: bool = False,
     ) -> Path:
         """The path up to its end or the first limit. A later call may set looser limits."""
-        with Progress(progress, "Path", "breakpoints") as bar:
-            status = self._follower.run(max_df, max_s, min_lam, bar)
+        stop_if_cancelled()  # a short stage never reports to its bar
+        status = self._follower.run(max_df, max_s, min_lam)
         return self._kind.collect_path(self._problem, self._follower, status)
 
 

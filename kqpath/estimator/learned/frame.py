@@ -7,12 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...columns.geometry import median_and_deviation
 from .kernel import Covariance
 from .response import ResponseMap, has_atoms
 from .rows import Rows, moments, rounded
-from .screening import first_rates, response_unit, tame_range, weights_within
+from .screening import first_rates, tame_range, weights_within
 from .tuning import learn_broad, refocus
 from .warps import FeatureMap
+
+_SD_PER_DEVIATION = 1.48  # of a normal response
 
 
 class Latent(NamedTuple):
@@ -55,8 +58,8 @@ class Frame:
         groups = np.unique(2 * _columns(owner, curved) + categorical, return_inverse=True)[1]
         linear_mean, linear_spread = moments(rows.X[:, linear], rows.weights)
         free = (rows.X[:, linear] - linear_mean) / linear_spread
-        center, unit = response_unit(rows.y, rows.weights)
-        y = rounded((rows.y - center) / unit)
+        center, deviation = median_and_deviation(rows.y, rows.weights)
+        y = rounded((rows.y - center) / (_SD_PER_DEVIATION * deviation))
 
         Z = FeatureMap.of(X, rows.weights, np.zeros(X.shape[1]), categorical)(X)
         rates = first_rates(Z, y, rows.weights, groups)

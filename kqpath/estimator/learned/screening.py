@@ -51,15 +51,6 @@ def _dependence(bins: Ints, target: Floats, weights: Floats) -> float:
     return float((statistic - freedom) / np.sqrt(2 * freedom))
 
 
-def response_unit(y: Floats, weights: Floats) -> tuple[float, float]:
-    """The median, and a standard deviation that neither wild values nor ties can set."""
-    median = weighted_quantile(y, 0.5, weights)
-    apart = y != median
-    if not apart.any():
-        return median, 1.0
-    return median, 1.48 * weighted_quantile(np.abs(y[apart] - median), 0.5, weights[apart])
-
-
 def tame_range(A: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
     """The range of the y that a rough fit explains, with y about its median and in its unit."""
     logs, none = np.arcsinh(y), A[:, :0]

@@ -10,7 +10,7 @@ from ...compiled.vectors import EPSILON, aligned, record
 from ...progress import Progress
 from ..log import Journal
 from ..start import check_loss
-from ..status import PROMISED_GAP, Outcome
+from ..status import PROMISED_GAP, Outcome, largest_basis
 from ..trace import Trace
 from .frame import Direct, Frame
 from .loop import advance
@@ -104,13 +104,13 @@ class Driver:
     def limit(
         self,
         max_df: float = math.inf,
-        max_basis: float = math.inf,
         max_s: float = math.inf,
         min_lam: float = -1.0,
         floor: float = 0.0,
     ) -> None:
         settings = self.settings
-        settings["max_df"], settings["max_basis"], settings["max_s"] = max_df, max_basis, max_s
+        settings["max_df"], settings["max_s"] = max_df, max_s
+        settings["max_basis"] = largest_basis(max_df)
         settings["max_plateau"] = len(self._program.y) * (_PLATEAU + _PLATEAU_PER_DF * max_df)
         settings["min_lam"], self._floor = min_lam, floor
 

@@ -101,7 +101,7 @@ class _Attempt:
                 return Status.MAX_DF
             if is_at_breakpoint and last["lam"] <= min_lam:
                 return Status.MIN_LAM
-            driver.limit(max_df, max_basis, max_s, min_lam)
+            driver.limit(max_df, max_s, min_lam)
             outcome = driver.run(bar)
             if outcome in (Outcome.MAX_DF, Outcome.MAX_S, Outcome.MIN_LAM):
                 return Status[outcome.name]
