@@ -1,4 +1,4 @@
-"""The squared-norm path, on arrays. docs/squared-norm.md derives it.
+"""The squared-norm path, on arrays. docs/algorithm.md derives it.
 
 With u = weights * theta and mu = 2 lam, the solver follows the dual problem
 
