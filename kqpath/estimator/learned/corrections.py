@@ -12,11 +12,12 @@ from scipy.special import ndtri
 
 from ..._types import Floats, Ints
 from ...columns.design import Design
-from ...columns.geometry import weighted_sample
+from ...columns.geometry import weighted_quantile, weighted_sample
 from ...columns.terms import Dictionary, Term
 from ...paths import follow
 from ...paths.path import Path
 from ...paths.problem import Problem
+from ...solvers.start import check_loss
 from ...threads import one_blas_thread
 from ..workers import Workers
 from .residuals import Residuals
@@ -27,6 +28,9 @@ _ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # lam is this many standard errors of the mean of the check loss's slopes.
 _CAUTION = 0.3
 _MOST_ROWS, _MOST_DF = 8000, 40
+# The furthest that a path moves all its rows, in units of their loss. Rows that are as good as
+# equal say nothing of a quantile, and float64 could not follow the way to them.
+_MOST_SHIFT = 1e5
 # Gaussians on the features, half as wide as their centres are apart, and on a grid of levels.
 _CENTERS, _LEVEL_GRID = 40, np.linspace(-0.8, 0.8, 9)
 
@@ -87,6 +91,9 @@ class HeldOut:
 
     def path(self, dictionary: Dictionary, level: float) -> Path:
         X, y = self.places.astype(np.float64), self.z - self.residuals.at(ndtri(np.array([level])))
+        best = weighted_quantile(y, level, self.weights)
+        reach = _MOST_SHIFT * check_loss(y - best, level, self.weights)
+        y -= best - np.clip(best, -reach, reach)
         columns = np.arange(len(dictionary))
         prices = np.ones((2, 1)) * (columns < len(columns) - self.n_free)
         problem = Problem(X, y, self.weights, level, False, dictionary, columns, prices=prices)
