@@ -160,13 +160,22 @@ def levels(folder: Path, name: str) -> dict[str, float]:
 
 
 def uniformity(folder: Path, name: str) -> dict[str, float] | None:
-    """The held-out cdf values' largest distance from uniform, and its 95% limit by chance."""
+    """The held-out cdf values' largest distance from uniform, and its 95% limit by chance.
+
+    Rows on a cap have the value 1, so even the true cdf is as far from uniform as their share.
+    The randomised values, drawn evenly within each jump, are uniform for any true cdf.
+    """
     data = load(folder, name)
     if np.unique(data.y, return_counts=True)[1].max() >= MOST_TIES * len(data.y):
         return None
-    values = fitted(folder, name, fit_kqpath)[1].cdf(data.X_test, data.y_test)
-    distance = stats.kstest(values, "uniform").statistic
-    return {"distance": distance, "by chance": stats.kstwo.ppf(0.95, len(values))}
+    model, y = fitted(folder, name, fit_kqpath)[1], data.y_test
+    below, values = (model.cdf(data.X_test, each) for each in (np.nextafter(y, -np.inf), y))
+    drawn = below + np.random.default_rng(0).random(len(y)) * (values - below)
+    return {
+        "distance": stats.kstest(values, "uniform").statistic,
+        "randomised": stats.kstest(drawn, "uniform").statistic,
+        "by chance": stats.kstwo.ppf(0.95, len(y)),
+    }
 
 
 def distribution(folder: Path, name: str) -> dict[str, float] | None:

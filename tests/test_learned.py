@@ -169,6 +169,19 @@ def test_floors_and_caps_are_met_exactly_and_never_passed(rng):
     assert model.cdf([[0.0]], [0])[0] == pytest.approx(0.5, abs=0.12)
 
 
+@pytest.mark.parametrize(("side", "share"), [(1, 0.2), (-1, 0.5), (-1, 0.85)])
+def test_a_censored_response_has_the_chance_of_its_bound_and_the_true_tail(rng, side, share):
+    X = rng.uniform(size=(4000, 2))
+    center = 2 * np.sin(3 * X[:, 0]) + 2 * X[:, 1]
+    latent = center[:2000] + 0.5 * rng.normal(size=2000)
+    cap = np.quantile(latent, 1 - share)
+    model = fit(X[:2000], side * np.minimum(latent, cap))
+    chance = 1 - model.cdf(X, cap - 1e-9) if side > 0 else model.cdf(X, -cap)
+    assert chance[:2000].mean() == pytest.approx(share, abs=0.015)
+    tail = side * model.predict(X, 0.5 - side * 0.49)
+    assert np.abs(tail - np.minimum(norm.ppf(0.01, center, 0.5), cap)).mean() < 0.15
+
+
 def test_a_cost_is_never_negative(rng):
     x = rng.uniform(0, 1, 200)
     model = fit(x, rng.gamma(2, 0.01 + x))
@@ -231,6 +244,12 @@ def test_linear_terms_have_a_slope_for_each_quantile_and_extrapolate(rng):
 def test_a_constant_is_predicted_as_it_is(rng, n, value):
     X = rng.normal(size=(n, 2))
     assert (fit(X, np.full(n, value)).predict(5 * X) == value).all()
+
+
+@pytest.mark.parametrize("y", [[0, 1], [1e30, 1e30], [1e30, 2e30]])
+def test_two_rows_of_which_one_has_all_the_weight_can_be_fitted(y):
+    band = fit([0, 1], y, [0.001, 0.5], sample_weight=[1, 1e9]).predict([[1]])
+    assert 0 <= band[0, 0] <= band[0, 1] <= 2 * y[1]
 
 
 def test_a_curve_without_noise_is_followed():

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, minimize
 from scipy.spatial.distance import cdist
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm
 
+from kqpath.estimator.learned.censoring import Censored
 from kqpath.estimator.learned.corrections import anchor_levels
 from kqpath.estimator.learned.frame import Latent
 from kqpath.estimator.learned.kernel import Covariance
@@ -81,6 +82,24 @@ def test_held_out_values_are_those_of_refitting_both_stages(data):
         C = matern(DETAIL, rest.Z, rest.Z) + np.diag(DETAIL.noise / rest.weights)
         detail = matern(DETAIL, point, rest.Z) @ np.linalg.solve(C, rest.u - refit.fitted)
         assert detailed.mean[row] == pytest.approx(broad[0] + detail[0], abs=1e-6)
+
+
+def test_censored_rows_give_the_line_and_the_noise_of_greatest_likelihood():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1000)
+    u = np.minimum(x + 0.5 * rng.normal(size=1000), 0)
+
+    def surprise(values):
+        law = norm(values[0] + values[1] * x, np.exp(values[2]))
+        return -np.where(u < 0, law.logpdf(u), law.logsf(0)).sum()
+
+    intercept, slope, log_deviation = minimize(surprise, np.zeros(3)).x
+    rows = Latent(x[:, None], np.empty((1000, 0)), u, np.ones(1000))
+    straight = Covariance(np.ones(1), signal=1e-9, linear=1.0, noise=0.1, smoothness=1.0)
+    censored = Censored(rows, u, np.where(u < 0, u, np.inf))
+    covariance, held_out, _ = censored.settle(straight, np.zeros((1, 1)))
+    assert np.abs(held_out.mean - intercept - slope * x).mean() < 0.01
+    assert np.sqrt(covariance.noise) == pytest.approx(np.exp(log_deviation), rel=0.02)
 
 
 def test_training_rows_and_new_rows_get_the_same_blend():

@@ -10,6 +10,7 @@ import numpy as np
 from ..._types import Floats, Ints
 from ...threads import one_blas_thread
 from ..workers import Workers, workers
+from .censoring import completed_draft, with_censored_bend
 from .corrections import Corrections, HeldOut, anchor_levels, describe_places
 from .frame import Frame, Latent
 from .kernel import Covariance
@@ -51,12 +52,14 @@ def fit_learned(
     with workers(n_jobs, progress, "Quantile regression") as pool:
         rows = Rows.of(X, y, weights, splits)
         frame, broad, groups = Frame.learn(rows, owner, categorical, np.array(linear, np.int64))
+        frame = with_censored_bend(frame, broad, rows)
         data = frame.latent(rows)
-        draft = Draft.fit(broad, place_centers(data.Z * broad.rates, data.weights, _CENTERS), data)
+        centers = place_centers(data.Z * broad.rates, data.weights, _CENTERS)
+        draft = completed_draft(frame, broad, centers, rows)
         trial = Trial.run(draft, None, rows.splits, pool)
         if (detail := _detail(draft, frame.response, groups)) is not None:
             rival = Trial.run(draft, detail, rows.splits, pool)
-            trial = min(trial, rival, key=lambda each: each.loss(data))
+            trial = min(trial, rival, key=lambda each: each.loss(draft.data))
         F, free, errors, weights = _scale_rows(trial, data, rows.y, frame.response)
         covariance = learn_scale(F, free, error_roots(errors, weights)[0], weights, broad, groups)
         return _finish(np.array(quantiles), frame, rows, data, trial, covariance, pool)
@@ -65,11 +68,11 @@ def fit_learned(
 @one_blas_thread()
 def refit(model: LearnedModel, rows: Rows) -> LearnedModel:
     with workers(1, False, "") as pool:
-        data, broad = model.frame.latent(rows), model.location.broad
-        draft = Draft.fit(broad.covariance, broad.centers, data)
+        broad = model.location.broad
+        draft = completed_draft(model.frame, broad.covariance, broad.centers, rows)
         trial = Trial.run(draft, model.location.detail, rows.splits, pool)
         covariance = model.scale.smooth.covariance
-        return _finish(model.quantiles, model.frame, rows, data, trial, covariance, pool)
+        return _finish(model.quantiles, model.frame, rows, draft.data, trial, covariance, pool)
 
 
 def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | None:
@@ -135,5 +138,5 @@ def _stakes(response: ResponseMap, mean: Floats, deviation: Floats) -> Floats:
 
     A row's loss grows with its band's width. By the width itself, a few rows would decide all.
     """
-    widths = response.to_response(mean + deviation) - response.to_response(mean - deviation)
+    widths = response.width(mean, deviation)
     return rounded_weights(np.sqrt(widths + widths.mean() / 10 + np.finfo(float).tiny))

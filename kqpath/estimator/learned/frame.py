@@ -1,6 +1,6 @@
 """The scales on which the model works, learned together with its broad covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -74,11 +74,12 @@ class Frame:
         if X.shape[1] == 1 and shape.features.curvature.any() and not has_atoms(y, weights):
             shape = refocus(shape, learn, X, free, y, weights)
         broad, features, y_bend, _ = shape
-        response = ResponseMap.smooth(np.clip(rows.y, *limits), weights, y_bend)
-        if not len(linear):  # a slope in y needs a straight map, and must be free to extrapolate
-            response = response.with_atoms(rows.y, rows.weights)
+        response = _response(rows, limits, y_bend, has_slopes=len(linear) > 0)
         frame = cls(curved, linear, features, linear_mean, linear_spread, response, limits)
         return frame, broad, groups
+
+    def with_bend(self, rows: Rows, curvature: float) -> Self:
+        return replace(self, response=_response(rows, self.tame_range, curvature, has_slopes=False))
 
     def split(self, X: Floats) -> tuple[Floats, Floats]:
         """The kernel's features Z, and the columns with free slopes."""
@@ -91,6 +92,13 @@ class Frame:
         weights = weights_within(self.tame_range, rows.y, rows.weights)
         # The experts keep their rows in single precision.
         return Latent(Z.astype(np.float32).astype(np.float64), free, rounded(u), weights)
+
+
+def _response(rows: Rows, limits: Floats, curvature: float, has_slopes: bool) -> ResponseMap:
+    """A slope in y needs a straight map, and must be free to extrapolate."""
+    weights = weights_within(limits, rows.y, rows.weights)
+    response = ResponseMap.smooth(np.clip(rows.y, *limits), weights, curvature)
+    return response if has_slopes else response.with_atoms(rows.y, rows.weights)
 
 
 def _columns(values: np.ndarray, chosen: Ints) -> np.ndarray:

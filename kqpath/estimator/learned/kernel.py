@@ -1,6 +1,7 @@
 """The covariance of a smooth: Matern in scaled features, plus a linear part and noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
@@ -30,6 +31,10 @@ class Covariance:
     linear: float
     noise: float
     smoothness: float
+
+    def times(self, factor: float) -> Self:
+        signal, linear, noise = factor * self.signal, factor * self.linear, factor * self.noise
+        return replace(self, signal=signal, linear=linear, noise=noise)
 
     def correlation(self, A: Floats, B: Floats) -> Floats:
         """The Matern factor between rows that are already scaled."""

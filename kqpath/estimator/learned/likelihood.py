@@ -15,13 +15,12 @@ from scipy.optimize import minimize
 from ..._types import Floats, Ints
 from ...threads import stop_if_cancelled
 from .kernel import FREE_VARIANCE, Covariance, cholesky, distances
-from .prior import Parameters, Prior
+from .prior import LOG_LIMIT, Parameters, Prior
 from .rows import moments
 from .warps import bend
 
 # For each kind of parameter, a step that changes the fit about as much as the others' do.
 _STEPS = 0.5, 1.0, 2.0, 2.0, 1.0
-_LOG_LIMIT = 12.0
 _TOLERANCE = 1e-4
 
 
@@ -52,7 +51,7 @@ class Evidence:
             return scale * (value + prior_value), scale * (gradient + prior_gradient) * units
 
         # With every bound finite, L-BFGS-B's first step would be the whole gradient, however long.
-        bounds = np.outer(_LOG_LIMIT / units, [-1, 1])
+        bounds = np.outer(LOG_LIMIT / units, [-1, 1])
         bounds[len(start.rates) + 2, 1] = np.inf  # the noise
         found = minimize(
             objective,

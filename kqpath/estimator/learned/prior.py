@@ -9,9 +9,11 @@ from ..._types import Floats, Ints
 from .kernel import Covariance
 
 # Standard deviations: of log variances, and of the curvatures of a feature and of y.
-_VARIANCE_SPREAD, _FEATURE_BEND_SPREAD, _RESPONSE_BEND_SPREAD = 1.5, 1.2, 3.0
+_VARIANCE_SPREAD, _FEATURE_BEND_SPREAD, RESPONSE_BEND_SPREAD = 1.5, 1.2, 3.0
 # The rates' prior is Student's, so that a few features can stand far out from many.
 _RATE_FREEDOM = 4.0
+# No parameter goes further from 0, where matrices would lose their digits.
+LOG_LIMIT = 12.0
 
 
 class Parameters(NamedTuple):
@@ -52,7 +54,7 @@ class Prior(NamedTuple):
         common = 2 * rates.mean() / _VARIANCE_SPREAD  # a squared rate is a variance too
         value += common**2 / 2
         gradients = [pull - pull.mean() + 2 * common / _VARIANCE_SPREAD / len(rates)]
-        spreads = _VARIANCE_SPREAD, _VARIANCE_SPREAD, _FEATURE_BEND_SPREAD, _RESPONSE_BEND_SPREAD
+        spreads = _VARIANCE_SPREAD, _VARIANCE_SPREAD, _FEATURE_BEND_SPREAD, RESPONSE_BEND_SPREAD
         for away, spread in zip(others, spreads, strict=True):
             value += away @ away / (2 * spread**2)
             gradients.append(away / spread**2)

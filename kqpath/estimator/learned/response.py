@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats, Ints
-from .rows import moments
+from .rows import moments, rounded
 from .warps import bend, polyline, shares_of_range, unbend
 
 _KNOTS = 257
@@ -69,6 +69,16 @@ class ResponseMap:
         high = self.to_latent(y)
         return np.minimum(-polyline(-y, *mirrored), high), high
 
+    def limits(self, y: Floats) -> tuple[Floats, Floats]:
+        """The interval, which has no end beyond a bound."""
+        low, high = map(rounded, self.interval(y))
+        low[y <= self.bounds[0]], high[y >= self.bounds[1]] = -np.inf, np.inf
+        return low, high
+
+    def width(self, u: Floats, radius: Floats | float) -> Floats:
+        """In the units of y, of the band around u."""
+        return self.to_response(u + radius) - self.to_response(u - radius)
+
     def to_response(self, u: Floats) -> Floats:
         return polyline(u, self.latent, self.values, self.slopes).clip(*self.bounds)
 
@@ -90,6 +100,12 @@ class ResponseMap:
 
 def has_atoms(y: Floats, weights: Floats) -> bool:
     return bool(_piles(y, weights)[1].max() >= _ATOM_SHARE)
+
+
+def is_censored(y: Floats, weights: Floats) -> bool:
+    """Whether y piles up at an end. With only two values, nothing would tell its spread."""
+    shares = _piles(y, weights)[1]
+    return len(shares) > 2 and bool(shares[[0, -1]].max() >= _BOUND_SHARE)
 
 
 def _piles(y: Floats, weights: Floats) -> tuple[Floats, Floats]:

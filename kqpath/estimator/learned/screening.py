@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 from ..._types import Floats, Ints
 from ...columns.geometry import weighted_quantile, weighted_sample
 from .kernel import Covariance
-from .smooth import Smooth, place_centers
+from .smooth import ROUGH_CENTERS, Smooth, place_centers
 
 _SCREENED_ROWS, _BINS = 4000, 8
 # Standard errors of a feature's score that chance may reach among hundreds of features.
@@ -15,7 +15,7 @@ _CHANCE = 3.0
 _FIRST_REACH = 1.8
 
 # A rough fit, for a response of variance near 1: signal, linear part, noise and smoothness.
-_ROUGH_SHAPE, _ROUGH_CENTERS = (1.0, 0.2, 0.5, 1.0), 60
+_ROUGH_SHAPE = 1.0, 0.2, 0.5, 1.0
 # On a logarithmic scale, a wild value misses the rough fit by _LEAST_MISS. Unless it also lies
 # apart from the rest, it must miss by so many upper quartiles of the misses: 7 normal deviations.
 _USUAL_MISSES, _LEAST_MISS = 6.0, 2.0
@@ -55,7 +55,7 @@ def tame_range(A: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
     """The range of the y that a rough fit explains, with y about its median and in its unit."""
     logs, none = np.arcsinh(y), A[:, :0]
     covariance = Covariance(np.ones(A.shape[1]), *_ROUGH_SHAPE)
-    centers = place_centers(A, weights, _ROUGH_CENTERS)
+    centers = place_centers(A, weights, ROUGH_CENTERS)
 
     def rough(target: Floats, trust: Floats) -> Floats:
         smooth = Smooth.fit(covariance, centers, A, none, target, trust)

@@ -12,6 +12,9 @@ from ...threads import one_blas_thread
 from .kernel import FREE_VARIANCE, Covariance, chunks, inverse_factor
 from .partition import cells
 
+ROUGH_CENTERS = 60
+"""Enough for a smooth that only guides a later choice."""
+
 _ROWS_PER_CENTER = 20
 # Centres can be as good as equal, at the wide bandwidths that nearly linear data get.
 _JITTER = 1e-8

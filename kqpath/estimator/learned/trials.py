@@ -13,7 +13,7 @@ from .kernel import Covariance
 from .location import Draft, Location
 from .residuals import spread_within
 from .response import ResponseMap
-from .rows import Splits, rounded
+from .rows import Splits
 
 
 class Trial(NamedTuple):
@@ -48,9 +48,7 @@ class Trial(NamedTuple):
         self, y: Floats, response: ResponseMap, divide: Callable[[Floats], Floats]
     ) -> Floats:
         """Of the tested rows, standardised by `divide`. Those at an atom are spread over it."""
-        y = y[self.rows]
-        low, high = map(rounded, response.interval(y))
-        low[y <= response.bounds[0]], high[y >= response.bounds[1]] = -np.inf, np.inf
+        low, high = response.limits(y[self.rows])
         return spread_within(divide(low - self.mean), divide(high - self.mean), self.level)
 
 
