@@ -229,6 +229,14 @@ def test_a_time_series_split_allows_for_a_trend_that_goes_on(rng):
     assert cover(y[420:], band) > 0.8
 
 
+def test_bands_from_five_futures_cover_a_random_walk(rng):
+    day, covers = column(np.arange(140)), []
+    for y in rng.normal(size=(80, 140)).cumsum(axis=1):
+        band = fit(day[:120], y[:120], [0.05, 0.95], cv=TimeSeriesSplit()).predict(day[120:])
+        covers.append(cover(y[120:], band))
+    assert np.mean(covers) == pytest.approx(0.9, abs=0.06)  # about two standard errors
+
+
 def test_linear_terms_have_a_slope_for_each_quantile_and_extrapolate(rng):
     x = rng.uniform(-2, 2, 2000)
     dose = rng.uniform(size=2000) < 1 / (1 + np.exp(-1.5 * x))

@@ -20,8 +20,7 @@ from ...paths.problem import Problem
 from ...solvers.start import check_loss
 from ...threads import one_blas_thread
 from ..workers import Workers
-from .residuals import Residuals
-from .rows import effective_size
+from .residuals import Residuals, independent_size
 from .smooth import place_centers
 
 _ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
@@ -80,10 +79,7 @@ class HeldOut:
         if len(rows) < len(z):  # the draw has already favoured the heavy rows
             weights = np.maximum(weights, weights.sum() / _MOST_ROWS)
         z, weights = z[rows], weights[rows] / weights[rows].mean()
-        size = effective_size(weights)
-        if folds is not None:  # rows that err together are worth fewer
-            sums = np.bincount(folds[rows], weights * np.sign(z - residuals.at(np.zeros(1))))
-            size /= max(float(sums @ sums / (weights @ weights)), 1.0)
+        size = independent_size(z, weights, None if folds is None else folds[rows])
         return cls(places[rows].astype(np.float32), n_free, z, weights, residuals, size)
 
     def penalty(self, level: float) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
-from ..._types import Floats
+from ..._types import Floats, Ints
+from ...columns.geometry import weighted_quantile
 from .rows import effective_size
 from .warps import polyline
 
@@ -64,6 +65,15 @@ class Residuals:
 
     def score(self, z: Floats) -> Floats:
         return polyline(z, self.table, _SCORES, _UNIT_SLOPES)
+
+
+def independent_size(errors: Floats, weights: Floats, folds: Ints | None) -> float:
+    """How many independent rows these are worth. Those of a fold that err together count less."""
+    size = effective_size(weights)
+    if folds is None or (count := len(np.unique(folds))) == 1:
+        return size
+    sums = np.bincount(folds, weights * np.sign(errors - weighted_quantile(errors, 0.5, weights)))
+    return size / max(float(sums @ sums / (weights @ weights)) * count / (count - 1), 1.0)
 
 
 def spread_within(low: Floats, high: Floats, order: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from .kernel import Covariance
+from .residuals import independent_size
 from .rows import effective_size, moments
 from .smooth import Smooth, place_centers
 
@@ -17,6 +18,9 @@ _LEAST_ROOT, _MOST_ROOT = 0.3, 4.0
 # Held-out rows still helped to choose the covariances, so new rows err more: by this many times
 # the root of the features, over the rows. Set for 80% bands to cover 80% on 35 and on 80 rows.
 _OPTIMISM = 1.5
+# A 90% band from the mean and spread of n normal values needs about 1 + 4 / n times their variance.
+# The residuals' table allows for that, but as if every row were independent.
+_STUDENT = 4.0
 _NORMAL_ROOT = 0.8222  # the mean root of the absolute value of a standard normal
 
 
@@ -64,7 +68,9 @@ class Scale:
             weighted = weights * held_out
             spread *= float(np.clip(weighted @ roots / (weighted @ held_out + 1e-12), 0, 1))
         factors = cls(smooth, mean, spread)._factor(held_out)
-        wider = np.sqrt(1 + _OPTIMISM * np.sqrt(F.shape[1]) / effective_size(weights))
+        size = effective_size(weights)
+        unsteady = _STUDENT * (1 / independent_size(errors, weights, folds) - 1 / size)
+        wider = np.sqrt(1 + _OPTIMISM * np.sqrt(F.shape[1]) / size + unsteady)
         return cls(smooth.mean_only(), wider * mean, wider * spread), factors
 
     def predict(self, F: Floats) -> Floats:
