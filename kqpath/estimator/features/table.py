@@ -72,7 +72,8 @@ def as_factor(values: np.ndarray, missing: np.ndarray, declared: Any = ()) -> Co
     labels = tuple(dict.fromkeys([*map(_label, declared), *sorted(label_of.values())]))
     position = {label: index for index, label in enumerate(labels)}
     codes = np.full(len(values), np.nan)
-    codes[~missing] = [position[label_of[value]] for value in present]
+    code_of = {value: position[label] for value, label in label_of.items()}
+    codes[~missing] = np.fromiter(map(code_of.__getitem__, present), np.float64, len(present))
     return Column("factor", codes, labels)
 
 

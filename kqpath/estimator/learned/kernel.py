@@ -12,6 +12,8 @@ from ..._types import Floats
 _CHUNK_ENTRIES = 2**16
 # More than the rounding of a squared distance, so that equal rows are exactly 0 apart.
 _CANCELLATION = 1e-13
+# Columns of a triangle that are multiplied at once. Narrower bands skip more, but run slower.
+_BAND = 32
 _JITTERS = np.logspace(-10, 0, 6)
 
 FREE_VARIANCE = 1e4
@@ -57,7 +59,7 @@ def distances(A: Floats, B: Floats, out: Floats | None = None) -> Floats:
     left[:, 0], right[:, 1] = np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->i", B, B)
     left[:, 0] *= 1 - _CANCELLATION
     squared = np.matmul(left, right.T, out=out)
-    return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
+    return np.sqrt(squared.clip(0, np.inf, out=squared), out=squared)
 
 
 def chunks(length: int, width: int, entries: int = _CHUNK_ENTRIES) -> list[slice]:
@@ -74,6 +76,15 @@ def cholesky(matrix: Floats) -> Floats:
         if not failed:
             return factor
     raise np.linalg.LinAlgError("a covariance matrix is not positive definite")
+
+
+def squared_lengths(F: Floats, upper: Floats) -> Floats:
+    """Of the rows of F @ upper, skipping most zeros. Unlike dtrmm, it lets other threads run."""
+    total = np.zeros(len(F))
+    for band in chunks(len(upper), 1, _BAND):
+        product = F[:, : band.stop] @ upper[: band.stop, band]
+        total += np.vecdot(product, product)
+    return total
 
 
 def inverse_factor(matrix: Floats) -> Floats:

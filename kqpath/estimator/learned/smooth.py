@@ -9,7 +9,7 @@ import numpy as np
 from ..._types import Floats
 from ...columns.geometry import weighted_sample
 from ...threads import one_blas_thread
-from .kernel import FREE_VARIANCE, Covariance, chunks, inverse_factor
+from .kernel import FREE_VARIANCE, Covariance, chunks, inverse_factor, squared_lengths
 from .partition import cells
 
 ROUGH_CENTERS = 60
@@ -47,7 +47,7 @@ class Smooth:
     ----------
     centers : scaled like A
     coef : one for each column
-    root : the columns times this have the fit's variance as their squared length
+    root : upper triangular; the columns times this have the fit's variance as their squared length
     """
 
     covariance: Covariance
@@ -116,12 +116,9 @@ class Smooth:
         out = np.empty((3, len(A)))
         for part in chunks(len(A), len(self.coef)):
             columns = self.columns(A[part], free[part])
-            spread, reached = columns @ self.root, columns[:, : len(self.centers)] @ self._whiten
-            out[:, part] = (
-                columns @ self.coef,
-                np.vecdot(spread, spread),
-                np.vecdot(reached, reached),
-            )
+            out[0, part] = columns @ self.coef
+            out[1, part] = squared_lengths(columns, self.root)
+            out[2, part] = squared_lengths(columns[:, : len(self.centers)], self._whiten)
         out[2] = np.maximum(self.covariance.signal - out[2], 0)
         return out
 
