@@ -18,8 +18,9 @@ _WILD_DISTANCE = 12.0
 # A sample resolves less detail in more dimensions. Set on 15 real tables, none of them the
 # paper's, cut to 35 to 2,000 rows: 0 lost 5% of test loss, and 1/2 lost on the largest samples.
 _WIDENING_POWER = 1 / 3
-# A feature whose range is within this many floats is a constant, but for rounding.
-_ROUNDING_STEPS = 4
+# Values within this many units in the last place are one value, reached by different sums.
+_ROUNDING_STEPS = 16
+_SD_PER_DEVIATION = 1.4826  # of a normal law
 
 
 def distinct_rows(table: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
@@ -49,6 +50,22 @@ def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float
     return float(values[order[reached.searchsorted(quantile * reached[-1] * (1 - 1e-13))]])
 
 
+def effective_size(weights: Floats) -> float:
+    """Kish's: the number of equal weights that would be as informative."""
+    shares = weights / weights.max()
+    return float(shares.sum() ** 2 / (shares**2).sum())
+
+
+def is_constant(values: Floats) -> np.ndarray:
+    """For each column, but for rounding. Fractions that fit in float32 have that type's."""
+    size = np.abs(values).max(axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_single = (values == values.astype(np.float32)).all(axis=0)
+        is_single &= (values != values.round()).any(axis=0)
+        unit = np.where(is_single, np.spacing(size.astype(np.float32)), np.spacing(size))
+    return np.ptp(values, axis=0) <= _ROUNDING_STEPS * unit
+
+
 def typical_residual(residual: Floats, loss: float) -> float:
     """The scale on which solvers tell a tie. Unlike the loss, it ignores a wild y."""
     sizes = np.abs(residual[residual != 0])
@@ -61,11 +78,9 @@ def median_distance(X: Floats, weights: Floats) -> float:
     rows, totals, _ = distinct_rows(X, weights)
     if len(rows) == 1:
         return 1.0
-    sample = weighted_sample(totals, _BANDWIDTH_SAMPLE)
-    if len(sample) < len(rows):  # the draw has already favoured the heavy rows
-        totals = np.maximum(totals, totals.sum() / _BANDWIDTH_SAMPLE)
+    sample, totals = reweighted_sample(totals, _BANDWIDTH_SAMPLE)
     first, second = np.triu_indices(len(sample), 1)
-    shares = totals[sample] / totals.max()
+    shares = totals / totals.max()
     return weighted_quantile(pdist(X[rows[sample]]), 0.5, shares[first] * shares[second]) or 1.0
 
 
@@ -76,9 +91,8 @@ def default_bandwidth(X: Floats, weights: Floats) -> Floats:
     number of features, and is then widened to bridge the feature's gaps.
     """
     X, weights = X[weights > 0], weights[weights > 0]
-    size = np.abs(X).max(axis=0)
-    varies = np.ptp(X, axis=0) > _ROUNDING_STEPS * np.spacing(size)
-    bandwidth = np.maximum(size, 1.0)  # so wide that a constant's rounding has no effect
+    varies = ~is_constant(X)
+    bandwidth = np.abs(X).max(axis=0, initial=1.0)  # so wide that a constant's rounding is lost
     if varies.any():
         X = X[:, varies]
         medians, scales, gaps = np.transpose([_extent(x, weights) for x in X.T])
@@ -90,20 +104,26 @@ def default_bandwidth(X: Floats, weights: Floats) -> Floats:
 
 def _extent(values: Floats, weights: Floats) -> tuple[float, float, float]:
     """A feature's median, its spread and its widest gap. Wild values widen none of them much."""
-    median, deviation = median_and_deviation(values, weights)
+    median, deviation = _median_and_deviation(values, weights)
     distances = np.minimum(np.abs(values - median) / deviation, _WILD_DISTANCE)
     spread = deviation * np.sqrt(np.average(distances**2, weights=weights))
     gaps = np.diff(np.sort(values))
     return median, spread, gaps[gaps <= _WILD_DISTANCE * deviation].max(initial=0.0)
 
 
-def median_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:
+def _median_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:
     """The median, and the median distance from it of the values that differ, or else 1."""
     median = weighted_quantile(values, 0.5, weights)
     away = values != median
     if not away.any():
         return median, 1.0
     return median, weighted_quantile(np.abs(values[away] - median), 0.5, weights[away])
+
+
+def median_and_spread(values: Floats, weights: Floats) -> tuple[float, float]:
+    """A centre and a unit that wild values hardly move: of a normal law, its mean and sd."""
+    median, deviation = _median_and_deviation(values, weights)
+    return median, _SD_PER_DEVIATION * deviation
 
 
 def spread_centers(X: Floats, weights: Floats, count: int) -> Ints:
@@ -140,3 +160,11 @@ def weighted_sample(weights: Floats, size: int) -> Ints:
         return np.arange(len(weights))
     waits = np.random.default_rng(0).standard_exponential(len(weights)) / weights
     return np.sort(np.argpartition(waits, size)[:size])
+
+
+def reweighted_sample(weights: Floats, size: int) -> tuple[Ints, Floats]:
+    """A weighted sample, and the weights by which it stands for all the rows."""
+    rows = weighted_sample(weights, size)
+    if len(rows) < len(weights):  # the draw has already favoured the heavy rows
+        weights = np.maximum(weights, weights.sum() / size)
+    return rows, weights[rows]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from .._types import Floats, Ints
 from ..columns.geometry import distinct_rows
+from .learned import LearnedModel, refit_learned
 from .settings import Splits
 from .training import Model, Trained
 from .workers import Shared, workers
@@ -93,9 +94,12 @@ def _refit(
 
     Unlike drawing rows, it never loses a rare level, and puts no copy beside a held-out row.
     """
-    model, splits = fitted
-    drawn = weights * (np.random.default_rng(seed).gamma(sizes) / sizes)[units]
-    return model.refit(X, y, drawn * (weights.sum() / drawn.sum()), splits).compact()
+    (model, splits), rng = fitted, np.random.default_rng(seed)
+    drawn = weights * (rng.gamma(sizes) / sizes)[units]
+    drawn *= weights.sum() / drawn.sum()
+    if isinstance(model, LearnedModel):
+        return refit_learned(model, X, y, drawn, splits, rng).compact()
+    return model.refit(X, y, drawn)
 
 
 def _central(values: Floats, level: float) -> Floats:

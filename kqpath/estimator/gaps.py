@@ -1,21 +1,42 @@
-"""Where the values end, but for wild ones. A heavy tail thins out; wild values lie past a gap."""
+"""Values that lie apart from the rest. A heavy tail thins out; wild values lie past a gap."""
 
 import numpy as np
 
 from .._types import Floats
 from ..columns.geometry import weighted_quantile
 
+LOG_GAP = 2.0
+"""On the scale of asinh, a step to another order of size: 7 times as far from the median."""
 
-def last_before_gap(values: Floats, weights: Floats, tail: float, gap: float) -> float:
-    """The value before the first empty stretch of `gap` times the range of all below it.
+# At most this share of a column at each end can be wild, past a gap three times as wide as the
+# rest. Real tails, such as those of the cpus data, have gaps as wide as the rest.
+_TAIL, _GAP = 0.1, 3.0
 
-    Only the top share `tail` is searched, both of the weight and of the distinct values, so that
+
+def is_apart(y: Floats) -> np.ndarray:
+    """Which responses, given about their median and in their spread, lie past a LOG_GAP.
+
+    They may be up to half of all, since a model goes on to ask whether the features explain them.
+    """
+    logs = np.arcsinh(y)
+    values = np.unique(np.append(logs, 0.0))
+    gaps = values[:-1][np.diff(values) > LOG_GAP]
+    return gaps.searchsorted(logs) != gaps.searchsorted(0.0)
+
+
+def usual_range(values: Floats, weights: Floats) -> tuple[float, float]:
+    """The range of a column without its few wild values, where nothing else can vouch for them."""
+    return -_last_before_gap(-values, weights), _last_before_gap(values, weights)
+
+
+def _last_before_gap(values: Floats, weights: Floats) -> float:
+    """Only the top share is searched, both of the weight and of the distinct values, so that
     neither a pile of zeros nor a common code such as 9999 misleads it.
     """
     distinct = np.unique(values)
-    skipped = int((1 - tail) * (len(distinct) - 1))
-    low = weighted_quantile(values, tail, weights)
-    start = max(weighted_quantile(values, 1 - tail, weights), distinct[skipped])
+    skipped = int((1 - _TAIL) * (len(distinct) - 1))
+    low = weighted_quantile(values, _TAIL, weights)
+    start = max(weighted_quantile(values, 1 - _TAIL, weights), distinct[skipped])
     upper = distinct[(distinct >= start) & (distinct > low)]
-    gaps = np.diff(upper) > gap * (upper[:-1] - low)
+    gaps = np.diff(upper) > _GAP * (upper[:-1] - low)
     return float(upper[gaps.argmax()] if gaps.any() else distinct[-1])

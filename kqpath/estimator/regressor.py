@@ -216,7 +216,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     def s_(self) -> Any:
         """The budget at which each quantile stands on its path."""
         levels = self._fitted_levels()
-        return self._per_quantile(np.asarray(self._trained.model.budgets)[levels])
+        return self._per_quantile(self._trained.model.budgets[levels])
 
     @property
     def bandwidth_(self) -> Any:
@@ -226,7 +226,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         if isinstance(model, SparseModel):
             return self._per_quantile(np.array(model.bandwidths)[self._fitted_levels()])
         scales = np.full(len(features.names), np.inf)
-        np.minimum.at(scales, features.owner, model.scales * features.column_scales)  # type: ignore[attr-defined]
+        np.minimum.at(scales, features.owner, model.scales * features.column_scales)
         return scales
 
     @property

@@ -1,7 +1,7 @@
 """One fit of the estimator: from the user's data, through the features, to either model."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,39 +11,13 @@ from .. import validation
 from .._types import Floats, Ints
 from .constraints import check_identified, checked_constraints
 from .features import Features, Table
-from .learned import fit_learned
+from .learned import LearnedModel, fit_learned
 from .settings import Settings, Splits
-from .sparse import fit_sparse
+from .sparse import SparseModel, fit_sparse
 from .workers import workers
 
-
-class Model(Protocol):
-    """What the regressor asks of a model. X is the matrix of `Features`; y is in its own units."""
-
-    @property
-    def quantiles(self) -> Floats:
-        """The fitted levels, distinct and rising, to which `paths` and `budgets` belong."""
-
-    @property
-    def paths(self) -> Any: ...
-
-    @property
-    def budgets(self) -> Floats: ...
-
-    @property
-    def selection_results(self) -> dict[str, Floats]: ...
-
-    def predict(self, X: Floats, quantiles: Floats) -> Floats: ...
-
-    def cdf(self, X: Floats, y: Floats) -> Floats: ...
-
-    def z_score(self, X: Floats, y: Floats) -> Floats: ...
-
-    def linear_coef_at(self, quantiles: Floats) -> Floats: ...
-
-    def refit(self, X: Floats, y: Floats, weights: Floats, splits: Splits) -> Self: ...
-
-    def compact(self) -> Self: ...
+Model = LearnedModel | SparseModel
+"""Each takes the matrix of `Features`, and y in its own units. Its levels are distinct and rise."""
 
 
 class Sample(NamedTuple):
@@ -97,20 +71,17 @@ def train(
     X, linear = features.encode(codes), features.columns_of(chosen)
     check_identified(features, chosen, X, weights)
     splits = settings.splits(codes, y, weights, groups)
-    shared: dict[str, Any] = {"linear": linear, "splits": splits}
-    shared["categorical"] = features.categorical
+    shared: dict[str, Any] = {"categorical": features.categorical, "linear": linear}
     model: Model
-    if settings.is_sparse or directions.any():
-        directions = directions[features.owner] * ~features.categorical
-        with workers(estimator.n_jobs, estimator.progress, "Quantile regression") as pool:
-            model = fit_sparse(
-                settings, X, y, weights, directions=directions, workers=pool, **shared
-            )
-    else:
-        # Numbered along the matrix, so that the user's order of columns cannot matter.
-        owner = np.append(0, np.cumsum(np.diff(features.owner) != 0))
-        shared |= {"owner": owner, "n_jobs": estimator.n_jobs, "progress": estimator.progress}
-        model = fit_learned(X, y, weights, np.unique(settings.quantiles), **shared)
+    with workers(estimator.n_jobs, estimator.progress, "Quantile regression") as pool:
+        shared |= {"splits": splits, "workers": pool}
+        if settings.is_sparse or directions.any():
+            directions = directions[features.owner] * ~features.categorical
+            model = fit_sparse(settings, X, y, weights, directions=directions, **shared)
+        else:
+            # Numbered along the matrix, so that the user's order of columns cannot matter.
+            owner = np.append(0, np.cumsum(np.diff(features.owner) != 0))
+            model = fit_learned(X, y, weights, np.unique(settings.quantiles), owner=owner, **shared)
     return Trained(features, model, linear, Sample(codes, y, weights, groups, splits), y_name)
 
 

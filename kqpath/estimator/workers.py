@@ -9,7 +9,7 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
-from ..progress import Progress
+from ..progress import SILENT, Progress
 from ..threads import CANCELLED, stop_if_cancelled
 
 
@@ -65,6 +65,11 @@ def workers(
 ) -> Iterator[Workers]:
     with Progress(progress, description, "fits", total) as bar:
         yield Workers(n_jobs, bar)
+
+
+def serial() -> Workers:
+    """For work that is itself one task of many."""
+    return Workers(1, SILENT)
 
 
 def _call(cancelled: threading.Event | None, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from .._types import Floats, Ints
 from ..columns.design import Design
-from ..columns.geometry import distinct_rows, weighted_quantile
+from ..columns.geometry import distinct_rows, effective_size, weighted_quantile
 from ..columns.terms import Dictionary, Term
 from ..solvers.start import check_loss
 
@@ -89,8 +89,7 @@ class Problem:
     @cached_property
     def n_samples(self) -> float:
         """The n of the criteria: the sum of the weights, or Kish's effective size if larger."""
-        shares = self.sample_weight / self.sample_weight.max()
-        return float(max(self.sample_weight.sum(), shares.sum() ** 2 / (shares**2).sum()))
+        return max(float(self.sample_weight.sum()), effective_size(self.sample_weight))
 
     @cached_property
     def constant_loss(self) -> float:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 
 from .._types import Floats
-from ..estimator.features import Factor, Features
+from ..estimator.features import Factor, Features, Numeric
 
 _MOST_LEVELS = 15
 _MOST_LEGEND_ENTRIES = 9
@@ -35,10 +35,7 @@ class FeatureAxis:
         """`tail` is a share of the rows to leave out at each end of a numeric axis."""
         encoder, name = features.encoders[index], features.names[index]
         values, counts = np.unique(codes[:, index], return_counts=True)
-        if isinstance(encoder, Factor) or encoder.kind == "boolean":
-            levels = (
-                (*encoder.levels, "other") if isinstance(encoder, Factor) else ("False", "True")
-            )
+        if levels := level_names(encoder):
             shown = values[np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])]
             labels = ["missing" if np.isnan(code) else levels[int(code)] for code in shown]
             if len(shown) < len(values):
@@ -46,6 +43,7 @@ class FeatureAxis:
             return cls(name, encoder.kind, shown, labels)
         if not len(values := values[~np.isnan(values)]):
             raise ValueError(f"column {name!r} has only missing values, so it cannot be drawn")
+        assert isinstance(encoder, Numeric)
         low, high = np.nanquantile(codes[:, index], [tail, 1 - tail], method="nearest")
         tame = values[(values >= max(encoder.low, low)) & (values <= min(encoder.high, high))]
         name += " (seconds)" * (encoder.kind == "duration")
@@ -79,6 +77,13 @@ class FeatureAxis:
         elif self.kind == "date":
             axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+
+
+def level_names(encoder: Factor | Numeric) -> tuple[str, ...]:
+    """One for each code of a factor or a boolean; none for any other feature."""
+    if isinstance(encoder, Factor):
+        return (*encoder.levels, "other")
+    return ("False", "True") if encoder.kind == "boolean" else ()
 
 
 def draw_quantiles(

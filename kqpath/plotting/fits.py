@@ -12,10 +12,17 @@ from .._types import Floats, Ints
 from ..columns.geometry import weighted_sample
 from ..columns.terms import Dictionary
 from ..paths.fit import Fit
-from .style import ACCENT, INK, MUTED, add_legend, prepare
-
-_MAX_POINTS = 4000
-_CURVE_POINTS, _SURFACE_POINTS = 1000, 120
+from .style import (
+    ACCENT,
+    CURVE_POINTS,
+    INK,
+    MOST_ROWS,
+    MUTED,
+    SURFACE_POINTS,
+    add_legend,
+    point_size,
+    prepare,
+)
 
 
 def plot_fit(
@@ -69,7 +76,7 @@ def _at_linear_means(fit: Fit) -> Fit:
 
 def _curve(ax: Axes, fit: Fit, rows: Ints, label: str | None, marks: bool, style: dict) -> None:
     x, y, centers = fit.problem.X[:, 0], fit.problem.y, _active_centers(fit)[:, 0]
-    grid = np.union1d(_span(fit, 0, _CURVE_POINTS), centers)  # a Laplacian peaks at its centres
+    grid = np.union1d(_span(fit, 0, CURVE_POINTS), centers)  # a Laplacian peaks at its centres
     _draw_rows(ax, x[rows], y[rows], label)
     line = _draw_line(ax, grid, fit.predict(grid), f"quantile {fit.quantile:g}", style)
     if marks:
@@ -90,12 +97,12 @@ def _curve(ax: Axes, fit: Fit, rows: Ints, label: str | None, marks: bool, style
 
 def _surface(ax: Axes, fit: Fit, rows: Ints, label: str | None, marks: bool, style: dict) -> None:
     X, y = fit.problem.X, fit.problem.y
-    mesh = np.meshgrid(_span(fit, 0, _SURFACE_POINTS), _span(fit, 1, _SURFACE_POINTS))
+    mesh = np.meshgrid(_span(fit, 0, SURFACE_POINTS), _span(fit, 1, SURFACE_POINTS))
     heights = fit.predict(np.column_stack([axis.ravel() for axis in mesh]))
     style.setdefault("levels", 14)
     surface = ax.contourf(*mesh, heights.reshape(mesh[0].shape), **style)
     ax.figure.colorbar(surface, ax=ax, label=f"quantile {fit.quantile:g} of y")
-    points = ax.scatter(X[rows, 0], X[rows, 1], _point_size(rows), y[rows], label=label)
+    points = ax.scatter(X[rows, 0], X[rows, 1], point_size(rows), y[rows], label=label)
     edge = 0.4 if len(rows) <= 500 else 0.0  # thousands of white rings would hide the surface
     points.set(cmap=surface.cmap, norm=surface.norm, edgecolor="white", linewidth=edge)
     if marks:
@@ -127,19 +134,15 @@ def _draw_line(ax: Axes, x: Floats, y: Floats, label: str, style: dict) -> Line2
 
 
 def _draw_rows(ax: Axes, x: Floats, y: Floats, label: str | None) -> None:
-    ax.scatter(x, y, s=_point_size(x), color=MUTED, linewidths=0, label=label)
+    ax.scatter(x, y, s=point_size(x), color=MUTED, linewidths=0, label=label)
 
 
 def _draw_interpolated(ax: Axes, x: Floats, y: Floats, color: str = INK) -> None:
     ax.scatter(x, y, s=48, facecolors="none", edgecolors=color, label="interpolated", zorder=3)
 
 
-def _point_size(points: np.ndarray) -> float:
-    return float(np.clip(300 / np.sqrt(len(points) + 1), 4, 24))
-
-
 def _thinned(fit: Fit, rows: Ints) -> Ints:
-    return rows[weighted_sample(fit.problem.sample_weight[rows], _MAX_POINTS)]
+    return rows[weighted_sample(fit.problem.sample_weight[rows], MOST_ROWS)]
 
 
 def _span(fit: Fit, feature: int, count: int) -> Floats:

@@ -12,17 +12,22 @@ from ..estimator import KernelQuantileRegressor
 from ..estimator.bootstrap import Replicates
 from ..estimator.constraints import feature_indices
 from ..estimator.effects import background, importances
-from ..estimator.features import Factor
-from ..estimator.gaps import last_before_gap
+from ..estimator.gaps import usual_range
 from ..estimator.training import Sample
-from .axes import FeatureAxis, draw_quantiles, spread
-from .style import ACCENT, INK, MUTED, add_legend, prepare
+from .axes import FeatureAxis, draw_quantiles, level_names, spread
+from .style import (
+    ACCENT,
+    CURVE_POINTS,
+    INK,
+    MOST_ROWS,
+    MUTED,
+    SURFACE_POINTS,
+    add_legend,
+    point_size,
+    prepare,
+)
 
 FeatureChoice = int | str | Sequence[int | str] | None
-
-_MOST_POINTS = 5000
-_FAR = 0.1, 5.0  # at most this share of the rows, past a gap of this many times the rest's range
-_CURVE_POINTS, _SURFACE_POINTS = 600, 120
 
 
 def plot_model(
@@ -44,13 +49,13 @@ def plot_model(
         raise ValueError(f"plot draws one or two features, not {len(chosen)}; call plot_effects")
     if replicates is not None and len(chosen) > 1:
         raise ValueError("confidence bands need a fan chart; choose one feature with features=...")
-    ax, shown = prepare(ax), spread(len(sample.y), _MOST_POINTS)
+    ax, shown = prepare(ax), spread(len(sample.y), MOST_ROWS)
     axes = [FeatureAxis.of(model._trained.features, index, sample.codes) for index in chosen]
     points = [
         axis.position(sample.codes[shown, index]) + _jitter(axis, len(shown), seed=index)
         for axis, index in zip(axes, chosen, strict=True)
     ]
-    y, size = sample.y[shown], float(np.clip(300 / np.sqrt(len(shown)), 4, 22))
+    y, size = sample.y[shown], point_size(shown)
     typical = _typical_row(model, sample.codes)
     if len(chosen) == 1:
         _draw_fan_chart(ax, model, typical, chosen[0], axes[0], replicates, level)
@@ -87,10 +92,10 @@ def _typical_row(model: KernelQuantileRegressor, codes: Floats) -> Floats:
     row = np.full(codes.shape[1], np.nan)
     for index, encoder in enumerate(model._trained.features.encoders):
         if len(present := codes[~np.isnan(codes[:, index]), index]):
-            has_levels = isinstance(encoder, Factor) or encoder.kind == "boolean"
-            row[index] = (
-                np.bincount(present.astype(int)).argmax() if has_levels else np.median(present)
-            )
+            if level_names(encoder):
+                row[index] = np.bincount(present.astype(int)).argmax()
+            else:
+                row[index] = np.median(present)
     return row
 
 
@@ -98,7 +103,7 @@ def _without_wild_values(ax: Axes, y: Floats) -> Floats:
     """A few far rows would flatten the curves, so a note counts them instead."""
     if np.isnan(y).all():
         return y
-    low, high = (side * last_before_gap(side * y, np.ones(len(y)), *_FAR) for side in (-1, 1))
+    low, high = usual_range(y, np.ones(len(y)))
     wild = (y < min(low, ax.dataLim.y0)) | (y > max(high, ax.dataLim.y1))
     if wild.any():
         ax.set_title(f"{wild.sum():,} far rows not shown", loc="left", fontsize="small")
@@ -118,7 +123,7 @@ def _draw_fan_chart(
     replicates: Replicates | None,
     level: float,
 ) -> None:
-    grid = axis.grid(_CURVE_POINTS)
+    grid = axis.grid(CURVE_POINTS)
     table = np.tile(typical, (len(grid), 1))
     table[:, feature] = grid
     draw_quantiles(
@@ -145,7 +150,7 @@ def _draw_surface(
     quantile: float | None,
 ) -> Normalize:
     level = model.at_quantile(central_quantile(model) if quantile is None else quantile).quantiles_
-    grids = [axis.grid(_SURFACE_POINTS) for axis in axes]
+    grids = [axis.grid(SURFACE_POINTS) for axis in axes]
     mesh = np.meshgrid(*grids)
     table = np.tile(typical, (mesh[0].size, 1))
     table[:, pair] = np.reshape(mesh, (2, -1)).T

@@ -10,9 +10,7 @@ from .._types import Ints
 from ..paths.problem import Problem
 from ..paths.process import QuantilePath
 from .coefficients import by_importance, draw_coefficients, draw_intercept
-from .style import MUTED, add_legend, prepare
-
-_SAMPLES = 1000  # more than one for each pixel
+from .style import CURVE_POINTS, MUTED, add_legend, prepare
 
 
 def plot_process(
@@ -34,7 +32,7 @@ def plot_process(
     problem, levels = process.problem, process.quantile
     linear = _linear_columns(problem, features)
     ax = prepare(ax)
-    shown = np.unique(levels.searchsorted(np.linspace(levels[0], 1, _SAMPLES)))
+    shown = np.unique(levels.searchsorted(np.linspace(levels[0], 1, CURVE_POINTS)))
     coef = process.all_coef_at(shown)
     # The fit is constant from each breakpoint to the next.
     x, steps = np.repeat(levels[shown], 2)[1:], np.repeat(np.arange(len(shown)), 2)[:-1]

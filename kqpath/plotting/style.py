@@ -1,11 +1,16 @@
 """What the pictures share."""
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
 
 INK = "#1a1a1a"
 MUTED = "#9aa3ad"
 ACCENT = "#d1342f"
+
+MOST_ROWS = 4000  # more would only hide one another
+CURVE_POINTS = 1000  # more than one for each pixel
+SURFACE_POINTS = 120  # along each side
 
 
 def prepare(ax: Axes | None) -> Axes:
@@ -14,6 +19,10 @@ def prepare(ax: Axes | None) -> Axes:
         _, ax = plt.subplots(figsize=(7, 4.4), layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def point_size(points: np.ndarray) -> float:
+    return float(np.clip(300 / np.sqrt(len(points) + 1), 4, 24))
 
 
 def add_legend(ax: Axes, columns: int = 1) -> None:

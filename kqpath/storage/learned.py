@@ -59,11 +59,11 @@ _SCHEMA: dict[type, tuple[tuple[str, ...], dict[str, type]]] = {
 _TABLES = ("Z", "places")
 
 
-def encode_learned(model: LearnedModel) -> Record:
+def encode(model: LearnedModel) -> Record:
     return _encode(LearnedModel, model)
 
 
-def decode_learned(record: Record) -> LearnedModel:
+def decode(record: Record) -> LearnedModel:
     return _decode(LearnedModel, record)
 
 

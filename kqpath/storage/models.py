@@ -8,9 +8,8 @@ from .._types import KernelFunction
 from ..estimator.regressor import KernelQuantileRegressor
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Sample, Trained
-from . import features, sparse
+from . import features, learned, sparse
 from .archive import Record, pick
-from .learned import decode_learned, encode_learned
 
 _PARAMETERS = (
     "quantile", "penalty", "kernel", "bandwidth", "terms", "selection", "s", "centers", "linear",
@@ -66,8 +65,7 @@ def from_version_1(content: Record) -> Record:
 
 def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
     trained = estimator._trained
-    model: Any = trained.model
-    is_sparse = isinstance(model, SparseModel)
+    model = trained.model
     return {
         "quantiles": estimator.quantiles_.tolist(),
         "is_single": estimator._is_single,
@@ -75,8 +73,8 @@ def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
         "y_name": trained.y_name,
         "features": features.encode(trained.features),
         "linear": trained.linear.tolist(),
-        "sparse": sparse.encode(model) if is_sparse else None,
-        "learned": None if is_sparse else encode_learned(model),
+        "sparse": sparse.encode(model) if isinstance(model, SparseModel) else None,
+        "learned": None if isinstance(model, SparseModel) else learned.encode(model),
         "sample": trained.sample and pick(trained.sample, _SAMPLE),
     }
 
@@ -86,7 +84,7 @@ def _restore_fit(
 ) -> None:
     columns = features.decode(fit["features"])
     model = (
-        sparse.decode(fit["sparse"], kernel) if fit["sparse"] else decode_learned(fit["learned"])
+        sparse.decode(fit["sparse"], kernel) if fit["sparse"] else learned.decode(fit["learned"])
     )
     sample = fit["sample"] and Sample(**pick(fit["sample"], _SAMPLE))
     linear = np.array(fit["linear"], dtype=np.int64)

@@ -6,14 +6,8 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats
-from ...columns.geometry import weighted_quantile
-from ..gaps import last_before_gap
-
-# At most this share of the cells at each end can be wild, and they lie past a gap three times as
-# wide as the rest. Real tails, such as those of the cpus data, have gaps as wide as the rest.
-_TAIL, _GAP = 0.1, 3.0
-# Values within this many units in the last place are one value, reached by different sums.
-_ROUNDING = 16
+from ...columns.geometry import is_constant, weighted_quantile
+from ..gaps import usual_range
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +43,7 @@ class Numeric:
             return cls(kind, scale=np.inf)
         values, shares = values[present], weights[present] / weights[present].sum()
         median, marks = weighted_quantile(values, 0.5, shares), not present.all()
-        if _is_constant(values):
+        if is_constant(values):
             return cls(kind, median, np.inf, median, marks_missing=marks)
         low, high = _fences(values, shares) if tame else (-np.inf, np.inf)
         tamed = tamed_values(values, low, high)
@@ -81,16 +75,7 @@ def tamed_values(values: Floats, low: Floats | float, high: Floats | float) -> F
 
 def _fences(values: Floats, shares: Floats) -> tuple[float, float]:
     """The range of the values that are not wild."""
-    low, high = (side * last_before_gap(side * values, shares, _TAIL, _GAP) for side in (-1, 1))
-    if _is_constant(np.array([low, high])):
+    low, high = usual_range(values, shares)
+    if is_constant(np.array([low, high])):
         return float(values.min()), float(values.max())
     return low, high
-
-
-def _is_constant(values: Floats) -> bool:
-    """Fractions that all fit in float32 have that type's rounding."""
-    size = np.abs(values).max()
-    with np.errstate(over="ignore"):
-        is_single = (values == values.astype(np.float32)).all() and (values % 1).any()
-    unit = np.spacing(np.float32(size) if is_single else size)
-    return bool(np.ptp(values) <= _ROUNDING * float(unit))

@@ -114,7 +114,7 @@ def completed_draft(frame: Frame, covariance: Covariance, centers: Floats, rows:
 
 
 def _applies(frame: Frame, rows: Rows) -> bool:
-    tame = (rows.y >= frame.tame_range[0]) & (rows.y <= frame.tame_range[1])
+    tame = frame.is_tame(rows.y)
     return not len(frame.linear) and is_censored(rows.y[tame], rows.weights[tame])
 
 

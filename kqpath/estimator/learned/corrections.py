@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from ..._types import Floats, Ints
 from ...columns.design import Design
-from ...columns.geometry import weighted_quantile, weighted_sample
+from ...columns.geometry import reweighted_sample, weighted_quantile
 from ...columns.terms import Dictionary, Term
 from ...paths import follow
 from ...paths.path import Path
@@ -26,6 +26,7 @@ from .smooth import place_centers
 _ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # lam is this many standard errors of the mean of the check loss's slopes.
 _CAUTION = 0.3
+# These bound a path's time, whatever the size of the table.
 _MOST_ROWS, _MOST_DF = 8000, 40
 # The furthest that a path moves all its rows, in units of their loss. Rows that are as good as
 # equal say nothing of a quantile, and float64 could not follow the way to them.
@@ -74,11 +75,9 @@ class HeldOut:
         stakes: Floats,
         folds: Ints | None,
     ) -> Self:
-        residuals, weights = Residuals.of(z, weights), weights * stakes
-        rows = weighted_sample(weights, _MOST_ROWS)
-        if len(rows) < len(z):  # the draw has already favoured the heavy rows
-            weights = np.maximum(weights, weights.sum() / _MOST_ROWS)
-        z, weights = z[rows], weights[rows] / weights[rows].mean()
+        residuals = Residuals.of(z, weights)
+        rows, weights = reweighted_sample(weights * stakes, _MOST_ROWS)
+        z, weights = z[rows], weights / weights.mean()
         size = independent_size(z, weights, None if folds is None else folds[rows])
         return cls(places[rows].astype(np.float32), n_free, z, weights, residuals, size)
 

@@ -3,13 +3,12 @@
 Constants in this package were set on simulations and on the tuning sets of docs/accuracy.md.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..._types import Floats, Ints
 from ...threads import one_blas_thread
-from ..workers import Workers, workers
+from ..settings import Splits
+from ..workers import Workers, serial
 from .censoring import completed_draft, with_censored_bend
 from .corrections import Corrections, HeldOut, anchor_levels, describe_places
 from .frame import Frame, Latent
@@ -18,12 +17,13 @@ from .location import Draft
 from .model import LearnedModel
 from .residuals import Residuals, Standardiser
 from .response import ResponseMap
-from .rows import Rows, Splits, rounded_weights
+from .rows import Rows, rounded_weights
 from .scale import Scale, error_roots
 from .smooth import are_all_centers, place_centers
 from .trials import Trial
 from .tuning import learn_detail, learn_scale
 
+# Of the broad smooth, whose time goes with their square. Experts take up what they cannot follow.
 _CENTERS = 160
 
 
@@ -32,14 +32,13 @@ def fit_learned(
     X: Floats,
     y: Floats,
     weights: Floats,
-    quantiles: Sequence[float] | Floats,
+    quantiles: Floats,
     *,
     owner: Ints,
     categorical: np.ndarray,
-    linear: Sequence[int] | Ints = (),
-    splits: Splits | None = None,
-    n_jobs: int | None = None,
-    progress: bool = False,
+    linear: Ints,
+    splits: Splits,
+    workers: Workers,
 ) -> LearnedModel:
     """Learn the model from standardised features.
 
@@ -49,30 +48,36 @@ def fit_learned(
     linear : the columns that enter only linearly, and unpenalised
     splits : training and test rows. Without them, each row is held out alone.
     """
-    with workers(n_jobs, progress, "Quantile regression") as pool:
-        rows = Rows.of(X, y, weights, splits)
-        frame, broad, groups = Frame.learn(rows, owner, categorical, np.array(linear, np.int64))
-        frame = with_censored_bend(frame, broad, rows)
-        data = frame.latent(rows)
-        centers = place_centers(data.Z * broad.rates, data.weights, _CENTERS)
-        draft = completed_draft(frame, broad, centers, rows)
-        trial = Trial.run(draft, None, rows.splits, pool)
-        if (detail := _detail(draft, frame.response, groups)) is not None:
-            rival = Trial.run(draft, detail, rows.splits, pool)
-            trial = min(trial, rival, key=lambda each: each.loss(draft.data))
-        F, free, errors, weights = _scale_rows(trial, data, rows.y, frame.response)
-        covariance = learn_scale(F, free, error_roots(errors, weights)[0], weights, broad, groups)
-        return _finish(np.array(quantiles), frame, rows, data, trial, covariance, pool)
+    rows = Rows.of(X, y, weights, splits)
+    frame, broad, groups = Frame.learn(rows, owner, categorical, linear)
+    frame = with_censored_bend(frame, broad, rows)
+    data = frame.latent(rows)
+    centers = place_centers(data.Z * broad.rates, data.weights, _CENTERS)
+    draft = completed_draft(frame, broad, centers, rows)
+    trial = Trial.run(draft, None, rows.splits, workers)
+    if (detail := _detail(draft, frame.response, groups)) is not None:
+        rival = Trial.run(draft, detail, rows.splits, workers)
+        trial = min(trial, rival, key=lambda each: each.loss(draft.data))
+    F, free, errors, weights = _scale_rows(trial, data, rows.y, frame.response)
+    covariance = learn_scale(F, free, error_roots(errors, weights)[0], weights, broad, groups)
+    return _finish(quantiles, frame, rows, data, trial, covariance, workers)
 
 
 @one_blas_thread()
-def refit(model: LearnedModel, rows: Rows) -> LearnedModel:
-    with workers(1, False, "") as pool:
-        broad = model.location.broad
-        draft = completed_draft(model.frame, broad.covariance, broad.centers, rows)
-        trial = Trial.run(draft, model.location.detail, rows.splits, pool)
-        covariance = model.scale.smooth.covariance
-        return _finish(model.quantiles, model.frame, rows, draft.data, trial, covariance, pool)
+def refit_learned(
+    model: LearnedModel,
+    X: Floats,
+    y: Floats,
+    weights: Floats,
+    splits: Splits,
+    rng: np.random.Generator,
+) -> LearnedModel:
+    """A bootstrap's refit on other weights, with the same maps and covariances."""
+    rows, broad = Rows.of(X, y, weights, splits), model.location.broad
+    draft = completed_draft(model.frame, broad.covariance, broad.centers, rows)
+    trial = Trial.run(draft, model.location.detail, rows.splits, serial())
+    covariance = model.scale.smooth.covariance
+    return _finish(model.quantiles, model.frame, rows, draft.data, trial, covariance, serial())
 
 
 def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | None:
@@ -110,7 +115,8 @@ def _finish(
     standardiser = Standardiser(fence, float(weights @ deviation / weights.sum()))
     z = trial.residuals(rows.y, response, lambda values: standardiser.divide(values, deviation))
 
-    tame = weights / rows.weights[at] >= (weights / rows.weights[at]).max() / 2
+    tame = frame.is_tame(rows.y[at])
+    tame |= not tame.any()  # a splitter may test only wild rows
     held_out = HeldOut.of(
         describe_places(Z, level, free, deviation)[tame],
         free.shape[1],

@@ -7,15 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._types import Floats, Ints
-from ...columns.geometry import median_and_deviation
+from ...columns.geometry import median_and_spread
 from .kernel import Covariance
 from .response import ResponseMap, has_atoms
 from .rows import Rows, moments, rounded
 from .screening import first_rates, tame_range, weights_within
 from .tuning import learn_broad, refocus
 from .warps import FeatureMap
-
-_SD_PER_DEVIATION = 1.48  # of a normal response
 
 
 class Latent(NamedTuple):
@@ -58,8 +56,8 @@ class Frame:
         groups = np.unique(2 * _columns(owner, curved) + categorical, return_inverse=True)[1]
         linear_mean, linear_spread = moments(rows.X[:, linear], rows.weights)
         free = (rows.X[:, linear] - linear_mean) / linear_spread
-        center, deviation = median_and_deviation(rows.y, rows.weights)
-        y = rounded((rows.y - center) / (_SD_PER_DEVIATION * deviation))
+        center, spread = median_and_spread(rows.y, rows.weights)
+        y = rounded((rows.y - center) / spread)
 
         Z = FeatureMap.of(X, rows.weights, np.zeros(X.shape[1]), categorical)(X)
         rates = first_rates(Z, y, rows.weights, groups)
@@ -77,6 +75,9 @@ class Frame:
         response = _response(rows, limits, y_bend, has_slopes=len(linear) > 0)
         frame = cls(curved, linear, features, linear_mean, linear_spread, response, limits)
         return frame, broad, groups
+
+    def is_tame(self, y: Floats) -> np.ndarray:
+        return y == y.clip(*self.tame_range)
 
     def with_bend(self, rows: Rows, curvature: float) -> Self:
         return replace(self, response=_response(rows, self.tame_range, curvature, has_slopes=False))

@@ -15,7 +15,6 @@ from .frame import Frame
 from .kernel import chunks
 from .location import Location
 from .residuals import Residuals, Standardiser
-from .rows import Rows, Splits
 from .scale import Scale
 
 # Anchors that cross are sorted, and then kept apart by this share of their usual distance.
@@ -72,14 +71,6 @@ class LearnedModel:
         """The probability of y or less."""
         floor, cap = self.frame.response.bounds
         return np.where(y >= cap, 1.0, np.where(y < floor, 0.0, ndtr(self.z_score(X, y))))
-
-    def refit(
-        self, X: Floats, y: Floats, weights: Floats, splits: Splits | None = None
-    ) -> "LearnedModel":
-        """The model on other rows or weights, with the same maps and covariances."""
-        from .fitting import refit
-
-        return refit(self, Rows.of(X, y, weights, splits))
 
     def compact(self) -> Self:
         """The model without its paths."""

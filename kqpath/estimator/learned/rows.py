@@ -6,8 +6,7 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from ...columns.geometry import distinct_rows
-
-Splits = list[tuple[Ints, Ints]]
+from ..settings import Splits
 
 # Bounds the rows that counts can add, since a weight may be in the millions.
 _MOST_COPIES = 10_000
@@ -22,10 +21,10 @@ class Rows(NamedTuple):
     X: Floats
     y: Floats
     weights: Floats
-    splits: Splits | None
+    splits: Splits
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, weights: Floats, splits: Splits | None) -> Self:
+    def of(cls, X: Floats, y: Floats, weights: Floats, splits: Splits) -> Self:
         X = rounded(X)
         first, totals, group = distinct_rows(np.column_stack([y, X]), weights)
         copies = _copies(X[first], y[first], totals)
@@ -44,11 +43,6 @@ def rounded_weights(weights: Floats) -> Floats:
     """With mean 1, in single precision, and none so small that its inverse overflows."""
     weights = weights / weights.max()
     return np.maximum(weights / weights.mean(), 1e-12).astype(np.float32).astype(np.float64)
-
-
-def effective_size(weights: Floats) -> float:
-    """Kish's: the number of equal weights that would be as informative."""
-    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

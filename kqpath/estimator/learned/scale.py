@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...columns.geometry import effective_size
 from .kernel import Covariance
 from .residuals import independent_size
-from .rows import effective_size, moments
+from .rows import moments
 from .smooth import Smooth, place_centers
 
 _CENTERS, _MOST_FOLDS = 100, 10

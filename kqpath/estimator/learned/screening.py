@@ -5,6 +5,7 @@ from scipy.stats import rankdata
 
 from ..._types import Floats, Ints
 from ...columns.geometry import weighted_quantile, weighted_sample
+from ..gaps import LOG_GAP, is_apart
 from .kernel import Covariance
 from .smooth import ROUGH_CENTERS, Smooth, place_centers
 
@@ -16,9 +17,9 @@ _FIRST_REACH = 1.8
 
 # A rough fit, for a response of variance near 1: signal, linear part, noise and smoothness.
 _ROUGH_SHAPE = 1.0, 0.2, 0.5, 1.0
-# On a logarithmic scale, a wild value misses the rough fit by _LEAST_MISS. Unless it also lies
+# On a logarithmic scale, a wild value misses the rough fit by LOG_GAP. Unless it also lies
 # apart from the rest, it must miss by so many upper quartiles of the misses: 7 normal deviations.
-_USUAL_MISSES, _LEAST_MISS = 6.0, 2.0
+_USUAL_MISSES = 6.0
 # Far rows are real if the rough fit goes this share of the way to foretelling so many of them.
 _FORETOLD, _FEWEST_WITNESSES = 0.3, 4
 _WILD_WEIGHT = 1e-9
@@ -61,10 +62,10 @@ def tame_range(A: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
         smooth = Smooth.fit(covariance, centers, A, none, target, trust)
         return smooth.held_out(A, none, target, trust)[1].mean
 
-    apart = _beyond_a_gap(logs)
+    apart = is_apart(y)
     misses = np.abs(logs - rough(logs, np.where(apart, _WILD_WEIGHT, 1.0) * weights))
-    usual = max(_USUAL_MISSES * weighted_quantile(misses, 0.75, weights), _LEAST_MISS)
-    explained = misses <= np.where(apart, _LEAST_MISS, usual)
+    usual = max(_USUAL_MISSES * weighted_quantile(misses, 0.75, weights), LOG_GAP)
+    explained = misses <= np.where(apart, LOG_GAP, usual)
     # Values of another order of size are real if the features tell which rows have them.
     for side in (~explained & (y > 0), ~explained & (y < 0)):
         if side.sum() >= _FEWEST_WITNESSES:
@@ -72,13 +73,6 @@ def tame_range(A: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
             foretold = side & (rough(side.astype(float), weights) > share + _FORETOLD * (1 - share))
             explained |= foretold & (foretold.sum() >= _FEWEST_WITNESSES)
     return y[explained].min(initial=0.0), y[explained].max(initial=0.0)
-
-
-def _beyond_a_gap(logs: Floats) -> np.ndarray:
-    """Which values an empty stretch of _LEAST_MISS parts from 0. A real tail has none so wide."""
-    values = np.unique(np.append(logs, 0.0))
-    gaps = values[:-1][np.diff(values) > _LEAST_MISS]
-    return gaps.searchsorted(logs) != gaps.searchsorted(0.0)
 
 
 def weights_within(limits: Floats, y: Floats, weights: Floats) -> Floats:

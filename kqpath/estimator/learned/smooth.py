@@ -66,9 +66,7 @@ class Smooth:
         weights: Floats,
     ) -> Self:
         # In these coordinates the prior is standard normal, and the system well conditioned.
-        sizes = [len(centers), A.shape[1], 1, free.shape[1]]
-        whiten = np.diag(np.sqrt(np.repeat([0, covariance.linear, 1, FREE_VARIANCE], sizes)))
-        whiten[: len(centers), : len(centers)] = _whitener(covariance, centers)
+        whiten = _prior_root(covariance, centers, free.shape[1])
         precision, moment = np.eye(len(whiten)), np.zeros(len(whiten))
         for part in chunks(len(u), len(whiten)):
             roots = np.sqrt(weights[part] / covariance.noise)
@@ -113,24 +111,28 @@ class Smooth:
 
     def _moments(self, A: Floats, free: Floats) -> Floats:
         """The mean, its variance, and the variance of the process that the centres cannot reach."""
-        out = np.empty((3, len(A)))
+        out, count = np.empty((3, len(A))), len(self.centers)
         for part in chunks(len(A), len(self.coef)):
             columns = self.columns(A[part], free[part])
             out[0, part] = columns @ self.coef
             out[1, part] = squared_lengths(columns, self.root)
-            out[2, part] = squared_lengths(columns[:, : len(self.centers)], self._whiten)
+            out[2, part] = squared_lengths(columns[:, :count], self._whiten[:count, :count])
         out[2] = np.maximum(self.covariance.signal - out[2], 0)
         return out
 
     @cached_property
     @one_blas_thread()
     def _whiten(self) -> Floats:
-        return _whitener(self.covariance, self.centers)
+        return _prior_root(self.covariance, self.centers, len(self.slopes))
 
 
-def _whitener(covariance: Covariance, centers: Floats) -> Floats:
-    between = covariance.correlation(centers, centers) + _JITTER * np.eye(len(centers))
-    return np.sqrt(covariance.signal) * inverse_factor(between)
+def _prior_root(covariance: Covariance, centers: Floats, n_free: int) -> Floats:
+    """The upper triangular R with R R' equal to the coefficients' prior covariance."""
+    count, sizes = len(centers), [*centers.shape, 1, n_free]
+    root = np.diag(np.sqrt(np.repeat([0, covariance.linear, 1, FREE_VARIANCE], sizes)))
+    between = covariance.correlation(centers, centers) + _JITTER * np.eye(count)
+    root[:count, :count] = np.sqrt(covariance.signal) * inverse_factor(between)
+    return root
 
 
 def _columns(covariance: Covariance, centers: Floats, A: Floats, free: Floats) -> Floats:

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from ...threads import one_blas_thread
-from ..workers import Workers, workers
+from ..settings import Splits
+from ..workers import Workers, serial
 from .frame import Latent
 from .kernel import Covariance
 from .location import Draft, Location
 from .residuals import spread_within
 from .response import ResponseMap
-from .rows import Splits
 
 
 class Trial(NamedTuple):
@@ -27,9 +27,7 @@ class Trial(NamedTuple):
     variance: Floats
 
     @classmethod
-    def run(
-        cls, draft: Draft, detail: Covariance | None, splits: Splits | None, pool: Workers
-    ) -> Self:
+    def run(cls, draft: Draft, detail: Covariance | None, splits: Splits, pool: Workers) -> Self:
         location, (mean, variance) = Location.fit(draft, detail, pool)
         rows, folds = np.arange(len(mean)), None
         if splits is not None:
@@ -62,7 +60,6 @@ def _test(
     *arrays: Floats,
 ) -> Floats:
     data = Latent(*arrays)
-    with workers(1, False, "") as pool:
-        location = Location.fit(Draft.fit(broad, centers, data.take(train)), detail, pool)[0]
+    location = Location.fit(Draft.fit(broad, centers, data.take(train)), detail, serial())[0]
     level, variance = location.predict(data.Z[test])
     return np.array([level + data.free[test] @ location.broad.slopes, variance])

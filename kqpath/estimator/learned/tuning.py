@@ -13,7 +13,7 @@ from .likelihood import Evidence
 from .partition import cells
 from .prior import Parameters, Prior
 from .rows import moments
-from .smooth import Smooth, place_centers
+from .smooth import ROUGH_CENTERS, Smooth, place_centers
 from .warps import NO_FOCUS, FeatureMap, bend, magnify, shares_of_range
 
 
@@ -39,8 +39,6 @@ _RATE_SPREAD, _DETAIL_RATE_SPREAD = 0.5, 1.0
 _DETAIL_WIDTH = 8.0
 # The log likelihood that a focus must gain, or the detail before its experts are worth trying.
 _LEAST_GAIN = 3.0
-# A focus is found from the curve at so many places.
-_FOCUS_GRID = 60
 
 
 class Shape(NamedTuple):
@@ -97,11 +95,11 @@ def refocus(
 
     With one bandwidth throughout, a sharp peak makes the flat parts beside it wiggle.
     """
-    covariance, places = shape.covariance, np.linspace(0, 1, _FOCUS_GRID)
+    covariance, places = shape.covariance, np.linspace(0, 1, ROUGH_CENTERS)
     A = shape.features(x) * covariance.rates
     u = bend(shares_of_range(y)[0], shape.y_bend)
     mean, spread = moments(u, weights)
-    centers = place_centers(A, weights, _FOCUS_GRID)
+    centers = place_centers(A, weights, ROUGH_CENTERS)
     smooth = Smooth.fit(covariance, centers, A, free, (u - mean) / spread, weights)
     curve = smooth.mean(shape.features(x.min() + np.ptp(x) * places[:, None]) * covariance.rates)
     place, width = moments((places[1:] + places[:-1]) / 2, np.diff(curve) ** 2 + 1e-12)

@@ -8,13 +8,12 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from ..._types import Floats, Ints
-from ...columns.geometry import distinct_rows, median_and_deviation
+from ...columns.geometry import distinct_rows, median_and_spread
 from ...columns.terms import Dictionary
 from ...paths.problem import Problem
 
 # Few enough that the ranks are a smooth function of the feature, even for small samples.
 _RANK_KNOTS = 11
-_SD_PER_MEDIAN_DEVIATION = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +45,7 @@ class Inputs:
         low, high = X.min(axis=0), X.max(axis=0)
         low[unbounded], high[unbounded] = -np.inf, np.inf
         knots = tuple(_rank_knots(column, weights) for column in X.T) if ranks else ()
-        median, deviation = median_and_deviation(y, weights)
-        return cls(low, high, knots, median, _SD_PER_MEDIAN_DEVIATION * deviation)
+        return cls(low, high, knots, *median_and_spread(y, weights))
 
     def transform(self, X: Floats) -> Floats:
         X = np.clip(X, self.low, self.high)

@@ -11,7 +11,7 @@ from ...columns.design import Design
 from ...columns.terms import Dictionary, Term
 from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
-from ..settings import Splits, positions_among
+from ..settings import positions_among
 from .inputs import Inputs
 from .strays import at_quantile
 from .terms import Bandwidth, Columns
@@ -111,7 +111,7 @@ class SparseModel:
     def z_score(self, X: Floats, y: Floats) -> Floats:
         return self.cdf(X, y)
 
-    def refit(self, X: Floats, y: Floats, weights: Floats, splits: Splits = None) -> Self:
+    def refit(self, X: Floats, y: Floats, weights: Floats) -> Self:
         """The same rows with other weights, at the same budgets, so with nothing held out."""
         if not self.shares:
             raise ValueError("this model was saved by kqpath 0.1; fit it again to refit it")

@@ -8,15 +8,12 @@ from scipy.spatial import KDTree
 
 from ..._types import Floats
 from ...paths.problem import Problem
-from ..gaps import last_before_gap
+from ..gaps import is_apart, usual_range
 
-# Strays are at most this share at each end, past a gap of this many times the range of the rest.
-# Even a Cauchy tail has such a gap only before its last value or two.
-_TAIL, _GAP = 0.25, 5.0
-_NEIGHBOURS = 10
 # Far rows that lie together by less than this chance belong to their x.
 _CHANCE = 1e-3
-_MOST_EXAMINED = 200
+# So many neighbours of so many far rows are examined, which bounds the time.
+_NEIGHBOURS, _MOST_EXAMINED = 10, 200
 
 
 def at_quantile(data: Problem, quantile: float) -> Problem:
@@ -38,7 +35,7 @@ def at_quantile(data: Problem, quantile: float) -> Problem:
 
 def _strays(data: Problem, side: int) -> np.ndarray:
     """The far rows on one side, unless they depend on x."""
-    far = side * data.y > last_before_gap(side * data.y, data.sample_weight, _TAIL, _GAP)
+    far = is_apart(data.y) & (side * data.y > 0)
     if far.any():
         far &= ~_is_far_in_x(data)
     return far & bool(far.any() and not _lie_together(data.X, far))
@@ -47,8 +44,8 @@ def _strays(data: Problem, side: int) -> np.ndarray:
 def _is_far_in_x(data: Problem) -> np.ndarray:
     """Such a row's far y may well be right."""
     far = np.zeros(len(data.y), dtype=bool)
-    for column in (*data.X.T, *-data.X.T):
-        far |= column > last_before_gap(column, data.sample_weight, _TAIL, _GAP)
+    for column in data.X.T:
+        far |= column != column.clip(*usual_range(column, data.sample_weight))
     return far
 
 
