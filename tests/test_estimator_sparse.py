@@ -300,6 +300,15 @@ def test_far_values_that_belong_to_their_x_are_kept():
     assert (low, high) == (pytest.approx(1, abs=20), pytest.approx(1000, abs=50))
 
 
+@pytest.mark.parametrize("share", [0.2, 0.4])
+def test_far_values_that_one_of_many_features_decides_are_kept(share):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 50))
+    truth = 1000.0 * (X[:, 0] < np.quantile(X[:, 0], share))
+    model = fitted(X, truth + rng.normal(size=100), terms="additive", bandwidth=1.0)
+    assert np.abs(model.predict(X) - truth).mean() < truth.mean() / 2  # half the error of 0
+
+
 @pytest.mark.parametrize("penalty", PENALTIES)
 def test_beyond_the_data_each_curve_stays_at_its_edge(penalty):
     X, y = wave()

@@ -38,7 +38,7 @@ def _strays(data: Problem, side: int) -> np.ndarray:
     far = is_apart(data.y) & (side * data.y > 0)
     if far.any():
         far &= ~_is_far_in_x(data)
-    return far & bool(far.any() and not _lie_together(data.X, far))
+    return far & bool(far.any() and not (_lie_together(data.X, far) or _lean(data.X, far)))
 
 
 def _is_far_in_x(data: Problem) -> np.ndarray:
@@ -47,6 +47,13 @@ def _is_far_in_x(data: Problem) -> np.ndarray:
     for column in data.X.T:
         far |= column != column.clip(*usual_range(column, data.sample_weight))
     return far
+
+
+def _lean(X: Floats, far: np.ndarray) -> bool:
+    """Whether far rows lie to one side in some feature. Among many, neighbours cannot tell."""
+    varying = X[:, np.ptp(X, axis=0) > 0]
+    chances = stats.mannwhitneyu(varying[far], varying[~far], method="asymptotic").pvalue
+    return bool((chances * len(chances) < _CHANCE).any())
 
 
 def _lie_together(X: Floats, far: np.ndarray) -> bool:
