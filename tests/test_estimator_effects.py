@@ -113,6 +113,18 @@ def test_replicates_are_seeded_and_do_not_depend_on_the_workers(kernel, tmp_path
         model.compact().bootstrap(20)
 
 
+def test_intervals_cover_a_level_of_two_rows():
+    covered = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        level, effects = np.append(rng.integers(6, size=120), [6, 6, 7, 7]), rng.normal(size=8)
+        X = level.astype(str)[:, None]
+        model = KernelQuantileRegressor().fit(X, effects[level] + rng.normal(size=len(X)))
+        low, high = model.bootstrap(19).interval([["6"], ["7"]])
+        covered.append((low < effects[6:]) & (effects[6:] < high))
+    assert np.mean(covered) > 0.75  # 0.9, less three standard errors
+
+
 def test_replicates_hold_out_what_the_fit_did():
     rng = np.random.default_rng(0)
     groups, new = np.repeat(np.arange(40), 6), rng.uniform(size=(50, 2))

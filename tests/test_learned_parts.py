@@ -15,7 +15,7 @@ from kqpath.estimator.learned.location import Draft, Location
 from kqpath.estimator.learned.partition import Partition
 from kqpath.estimator.learned.prior import Parameters, Prior
 from kqpath.estimator.learned.response import ResponseMap
-from kqpath.estimator.workers import workers
+from kqpath.estimator.workers import serial
 
 BROAD = Covariance(np.array([0.8, 0.3]), signal=0.7, linear=0.2, noise=0.1, smoothness=1.0)
 DETAIL = Covariance(np.array([3.0, 2.0]), signal=0.2, linear=0.0, noise=0.05, smoothness=0.4)
@@ -69,11 +69,19 @@ def test_a_smooth_centred_on_every_row_is_the_exact_process(data):
     np.testing.assert_allclose(estimate, [gains @ data.u, variance], atol=1e-5)
 
 
+def test_the_drawn_bias_is_what_the_fit_misses_of_a_truth_from_the_prior(data):
+    smooth, rng = Draft.fit(BROAD, data.Z * BROAD.rates, data).smooth, np.random.default_rng(0)
+    columns = smooth.columns(data.Z * BROAD.rates, data.free)
+    draws = np.array([columns @ smooth.draw_bias(rng) for _ in range(4000)])
+    K, noise = prior_covariance(data.Z, data.Z), np.diag(BROAD.noise / data.weights)
+    missed = noise @ np.linalg.inv(K + noise)
+    np.testing.assert_allclose(draws.var(axis=0), np.diag(missed @ K @ missed.T), rtol=0.1)
+
+
 def test_held_out_values_are_those_of_refitting_both_stages(data):
     centers = data.Z[:10] * BROAD.rates
     draft = Draft.fit(BROAD, centers, data)
-    with workers(1, False, "") as pool:
-        detailed = Location.fit(draft, DETAIL, pool)[1]
+    detailed = Location.fit(draft, DETAIL, serial())[1]
     for row in (0, 25, 59):
         rest, point = data.take(np.delete(np.arange(60), row)), data.Z[[row]]
         refit = Draft.fit(BROAD, centers, rest)

@@ -3,6 +3,8 @@
 Constants in this package were set on simulations and on the tuning sets of docs/accuracy.md.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._types import Floats, Ints
@@ -72,12 +74,19 @@ def refit_learned(
     splits: Splits,
     rng: np.random.Generator,
 ) -> LearnedModel:
-    """A bootstrap's refit on other weights, with the same maps and covariances."""
+    """A bootstrap's refit on other weights, with the same maps and covariances.
+
+    Weights vary only what the rows decide. So the location also moves by a draw of what the
+    prior decides, which is most at peaks, edges and rare levels.
+    """
     rows, broad = Rows.of(X, y, weights, splits), model.location.broad
     draft = completed_draft(model.frame, broad.covariance, broad.centers, rows)
     trial = Trial.run(draft, model.location.detail, rows.splits, serial())
     covariance = model.scale.smooth.covariance
-    return _finish(model.quantiles, model.frame, rows, draft.data, trial, covariance, serial())
+    refit = _finish(model.quantiles, model.frame, rows, draft.data, trial, covariance, serial())
+    broad = refit.location.broad
+    broad = replace(broad, coef=broad.coef + draft.smooth.draw_bias(rng))
+    return replace(refit, location=replace(refit.location, broad=broad))
 
 
 def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | None:

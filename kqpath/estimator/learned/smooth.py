@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from ..._types import Floats
 from ...columns.geometry import weighted_sample
@@ -108,6 +109,11 @@ class Smooth:
         (mean, unknown, unreached), noise = self._moments(A, free), self.covariance.noise
         kept = np.maximum(1 - weights * unknown / noise, 1e-9)
         return mean, Estimate(u - (u - mean) / kept, unknown / kept + unreached + noise)
+
+    def draw_bias(self, rng: np.random.Generator) -> Floats:
+        """Of the coefficients: what the fit would miss of a truth drawn from the prior."""
+        pull = solve_triangular(self._whiten, rng.standard_normal(len(self.coef)), trans="T")
+        return self.root @ (pull @ self.root)
 
     def _moments(self, A: Floats, free: Floats) -> Floats:
         """The mean, its variance, and the variance of the process that the centres cannot reach."""
