@@ -1,6 +1,6 @@
 """A dictionary's matrix on given rows, evaluated on demand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -142,7 +142,7 @@ class Design:
 
     def write_rows(self, rows: Ints, out: Floats) -> None:
         """Set out[k, :n_columns] to the row rows[k]."""
-        self._write(evaluate.fill_rows, rows, out, self.shape[1])
+        self._write(rows, out, are_rows=True)
         for term, function in self.functions.items():
             source = self.source
             _, first, width = source.terms[term]
@@ -158,7 +158,7 @@ class Design:
             order = columns.argsort()
             out[order, : self.shape[0]] = self.take(columns=columns[order]).matrix().T
         else:
-            self._write(evaluate.fill_columns, columns, out, self.shape[0])
+            self._write(columns, out, are_rows=False)
 
     def blocks(self) -> Iterator[tuple[Ints, Floats]]:
         """Pairs of row indices and those rows of the matrix."""
@@ -172,7 +172,7 @@ class Design:
         """matrix @ coef, for a vector."""
         if self.functions:
             return np.concatenate([self.of_matrix(part).dot(coef) for _, part in self.blocks()])
-        return self._product(evaluate.multiply, coef, self.shape[0])
+        return self._sum(coef, are_rows=False)
 
     def combination(self, columns: Ints, coef: Floats) -> Floats:
         """matrix[:, columns] @ coef, for columns in any order."""
@@ -184,7 +184,7 @@ class Design:
         if self.functions:
             parts = (self.of_matrix(part).tdot(weights[rows]) for rows, part in self.blocks())
             return sum(parts, np.zeros(self.shape[1]))
-        return self._product(evaluate.multiply_transposed, weights, self.shape[1])
+        return self._sum(weights, are_rows=True)
 
     def column_sizes(self) -> Floats:
         """An upper bound on the absolute entries of each column."""
@@ -197,19 +197,21 @@ class Design:
                 sizes[unknown] = np.maximum(sizes[unknown], part)
         return sizes
 
-    def _write(self, fill: Callable[..., None], lines: Ints, out: Floats, length: int) -> None:
+    def _write(self, lines: Ints, out: Floats, *, are_rows: bool) -> None:
+        length = self.shape[are_rows]
+
         def task(start: int, stop: int) -> None:
-            fill(self.source, lines[start:stop], out[start:stop])
+            evaluate.fill_lines(self.source, are_rows, lines[start:stop], out[start:stop], length)
 
         split(task, len(lines), length)
 
-    def _product(self, multiply: Callable[..., None], vector: Floats, length: int) -> Floats:
-        vector, out = plain(vector), np.zeros(length)
+    def _sum(self, weights: Floats, *, are_rows: bool) -> Floats:
+        weights, out = plain(weights), np.zeros(self.shape[are_rows])
 
         def task(start: int, stop: int) -> None:
-            multiply(self.source, vector, out, aligned(2, CHUNK), start, stop)
+            evaluate.sum_lines(self.source, are_rows, weights, out, aligned(2, CHUNK), start, stop)
 
-        split(task, length, len(vector), CHUNK // 2)
+        split(task, len(out), len(weights), CHUNK // 2)
         return out
 
 

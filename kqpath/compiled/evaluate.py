@@ -3,8 +3,11 @@
 import math
 from typing import NamedTuple
 
+from numpy.polynomial import Chebyshev, Polynomial
+
 from .._types import Floats, Ints
 from .jit import entry, step
+from .reference import by_reference
 from .vectors import FIRST, add_scaled, bits, from_bits
 
 GAUSSIAN, LAPLACIAN, MATERN, RISING, STORED, CONSTANT, EXTERNAL = range(7)
@@ -12,7 +15,7 @@ RADIAL = (GAUSSIAN, LAPLACIAN, MATERN)
 CHUNK = 512
 """Entries that a product evaluates at once, so that its buffers stay in the first cache."""
 
-_ROWS_PER_PARTIAL_SUM = 64
+_LINES_PER_PARTIAL_SUM = 64
 # Smaller values become 0: far below rounding, yet their products would be slow subnormals.
 _SMALLEST_EXPONENT = -230.0
 _LOG2_E = 1 / math.log(2)
@@ -20,7 +23,10 @@ _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
 _LN2_LOW = 1.9082149292705877e-10
 _FLAT_SIGMOID = 1e100  # its square is still finite
 _ROUNDER = 1.5 * 2.0**52
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
+# (exp(r) - 1 - r) / r^2 within log(2) / 2 of 0. Chebyshev's basis saves two of Taylor's terms.
+_TAYLOR = Polynomial([1 / math.factorial(power) for power in range(2, 16)])
+_NEAR_BEST = _TAYLOR.convert(kind=Chebyshev, domain=[-math.log(2) / 2, math.log(2) / 2]).cutdeg(9)
+_SERIES = tuple(_NEAR_BEST.convert(kind=Polynomial).coef.tolist())
 
 
 class Source(NamedTuple):
@@ -38,6 +44,28 @@ class Source(NamedTuple):
 
 
 @step
+def _squared_distances(
+    factors: Floats, points: Floats, start: int, center: Floats, has_first: bool, out: Floats
+) -> None:
+    """Scaling the differences, not the points, loses no digits far from 0."""
+    # Four features to a pass: the loads and stores of `out` would otherwise dominate.
+    for k in range(0, len(center) - 3, 4):
+        xa, xb = points[k, start:], points[k + 1, start:]
+        xc, xd = points[k + 2, start:], points[k + 3, start:]
+        za, zb, zc, zd = center[k], center[k + 1], center[k + 2], center[k + 3]
+        fa = factors[k] if k or has_first else 0.0
+        fb, fc, fd = factors[k + 1], factors[k + 2], factors[k + 3]
+        for i in range(len(out)):
+            a, b, c, d = (xa[i] - za) * fa, (xb[i] - zb) * fb, (xc[i] - zc) * fc, (xd[i] - zd) * fd
+            out[i] = (out[i] if k else 0.0) + a * a + b * b + c * c + d * d
+    for k in range(len(center) // 4 * 4, len(center)):
+        xa, za, fa = points[k, start:], center[k], factors[k] if k or has_first else 0.0
+        for i in range(len(out)):
+            a = (xa[i] - za) * fa
+            out[i] = (out[i] if k else 0.0) + a * a
+
+
+@step
 def _kernel(
     kind: int, factors: Floats, points: Floats, start: int, center: Floats, sign: float, out: Floats
 ) -> None:
@@ -46,35 +74,26 @@ def _kernel(
     `sign` is 1 if the points are rows, and -1 if they are centres.
     """
     length = len(out)
-    # Scaling the difference, not the points, loses no digits far from 0.
-    line, origin, factor = points[0, start:], center[0], 0.0 if kind == RISING else factors[0]
-    for i in range(length):
-        difference = (line[i] - origin) * factor
-        out[i] = difference * difference
-    for feature in range(1, len(center)):
-        line, origin, factor = points[feature, start:], center[feature], factors[feature]
-        for i in range(length):
-            difference = (line[i] - origin) * factor
-            out[i] += difference * difference
+    _squared_distances(factors, points, start, center, kind != RISING, out)
     if kind in (LAPLACIAN, MATERN):
         for i in range(length):
             out[i] = math.sqrt(out[i])
-    slope = 1.0 if kind == MATERN else 0.0
     # libm's exp stays scalar. This is 2^m exp(r) with abs(r) <= log(2) / 2, good to one ulp.
     for i in range(length):
         exponent = -out[i]
         shifted = exponent * _LOG2_E + _ROUNDER
         power = shifted - _ROUNDER
         r = exponent - power * _LN2_HIGH - power * _LN2_LOW
-        # Estrin's scheme: one chain of 13 dependent steps would leave the processor idle.
-        c, r2 = _TAYLOR, r * r
+        # Estrin's scheme: one chain of dependent steps would leave the processor idle.
+        c, r2 = _SERIES, r * r
         r4 = r2 * r2
-        low = (c[2] + c[3] * r) + r2 * (c[4] + c[5] * r)
-        middle = (c[6] + c[7] * r) + r2 * (c[8] + c[9] * r)
-        high = (c[10] + c[11] * r) + r2 * (c[12] + c[13] * r)
-        series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)))
-        value = series * from_bits((bits(shifted) + 1023) << 52)
-        out[i] = value - slope * exponent * value if exponent > _SMALLEST_EXPONENT else 0.0
+        low = (c[0] + c[1] * r) + r2 * (c[2] + c[3] * r)
+        middle = (c[4] + c[5] * r) + r2 * (c[6] + c[7] * r)
+        series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * (c[8] + c[9] * r))))
+        value = from_bits(bits(series) + (bits(shifted) << 52))
+        if kind == MATERN:
+            value -= exponent * value
+        out[i] = value if exponent > _SMALLEST_EXPONENT else 0.0
     if kind == RISING:
         line, origin, factor = points[0, start:], center[0], sign * factors[0]
         for i in range(length):
@@ -125,47 +144,46 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
             _kernel(kind, source.factors[first:], source.column_points, low, center, -1.0, part)
 
 
-@entry
-def fill_rows(source: Source, rows: Ints, out: Floats) -> None:
-    for k in range(len(rows)):
-        fill_row(source, rows[k], FIRST, out[k, : len(source.column_ids)])
+@step
+def fill_line(source: Source, is_row: bool, index: int, start: int, out: Floats) -> None:
+    if is_row:
+        fill_row(source, index, start, out)
+    else:
+        fill_column(source, index, start, out)
 
 
 @entry
-def fill_columns(source: Source, columns: Ints, out: Floats) -> None:
-    for k in range(len(columns)):
-        fill_column(source, columns[k], FIRST, out[k, : len(source.row_ids)])
+def fill_lines(source: Source, are_rows: bool, indices: Ints, out: Floats, length: int) -> None:
+    """Set out[k, :length] to the row or column indices[k]."""
+    source = by_reference(source)
+    for k in range(len(indices)):
+        fill_line(source, are_rows, indices[k], FIRST, out[k, :length])
 
 
 @entry
-def multiply(
-    source: Source, coef: Floats, out: Floats, scratch: Floats, start: int, stop: int
+def sum_lines(
+    source: Source,
+    are_rows: bool,
+    weights: Floats,
+    out: Floats,
+    scratch: Floats,
+    start: int,
+    stop: int,
 ) -> None:
-    """Add the rows start:stop of matrix @ coef to `out`."""
-    for low in range(start, stop, CHUNK):
-        line = scratch[0, : min(CHUNK, stop - low)]
-        for column in range(len(coef)):
-            fill_column(source, column, low, line)
-            add_scaled(out[low:], coef[column], line, len(line))
+    """Add the weighted sum of all rows, or of all columns, to out[start:stop].
 
-
-@entry
-def multiply_transposed(
-    source: Source, weights: Floats, out: Floats, scratch: Floats, start: int, stop: int
-) -> None:
-    """Add the columns start:stop of weights @ matrix to `out`.
-
-    The sum is compensated: its error is multiplied by the budget s in the duality gap.
+    The sum is compensated: a correlation's error is multiplied by the budget in the duality gap.
     """
+    source = by_reference(source)
     for low in range(start, stop, CHUNK):
         length = min(CHUNK, stop - low)
         line, partial, total = scratch[0, :length], scratch[1], out[low:]
         for j in range(length):
             partial[j] = 0.0
-        for row in range(len(weights)):
-            fill_row(source, row, low, line)
-            add_scaled(partial, weights[row], line, length)
-            if (row + 1) % _ROWS_PER_PARTIAL_SUM == 0 or row + 1 == len(weights):
+        for index in range(len(weights)):
+            fill_line(source, are_rows, index, low, line)
+            add_scaled(partial, weights[index], line, length)
+            if (index + 1) % _LINES_PER_PARTIAL_SUM == 0 or index + 1 == len(weights):
                 for j in range(length):
                     rounded = total[j] + partial[j]
                     partial[j] -= rounded - total[j]

@@ -17,6 +17,8 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
+from .pipeline import EntryCompiler, StepCompiler
+
 _njit: Any = numba.njit  # its stubs lack the options below
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,7 +42,7 @@ def entry(function: Function) -> Function:
     # Cache files are named after __qualname__, which therefore carries a hash of the sources.
     sources = *_sources(__name__, set()), *_sources(function.__module__, set())
     function.__qualname__ += "_" + hashlib.sha256(b"".join(sources)).hexdigest()[:16]
-    compiled = _njit(fastmath={"contract"}, **_OPTIONS)(function)
+    compiled = _njit(pipeline_class=EntryCompiler, fastmath={"contract"}, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _OptionalCache(function)  # as cache=True does
     return cast(Function, compiled)
@@ -51,21 +53,15 @@ def step(function: Function) -> Function:
     return _internal(function, {"contract"})
 
 
-def inlined(function: Function) -> Function:
-    """Like `step`, but compiled as part of its caller.
-
-    LLVM optimises all callees again at each level of calls, so fewer levels compile sooner.
-    """
-    return cast(Function, _njit(inline="always")(function))
-
-
 def reduction(function: Function) -> Function:
     """Like `step`, but sums may be reordered so that they vectorise."""
     return _internal(function, {"contract", "reassoc"})
 
 
 def _internal(function: Function, fastmath: set[str]) -> Function:
-    compile_ = _njit(no_cpython_wrapper=True, fastmath=fastmath, **_OPTIONS)
+    compile_ = _njit(
+        no_cpython_wrapper=True, pipeline_class=StepCompiler, fastmath=fastmath, **_OPTIONS
+    )
     return cast(Function, compile_(function))
 
 

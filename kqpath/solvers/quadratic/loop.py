@@ -6,7 +6,8 @@ import numpy as np
 
 from ...compiled.evaluate import EXTERNAL, Source, fill_row
 from ...compiled.jit import entry, step
-from ...compiled.vectors import EPSILON, bits, from_bits
+from ...compiled.reference import by_reference
+from ...compiled.vectors import EPSILON, FIRST, bits, from_bits
 from ..log import Log, add_release, has_room
 from ..status import Outcome
 from .basis import append, find_direction, remove, rounding
@@ -34,7 +35,8 @@ def advance(
     max_pivots: int,
 ) -> int:
     """Follow the path until Python is needed, and return the Outcome that says why."""
-    now = scalars[0]
+    now, source, log = scalars[0], by_reference(source), by_reference(log)
+    data, point, basis = by_reference(data), by_reference(point), by_reference(basis)
     for _ in range(max_pivots):
         if now.entering >= 0:
             if not append(data, basis, now, now.entering):
@@ -60,7 +62,7 @@ def advance(
             if source.terms[0, 0] == EXTERNAL:
                 return Outcome.NEEDS_LINE.value
             line = basis.lines[basis.slots[now.n_basis]]
-            fill_row(source, now.entering, 0, line)
+            fill_row(source, now.entering, FIRST, line)
     return Outcome.RUNNING.value
 
 

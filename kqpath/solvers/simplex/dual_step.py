@@ -2,7 +2,7 @@
 
 import math
 
-from ...compiled.jit import inlined, step
+from ...compiled.jit import step
 from ...compiled.vectors import (
     EPSILON,
     add_scaled,
@@ -43,7 +43,7 @@ def bound_slope(is_coef: bool, is_positive: bool, lam_rate: float) -> float:
     return if_coef if is_coef else 1 - lam_rate
 
 
-@inlined
+@step
 def dual_step(
     settings: Record,
     state: Record,

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...._types import Floats, Ints
 from ....compiled.evaluate import Source, fill_column
-from ....compiled.jit import inlined, step
+from ....compiled.jit import step
+from ....compiled.reference import by_reference
 from ....compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot, norm, record
 from .metrics import Metric
 
@@ -114,7 +115,7 @@ def try_move(
     return True
 
 
-@inlined
+@step
 def _admit(leash: Leash, slot: int, member: int, size: int) -> None:
     progress, metric = leash.progress[0], leash.metric
     entry = leash.entry[slot] = progress.n_entries
@@ -123,7 +124,7 @@ def _admit(leash: Leash, slot: int, member: int, size: int) -> None:
     for feature in range(len(metric.row_points)):
         metric.row_points[feature, entry] = metric.column_points[feature, member]
     line = leash.line[: entry + 1]
-    fill_column(metric, member, FIRST, line)
+    fill_column(by_reference(metric), member, FIRST, line)
     leash.pull[slot] = dot(line, leash.moved, entry)
     for other in range(size):
         if leash.entry[other] >= 0:

@@ -1,0 +1,47 @@
+"""numba's pipelines, less the work that the package's functions do not need."""
+
+import gc
+from contextlib import ExitStack
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _SourceOnly(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._final_module.data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class EntryCompiler(Compiler):
+    """numba builds millions of objects that stay alive, so collecting garbage only costs time."""
+
+    def compile_extra(self, function: Any) -> Any:
+        with ExitStack() as stack:
+            if gc.isenabled():
+                stack.callback(gc.enable)
+                gc.disable()
+            return super().compile_extra(function)
+
+
+class StepCompiler(Compiler):
+    """For functions that only jitted code calls.
+
+    numba would optimise each one and turn it into machine code, and do both again inside every
+    caller, at each level of calls. Left as LLVM's source, they get that once, in the entry.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.library = _SourceOnly(state.targetctx.codegen(), function.__qualname__)
+        state.flags.no_compile = True
+        result, key = super().compile_extra(function), [].clear
+        # Callers look a function up by its entry point, which can be any unique built-in method.
+        state.targetctx.insert_user_function(key, result.fndesc, [result.library])
+        return result._replace(entry_point=key)
