@@ -100,19 +100,21 @@ def trusted_range(path: Path) -> tuple[int, int]:
     Small limits on df and on the coefficients are always safe. The range goes beyond them only
     as far as the loss falls by more than overfitting would explain.
     """
-    n, quantile, first = independent_rows(path.problem), path.quantile, _first_useful(path)
-    # The margin keeps rounding from telling a quantile from its mirror image.
-    unpenalised = np.count_nonzero(path.problem.column_prices.min(axis=0) == 0)
-    safe = path.df - unpenalised <= max(np.sqrt(4 * quantile * (1 - quantile) * n) + 1e-9, 1)
-    safe &= _amplitude(path) <= _SAFE_AMPLITUDE
-    supported = int(np.argmin(estimated_risk(path, _RANGE_CAUTION)))
+    safe = (path.df <= _safe_df(path.problem)) & (_amplitude(path) <= _SAFE_AMPLITUDE)
+    first, supported = _first_useful(path), int(np.argmin(estimated_risk(path, _RANGE_CAUTION)))
     return first, max(_last_of_run(safe, first), supported)
 
 
-def is_past_range(path: Path) -> bool:
-    """Whether the path has left its trusted range so far behind that no more can join it."""
-    risk = estimated_risk(path, _RANGE_CAUTION)
-    return trusted_range(path)[1] < len(path) - 1 and risk[-1] > risk.min() + _CLEAR_RISE
+def is_past_range(path: Path, max_df: float) -> bool:
+    """Whether a path that ended at `max_df` is so far past its trusted range that no more can join.
+
+    If ties used up that limit, the next breakpoint will have about that df, and no lower loss.
+    """
+    problem, risk = path.problem, estimated_risk(path, _RANGE_CAUTION)
+    df = np.array([path.df[-1], max(path.df[-1], max_df)])
+    has_left = trusted_range(path)[1] < len(path) - 1 or df[1] > max(df[0], _safe_df(problem))
+    rise = risk[-1] + _RANGE_CAUTION * np.diff(_optimism(problem, df))[0]
+    return bool(has_left and (rise > risk.min() + _CLEAR_RISE or df[1] > _most_df(problem)))
 
 
 def estimated_risk(path: Path, caution: float) -> Floats:
@@ -123,16 +125,28 @@ def estimated_risk(path: Path, caution: float) -> Floats:
     GACV still charges only df / n. `caution` multiplies it, since the path chooses its columns
     after seeing y. Huge coefficients that cancel on the training rows pay a further charge.
     """
-    problem, quantile = path.problem, path.quantile
-    used = path.df / max(independent_rows(problem) - 1, 1)
-    optimism = (
-        quantile * (1 - quantile) / _normal_density_at(quantile) / _normal_density_at(quantile)
-    )
+    problem = path.problem
     risk = np.log(np.maximum(path.loss / (problem.constant_loss or 1.0), PROMISED_GAP))
-    risk -= caution * optimism * np.log1p(-np.minimum(used, _MOST_USED))
-    risk += _AMPLITUDE_CHARGE * np.log1p(_amplitude(path))
-    risk[: _first_useful(path)] = risk[np.maximum.accumulate(used) > _MOST_USED] = np.inf
+    risk += caution * _optimism(problem, path.df) + _AMPLITUDE_CHARGE * np.log1p(_amplitude(path))
+    risk[: _first_useful(path)] = risk[np.maximum.accumulate(path.df) > _most_df(problem)] = np.inf
     return risk
+
+
+def _optimism(problem: Problem, df: Floats | Ints) -> Floats:
+    quantile, density = problem.quantile, _normal_density_at(problem.quantile)
+    used = _MOST_USED * np.minimum(df / _most_df(problem), 1)
+    return quantile * (1 - quantile) / density / density * -np.log1p(-used)
+
+
+def _most_df(problem: Problem) -> float:
+    return _MOST_USED * max(independent_rows(problem) - 1, 1)
+
+
+def _safe_df(problem: Problem) -> float:
+    n, quantile = independent_rows(problem), problem.quantile
+    unpenalised = np.count_nonzero(problem.column_prices.min(axis=0) == 0)
+    # The margin keeps rounding from telling a quantile from its mirror image.
+    return int(unpenalised) + max(np.sqrt(4 * quantile * (1 - quantile) * n) + 1e-9, 1)
 
 
 def independent_rows(problem: Problem) -> float:

@@ -5,6 +5,8 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
+from kqpath.datasets import example2
+
 INTERCEPTS = ("penalized", "free")
 
 
@@ -12,6 +14,11 @@ def gram(X, Z=None, kernel="gaussian", bandwidth=0.7):
     X = np.reshape(X, (len(X), -1)).astype(float)
     distance = cdist(X, X if Z is None else np.reshape(Z, (len(Z), -1))) / bandwidth
     return np.exp(-(distance**2) / 2 if kernel == "gaussian" else -distance)
+
+
+def mostly_zero(n, seed):
+    sample = example2(n, random_state=seed)
+    return sample.X, np.abs(sample.y) * (np.random.default_rng(seed).random(n) > 0.71)
 
 
 def mean_loss(residual, quantile, weights=None):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from l1_checks import mostly_zero
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kqpath
@@ -74,6 +75,16 @@ def test_a_cheap_path_is_whole_however_many_rows_it_has(make_path, monkeypatch):
     )
     assert staged.status == "complete"
     assert_array_equal(staged.s, whole.s)
+
+
+def test_a_dear_path_ends_once_ties_have_used_up_the_range():
+    X, y = mostly_zero(1100, 0)
+    path, longer = (
+        kqpath.solution_path(X, y, 0.1, kernel="laplacian", max_df=df) for df in ("auto", None)
+    )
+    assert (path.status, len(path)) == ("max_df", 1)
+    assert len(longer) > 1
+    assert path.select().s == longer.select().s == 0
 
 
 def test_another_word_for_max_df_is_refused():

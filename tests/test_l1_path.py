@@ -20,10 +20,9 @@ from l1_checks import (
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.gaussian_process.kernels import ExpSineSquared, Matern
 
-from kqpath import Status, solution_path
+from kqpath import Status, paths, solution_path
 from kqpath.datasets import example1, example2
 from kqpath.paths.arguments import make_problem
-from kqpath.paths.l1 import collect_path, start_follower
 from kqpath.solvers.simplex import driver
 from kqpath.solvers.status import Outcome
 
@@ -241,27 +240,25 @@ def test_tied_integer_data(problem, quantile, kernel, bandwidth, intercept):
 def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
     x, y = np.arange(11), np.array([2, 2, 3, 1, 2, 0, 1, 2, 0, 1, 2])
     problem = make_problem(x, y, 0.5, "gaussian", 100, "free", None, None)
-    follower = start_follower(problem)
-    follower.run(min_lam=1e-10)
-    last_s = follower.trace().s[-1]
+    stages = paths.follow(problem)
+    last_s = stages.run(min_lam=1e-10).s[-1]
     monkeypatch.setattr(driver, "advance", lambda *_: Outcome.PRECISION)
     for max_s in (last_s + 100, last_s + 200):
-        path = collect_path(problem, follower, follower.run(max_s=max_s))
+        path = stages.run(max_s=max_s)
         assert path.status == "max_s"
         assert_array_equal(path.s[-2:], [last_s, max_s])
-        assert follower.trace().s[-1] == max_s
-    path = collect_path(problem, follower, follower.run())
+    path = stages.run()
     assert path.status == "breakdown"
     assert_certified(path, gram(x, bandwidth=100), y)
 
 
 def test_a_solver_is_freed_without_the_cycle_collector():
-    follower = start_follower(make_problem(X, Y, 0.5, "gaussian", 0.7, "free", None, None))
-    follower.run()
-    alive = weakref.ref(follower._attempt.driver)
+    stages = paths.follow(make_problem(X, Y, 0.5, "gaussian", 0.7, "free", None, None))
+    stages.run()
+    alive = weakref.ref(stages._follower._attempt.driver)
     gc.disable()
     try:
-        del follower
+        del stages
         assert alive() is None
     finally:
         gc.enable()

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 import kqpath
 from kqpath import squared_norm_path
-from kqpath.paths.squared import collect_path, start_follower
+from kqpath.paths import follow
 from kqpath.solvers import quadratic
 
 DATA = kqpath.datasets.example2(70, random_state=3)
@@ -105,9 +105,9 @@ def test_the_first_limit_wins():
 
 
 def test_a_follower_goes_on_where_it_stopped(path):
-    follower = start_follower(path.problem)
+    stages = follow(path.problem, "squared_norm")
     for limits in ({"max_df": 1}, {"max_s": 1.0}, {"min_lam": 1e-3}, {"max_df": 60}, {}):
-        resumed = collect_path(path.problem, follower, follower.run(**limits))
+        resumed = stages.run(**limits)
     assert_array_equal(resumed.lam, path.lam)
     assert_array_equal(resumed.coef.toarray(), path.coef.toarray())
 
@@ -216,7 +216,7 @@ def test_refuses_a_matrix_that_is_no_kernel(matrix, message):
 def test_the_solver_notices_an_indefinite_kernel():
     problem = kqpath.solution_path(np.tanh(X @ X.T + 1), Y, kernel="precomputed", max_df=1).problem
     with pytest.raises(ValueError, match="not positive semidefinite"):
-        start_follower(problem).run()
+        follow(problem, "squared_norm").run()
 
 
 @pytest.mark.parametrize(

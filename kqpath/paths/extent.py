@@ -1,17 +1,15 @@
 """How far a path is followed: to the user's limit on df, or as far as is worth its cost."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .. import selection, validation
-from ..progress import Progress
+from ..progress import SILENT, Progress
 from ..solvers.status import Status
-from .path import Path
+from .path import Path, warn_if_cut_short
 from .problem import Problem
-
-AnyPath = TypeVar("AnyPath", bound=Path)
+from .stages import AnyPath, Stages
 
 # A whole Gaussian path on 1,000 rows of real data has up to about 30,000 breakpoints.
 _SMALL_MATRIX = 1000**2
@@ -33,29 +31,49 @@ def check_max_df(max_df: Any, *other_limits: float | None) -> float | None:
 
 
 def follow_to(
-    run: Callable[[float, Progress], AnyPath],
-    problem: Problem,
-    max_df: float | None,
-    progress: bool,
+    stages: Stages[AnyPath], max_df: float | None, max_s: float, min_lam: float, progress: bool
 ) -> AnyPath:
-    """The path to `max_df`, where run(limit, bar) follows it on to a limit on df.
+    """The path that a path function returns, with a warning if it is shorter than was asked for.
 
     With no `max_df`, that is the whole path if it costs no more than one on 1,000 rows. A dearer
     one ends once it holds the range that `select` searches.
     """
-    rows, columns = len(problem.merged.rows), len(problem.candidates)
+    rows, columns = _shape(stages.problem)
     with Progress(progress, "Path", "breakpoints") as bar:
-        if max_df is not None or rows * columns <= _SMALL_MATRIX:
-            return run(np.inf if max_df is None else max_df, bar)
-        limit = _FIRST_STAGE
-        while (path := run(limit, bar)).status == Status.MAX_DF:
-            if _work(path, rows, columns) > _AFFORDABLE_WORK and selection.is_past_range(path):
-                break
-            limit = int(_STAGE_GROWTH * max(limit, path.df[-1]))
-            del path  # or two would be held at once
+        if max_df is None and rows * columns > _SMALL_MATRIX:
+            path = follow_past_range(
+                stages, _FIRST_STAGE, _STAGE_GROWTH, bar, work=_AFFORDABLE_WORK
+            )
+        else:
+            path = stages.run(np.inf if max_df is None else max_df, max_s, min_lam, bar)
+    warn_if_cut_short(path, 5)
     return path
 
 
-def _work(path: Path, rows: int, columns: int) -> float:
+def follow_past_range(
+    stages: Stages[AnyPath],
+    first_df: float,
+    growth: float,
+    bar: Progress = SILENT,
+    max_df: float = np.inf,
+    work: float = 0.0,
+) -> AnyPath:
+    """Raise the limit on df until the path has done this work and left the range of `select`."""
+    limit = min(first_df, max_df)
+    while (path := stages.run(limit, bar=bar)).status == Status.MAX_DF and limit < max_df:
+        # Where ties have used up the limit, their many pivots have left no breakpoints to count.
+        if (path.df[-1] < limit or _work(path) >= work) and selection.is_past_range(path, limit):
+            break
+        limit = min(int(growth * max(limit, path.df[-1])), max_df)
+        del path  # or two would be held at once
+    return path
+
+
+def _shape(problem: Problem) -> tuple[int, int]:
+    return len(problem.merged.rows), len(problem.candidates)
+
+
+def _work(path: Path) -> float:
     """The matrix entries that the pivots so far have passed over. It never reads a clock."""
+    rows, columns = _shape(path.problem)
     return np.minimum(_COST_OF_A_LINE_ENTRY * (rows + columns) * path.df, rows * columns).sum()

@@ -16,8 +16,9 @@ from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from .arguments import make_problem
 from .extent import check_max_df, follow_to
 from .fit import Fit
-from .path import Path, warn_if_cut_short
+from .path import Path
 from .problem import Problem
+from .stages import Stages
 
 
 class LoggedCoefficients:
@@ -176,22 +177,11 @@ def solution_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
-    df_limit = check_max_df(max_df, max_s)
-    limits = {
-        "max_s": validation.check_limit(max_s, "max_s"),
-    }
+    df_limit, max_s = check_max_df(max_df, max_s), validation.check_limit(max_s, "max_s")
     max_memory = validation.check_limit(max_memory, "max_memory")
     model = kernel, bandwidth, intercept, sample_weight, centers, linear, penalty_factor
-    problem = make_problem(X, y, quantile, *model)
-    follower = start_follower(problem, max_memory)
-    path = follow_to(
-        lambda df, bar: collect_path(problem, follower, follower.run(df, bar=bar, **limits)),
-        problem,
-        df_limit,
-        progress,
-    )
-    warn_if_cut_short(path)
-    return path
+    stages = l1_stages(make_problem(X, y, quantile, *model), max_memory)
+    return follow_to(stages, df_limit, max_s, 0.0, progress)
 
 
 def simplex_input(problem: Problem) -> tuple[Design, Floats, Floats, Floats]:
@@ -201,13 +191,12 @@ def simplex_input(problem: Problem) -> tuple[Design, Floats, Floats, Floats]:
     return problem.design().with_intercept(), problem.y[merged.rows], merged.weights, prices
 
 
-def start_follower(problem: Problem, max_memory: float = DEFAULT_MAX_MEMORY) -> Follower:
-    """The solver at s = 0."""
+def l1_stages(problem: Problem, max_memory: float) -> Stages[SolutionPath]:
     design, y, weights, prices = simplex_input(problem)
-    return Follower(design, y, weights, problem.quantile, prices, max_memory)
+    follower = Follower(design, y, weights, problem.quantile, prices, max_memory)
+    return Stages(problem, follower, _collect)
 
 
-def collect_path(problem: Problem, follower: Follower, status: Status) -> SolutionPath:
-    """The path so far of a follower from `start_follower`. The follower can still go on."""
+def _collect(problem: Problem, follower: Follower, status: Status) -> SolutionPath:
     s, lam, _, loss, df, intercept, coefs, duals = follower.trace()
     return SolutionPath(problem, status, s, df, intercept, duals, lam, loss, coefs)

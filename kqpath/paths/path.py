@@ -207,6 +207,6 @@ class Path(Solved, ABC):
         return name, value
 
 
-def warn_if_cut_short(path: Path) -> None:
+def warn_if_cut_short(path: Path, stacklevel: int = 4) -> None:
     if path.status == Status.MAX_MEMORY or path.status.is_failure:
-        path.warn_of_early_end(f"s = {path.s[-1]:.6g} and df = {path.df[-1]}", 4)
+        path.warn_of_early_end(f"s = {path.s[-1]:.6g} and df = {path.df[-1]}", stacklevel)

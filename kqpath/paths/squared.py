@@ -17,8 +17,9 @@ from .arguments import make_problem
 from .extent import check_max_df, follow_to
 from .fit import Fit
 from .gram import check_gram, check_size, gram_design
-from .path import Path, warn_if_cut_short
+from .path import Path
 from .problem import Problem
+from .stages import Stages
 
 
 class _Places(NamedTuple):
@@ -243,37 +244,27 @@ def squared_norm_path(
         Show a progress bar once a run has lasted two seconds.
     """
     df_limit = check_max_df(max_df, max_s, min_lam)
-    limits = {
-        "max_s": validation.check_limit(max_s, "max_s"),
-        "min_lam": 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam"),
-    }
+    max_s = validation.check_limit(max_s, "max_s")
+    min_lam = 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam")
     max_memory = validation.check_limit(max_memory, "max_memory")
     check_size(y, sample_weight)
     problem = make_problem(X, y, quantile, kernel, bandwidth, intercept, sample_weight, None)
     check_gram(problem)
-    follower = start_follower(problem, max_memory)
-    path = follow_to(
-        lambda df, bar: collect_path(problem, follower, follower.run(df, bar=bar, **limits)),
-        problem,
-        df_limit,
-        progress,
-    )
-    warn_if_cut_short(path)
-    return path
+    return follow_to(squared_norm_stages(problem, max_memory), df_limit, max_s, min_lam, progress)
 
 
-def start_follower(problem: Problem, max_memory: float = DEFAULT_MAX_MEMORY) -> Follower:
-    """The solver at lam = infinity, for a problem of one term with a centre on every row.
+def squared_norm_stages(problem: Problem, max_memory: float) -> Stages[SquaredNormPath]:
+    """For a problem of one term with a centre on every row.
 
     The kernel is taken to be positive semidefinite: call `check_gram` on a user's own.
     """
     merged = problem.merged
     y, free = problem.y[merged.rows], problem.free_intercept
-    return Follower(gram_design(problem), y, merged.weights, problem.quantile, free, max_memory)
+    follower = Follower(gram_design(problem), y, merged.weights, problem.quantile, free, max_memory)
+    return Stages(problem, follower, _collect)
 
 
-def collect_path(problem: Problem, follower: Follower, status: Status) -> SquaredNormPath:
-    """The path so far of a follower from `start_follower`. The follower can still go on."""
+def _collect(problem: Problem, follower: Follower, status: Status) -> SquaredNormPath:
     s, lam, _, loss, df, intercept, _, duals = follower.trace()
     path = SquaredNormPath(problem, status, s, df, intercept, duals, lam, loss)
     return path._ended_at(*follower.limits) if status in (Status.MAX_S, Status.MIN_LAM) else path

@@ -1,35 +1,34 @@
-"""Paths that are followed only as far as they are asked for."""
+"""A path that is followed only as far as it is asked for."""
 
 import math
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
-from ..solvers.status import DEFAULT_MAX_MEMORY
+from ..progress import SILENT, Progress
+from ..solvers.status import Status
 from ..threads import stop_if_cancelled
-from . import l1, squared
-from .fit import Penalty
 from .path import Path
 from .problem import Problem
 
+AnyPath = TypeVar("AnyPath", bound=Path)
 
-class Stages:
-    """A path in the making. Each `run` goes on from where the last one stopped."""
 
-    def __init__(self, problem: Problem, penalty: Penalty, max_memory: float):
-        self._problem, self._kind = problem, {"l1": l1, "squared_norm": squared}[penalty]
-        self._follower = self._kind.start_follower(problem, max_memory)
+class Stages(Generic[AnyPath]):
+    """A path in the making: a solver's follower, and the way to read the path so far from it."""
+
+    def __init__(
+        self, problem: Problem, follower: Any, collect: Callable[[Problem, Any, Status], AnyPath]
+    ):
+        self.problem, self._follower, self._collect = problem, follower, collect
 
     def run(
         self,
         max_df: float = math.inf,
         max_s: float = math.inf,
         min_lam: float = 0.0,
-    ) -> Path:
+        bar: Progress = SILENT,
+    ) -> AnyPath:
         """The path up to its end or the first limit. A later call may set looser limits."""
         stop_if_cancelled()  # a short stage never reports to its bar
-        status = self._follower.run(max_df, max_s, min_lam)
-        return self._kind.collect_path(self._problem, self._follower, status)
-
-
-def follow(
-    problem: Problem, penalty: Penalty = "l1", max_memory: float = DEFAULT_MAX_MEMORY
-) -> Stages:
-    return Stages(problem, penalty, max_memory)
+        status = self._follower.run(max_df, max_s, min_lam, bar)
+        return self._collect(self.problem, self._follower, status)

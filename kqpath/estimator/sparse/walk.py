@@ -7,11 +7,11 @@ import numpy as np
 from ..._types import Floats
 from ...columns.design import Design
 from ...paths import follow
+from ...paths.extent import follow_past_range
 from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
 from ...paths.problem import Problem
-from ...selection import independent_rows, is_past_range
-from ...solvers.status import Status
+from ...selection import independent_rows
 
 
 class Stop(NamedTuple):
@@ -27,7 +27,7 @@ class Walk:
     path: Path
 
     def __init__(self, problem: Problem, penalty: Penalty, max_df: float):
-        self._problem, self._stages, self._max_df = problem, follow(problem, penalty), max_df
+        self._stages, self._max_df = follow(problem, penalty), max_df
 
     def fits(self, stops: list[Stop]) -> list[Fit]:
         """The fits at some places, of which the last is the farthest. Past the end, its last."""
@@ -40,12 +40,9 @@ class Walk:
 
     def through_trusted_range(self) -> Path:
         """The path to well past the end of the range that `select` searches."""
-        limit = np.sqrt(independent_rows(self._problem))  # that range is never shorter
-        while True:
-            limit = min(2 * limit, self._max_df)
-            self.path = path = self._stages.run(limit)
-            if path.status != Status.MAX_DF or limit == self._max_df or is_past_range(path):
-                return path
+        shortest = np.sqrt(independent_rows(self._stages.problem))  # of such ranges
+        self.path = follow_past_range(self._stages, 2 * shortest, 2, max_df=self._max_df)
+        return self.path
 
 
 def predictions(fits: list[Fit], X: Floats) -> Floats:
