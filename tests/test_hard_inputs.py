@@ -10,11 +10,14 @@ from l1_checks import (
     assert_same_losses,
     gram,
     lp_loss,
+    mostly_zero,
     sampled_budgets,
 )
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kqpath import solution_path
+from kqpath.paths import follow
+from kqpath.paths.arguments import make_problem
 
 EVEN = np.linspace(0, 1, 60)
 NOISY_SINE = np.sin(6 * EVEN) + np.random.default_rng(0).normal(0, 0.3, 60)
@@ -290,8 +293,22 @@ def test_a_long_plateau_at_zero_budget_is_progress():
 def test_ties_take_about_as_many_pivots_as_nearly_tied_data():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1000, 2)), 1.0 * (rng.random(1000) < 0.02)
-    tied, untied = (
-        solution_path(X, y + noise, bandwidth=0.7, intercept="free", max_s=s).duals.n_released[-1]
-        for noise, s in ((0, 1e-3), (1e-9 * rng.normal(size=1000), 1e-3))
-    )
-    assert tied < 2 * untied
+
+    def pivots(y):
+        stages = follow(make_problem(X, y, 0.5, "gaussian", 0.7, "free", None, None))
+        assert stages.run(min_lam=3e-8).status == "min_lam"
+        return stages._follower._attempt.driver.state["pivots"]
+
+    assert pivots(y) < 1.5 * pivots(y + 1e-9 * rng.normal(size=1000))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_mostly_zero_y_under_a_smooth_kernel_ends_normally(seed):
+    X, y = mostly_zero(600, seed)
+    path = solution_path(X, y, 0.1)
+    K = gram(X / path.bandwidth, bandwidth=1)
+    assert_certified(path, K, y)
+    if path.status == "complete":  # then no budget helps, though the gap at s = 0 cannot show it
+        assert np.abs(K @ path.breakpoint(-1).dual).max() / len(y) < 1e-14
+    else:
+        assert path.s[-1] > 1e5 * y.std()

@@ -13,7 +13,7 @@ from ..trace import Trace
 from .driver import Driver
 from .program import Measured, Program
 from .screening.metrics import find_metrics
-from .tolerances import COASTING_GAP, RETRIED_FALL, TIES
+from .tolerances import COASTING_GAP, RETRIED_FALL, STUBBORN_ROUNDING, TIES
 
 
 class Follower:
@@ -61,7 +61,9 @@ class Follower:
             new_status = attempt.run(*limits, bar)
             if not new_status.is_failure or attempt.last_s > self._attempt.last_s:
                 self._attempt, status = attempt, new_status
-        return status
+        # With correlations that are only rounding, float64 can vouch for the last fit no further.
+        is_exhausted = self._attempt.driver.state["point_slope"] <= STUBBORN_ROUNDING
+        return Status.PRECISION if status.is_failure and is_exhausted else status
 
     def trace(self) -> Trace:
         return self._attempt.driver.trace()

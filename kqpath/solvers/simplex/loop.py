@@ -14,7 +14,14 @@ from .primal_step import primal_step
 from .record import write_point
 from .screening.leash import Leash
 from .state import Basis, Candidates, Record, Side
-from .tolerances import GAP_FROM_DRIFT, LOOKAHEAD, MEASURED_GAP, PROGRESS
+from .tolerances import (
+    GAP_FROM_DRIFT,
+    LOOKAHEAD,
+    MEASURED_GAP,
+    MOST_EXCESS,
+    PROGRESS,
+    STUBBORN_ROUNDING,
+)
 
 
 @entry
@@ -38,8 +45,9 @@ def advance(
     log, basis, candidates = by_reference(log), by_reference(basis), by_reference(candidates)
     rows, columns, swapped = by_reference(rows), by_reference(columns), settings.n_swapped
     row_leash, column_leash = by_reference(row_leash), by_reference(column_leash)
+    row_source, column_source = by_reference(row_source), by_reference(column_source)
     for _ in range(steps):
-        is_dual, slot, old_s = state.vacant < 0, state.unloaded, state.s
+        is_dual, slot, old_s, old_lam = state.vacant < 0, state.unloaded, state.s, state.lam
         if slot >= 0:
             if settings.python_lines:
                 return Outcome.NEEDS_LINE.value
@@ -72,7 +80,9 @@ def advance(
         if outcome >= Outcome.STALE_INVERSE.value:
             return outcome
         gap = _gap(settings, state, basis, rows, columns)
-        if not gap <= MEASURED_GAP * settings.promised_gap:
+        error = state.excess + state.drift
+        is_astray = error * settings.lam_rate > MOST_EXCESS * old_lam + STUBBORN_ROUNDING
+        if is_astray or not gap <= MEASURED_GAP * settings.promised_gap:
             return Outcome.PRECISION.value
 
         is_running = outcome == Outcome.RUNNING.value
@@ -83,7 +93,7 @@ def advance(
         if is_dual or outcome != Outcome.RUNNING.value or is_long:
             inside = not is_dual and state.vacant >= 0
             df = write_point(settings, state, basis, rows, columns, units, log, inside)
-            state.point_gap, state.point_slope = gap, state.lam + state.excess + state.drift
+            state.point_gap, state.point_slope = gap, state.lam + error
             if is_dual and is_running:
                 is_stuck = state.pivots - state.point_pivots > settings.max_plateau
                 if df >= settings.max_df or state.n_active > settings.max_basis or is_stuck:

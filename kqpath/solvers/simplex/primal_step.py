@@ -3,7 +3,7 @@
 import math
 
 from ..._types import Floats
-from ...compiled.jit import inlined, reduction, step
+from ...compiled.jit import reduction, step
 from ...compiled.vectors import add_scaled, combine, dot, norm, weighted_norm
 from ..status import Outcome
 from .basis import replace_vacant_row, shrink, solve_row
@@ -23,12 +23,12 @@ from .tolerances import (
     ROUNDING,
     SAFE_RATE,
     SMALL_GAIN,
-    STALL_BEFORE_JITTER,
+    STALL_BEFORE_CHANCE,
     STRIDE_MARGIN,
 )
 
 
-@inlined
+@step
 def primal_step(
     settings: Record,
     state: Record,
@@ -129,9 +129,9 @@ def _choose_pivot(
         index, _ = first_blocking(settings, state, candidates, count + size, tolerance, noise)
         if index < 0:
             return index
-        if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_JITTER:
+        if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_CHANCE:
             index = first_among_ties(
-                rows.shadow, basis.coef_shadow, candidates, size, tolerance, index
+                rows.shadow, basis.coef_shadow, candidates, size, tolerance, noise
             )
         # A coefficient at 0 is a row that pins it.
         for slot in range(size):

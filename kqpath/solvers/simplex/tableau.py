@@ -20,7 +20,7 @@ from .exchange import bring_forward, exchange
 from .frame import Frame
 from .program import Measured, Program, Vertex
 from .state import Record, Side, new_basis
-from .tolerances import MEASURED_GAP, ROUNDING
+from .tolerances import MEASURED_GAP, MOST_EXCESS, ROUNDING, STUBBORN_ROUNDING
 
 _ROUNDING = 8 * EPSILON  # of a tableau's entries, after some hundreds of folds
 RETRIED_SHARE = 1 / 4
@@ -150,7 +150,7 @@ class Tableau(Frame):
         last, allowed = len(trace.s) - 1, MEASURED_GAP * settings["promised_gap"]
         unchecked, worst, stride = np.arange(first, last + 1), EPSILON * allowed, last + 1
         while (is_next := (last - unchecked) % stride == 0).any():
-            worst = max(float(self._gaps(trace, unchecked[is_next]).max()), worst)
+            worst = max(float(self._gaps(trace, unchecked[is_next], settings).max()), worst)
             if not worst <= allowed:
                 return RETRIED_SHARE
             unchecked, stride = unchecked[~is_next], 2 ** int(math.log2(allowed / worst))
@@ -161,14 +161,16 @@ class Tableau(Frame):
         """Residuals and correlations, from the program's own matrix."""
         return self._program.y - coef @ self._matrix.T, dual @ self._matrix + self._outside
 
-    def _gaps(self, trace: Trace, indices: Ints) -> Floats:
-        program = self._program
+    def _gaps(self, trace: Trace, indices: Ints, settings: Record) -> Floats:
+        program, lam = self._program, trace.lam[indices]
         coef, dual = read_points(program, trace, indices)
         residual, correlation = self._products(coef, dual)
         upper = trace.quantile[indices, None] * program.weights
         rows = ((upper - program.weights * (residual < 0) - dual) * residual).sum(axis=1)
-        slope = np.maximum(program.slope(correlation), trace.lam[indices])
-        return rows + trace.s[indices] * slope - (coef * correlation).sum(axis=1)
+        slope = np.maximum(program.slope(correlation), lam)
+        gaps = rows + trace.s[indices] * slope - (coef * correlation).sum(axis=1)
+        is_astray = (slope - lam) * settings["lam_rate"] > MOST_EXCESS * lam + STUBBORN_ROUNDING
+        return np.where(is_astray, np.inf, gaps)
 
     def _refine(self, value: Floats, sign: Floats, swapped: int) -> None:
         """Take the interpolated rows' residuals towards 0, until another variable would pass it."""

@@ -9,7 +9,6 @@ from ...compiled.jit import step
 from ...compiled.vectors import bits
 from .ratio_test import INDEX_BITS
 from .state import Candidates
-from .tolerances import SLOWEST_TIE
 
 _SMALLEST_SHADOW, _LARGEST_SHADOW = 1e-12, 1e30
 
@@ -21,10 +20,13 @@ def first_among_ties(
     candidates: Candidates,
     size: int,
     tolerance: float,
-    fastest: int,
+    noise: float,
 ) -> int:
-    """The tied candidate whose shadow runs out first."""
-    floor, best, first = SLOWEST_TIE * candidates.rate[fastest], fastest, 0
+    """The tied candidate whose shadow runs out first.
+
+    However slow it is: under a smooth kernel, the coefficients move far faster than the rows.
+    """
+    floor, best, first = 2 * noise, 0, 0
     for shadow in (of_rows, of_coefs[:size]):
         slack, rate = candidates.slack[first:], candidates.rate[first:]
         for i in range(len(shadow)):

@@ -30,6 +30,9 @@ REFINEMENTS_BEFORE_INVERTING, REFINEMENTS = 3, 6
 CORRELATION_ROUNDING = EPSILON / 4
 # Below this lam is rounding, and the loss cannot fall by the promised gap before precision ends.
 SMALLEST_LAM = 2 * EPSILON
+# Ties can hold s, and so the gap, at 0 while the duals go astray. So no correlation may pass lam by
+# more than this share of it, and rounding.
+MOST_EXCESS = 1e-3
 # One step raises s by at most loss / lam. Errors that are found while lam is still this many
 # times larger have time to shrink with it.
 LOOKAHEAD = 30
@@ -50,8 +53,9 @@ LARGEST_REPAIR = 1e3  # undoing an overshoot may move the coefficients by this m
 TIES = (1e-12, 1e-9, 1e-12, 1e-10, 1e-8, 1e-14)
 RETRIED_FALL = 1e-3  # a stall is slow, so it is tried again only if the loss could fall by this
 NEGLIGIBLE = 1e-12  # steps this short beside s, and coefficients as small, are rounded zeros
-SLOWEST_TIE = 1e-3  # a tied candidate this much slower than the fastest is too poor a pivot
-STALL_BEFORE_JITTER, STALL_BEFORE_DOUBT = 20, 100
+# Pivots without progress, after which the ratio test draws among its ties, the dual step doubts
+# its pivots, and the draw replaces the shadows, which can cycle only through rounding.
+STALL_BEFORE_JITTER, STALL_BEFORE_DOUBT, STALL_BEFORE_CHANCE = 20, 100, 500
 # Divided by max_stall, the relative change in s or lam that counts as progress. Pivots on noise
 # can go round for ever while lam creeps down.
 PROGRESS = 5.0
