@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from l1_checks import INTERCEPTS, assert_certified, assert_same_losses, gram
+from l1_checks import INTERCEPTS, assert_certified, assert_same_losses, gram, mostly_zero
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kqpath import progress, solution_path, threads
@@ -137,6 +137,13 @@ def test_windows_keep_every_breakpoint(monkeypatch, options, intercept):
 def test_windows_on_tied_data(monkeypatch, kernel):
     path = windowed(monkeypatch, *TIED, kernel=kernel, bandwidth=0.7, intercept="free", max_s=60)
     assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=len(path))
+
+
+def test_windows_miss_no_column_while_ties_hold_the_budget_at_zero(monkeypatch):
+    X, y = mostly_zero(700, 0)
+    path = windowed(monkeypatch, X, y, 0.1, bandwidth=0.7, max_df=30)
+    assert (path.status, len(path)) == ("max_df", 1)
+    assert np.abs(gram(X) @ path.breakpoint(0).dual).max() / len(y) < path.lam[0] * (1 + 1e-6)
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])

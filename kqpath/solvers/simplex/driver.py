@@ -238,24 +238,29 @@ class Driver:
         self._stretch = min(2 * self._stretch, LONGEST_STRETCH)
         left, fall = state["parameter"], checkpoint.state["parameter"] - state["parameter"]
         self._horizon = min(max(_HORIZON * fall, _NEAREST_HORIZON * left), left)
-        size, pivots = len(now.vertex.rows), int(state["pivots"] - checkpoint.state["pivots"])
-        kind = self._planner.after_stretch(tableau, size, pivots)
+        self._go_on(tableau, now, int(state["pivots"] - checkpoint.state["pivots"]))
+        return Outcome.RUNNING
+
+    def _go_on(self, tableau: Tableau, now: Measured, pivots: int) -> None:
+        """After a stretch that kept so many pivots, start the next on the quickest frame."""
+        kind = self._planner.after_stretch(tableau, len(now.vertex.rows), pivots)
         if kind is None:
             self._go_direct(now, self._planner.wait())
         elif kind is not type(tableau):
             self._begin_with(kind, now)
         else:
-            tableau.fold(state, now)
+            tableau.fold(self.state, now)
             self._begin_stretch(tableau, now)
-        return Outcome.RUNNING
 
     def _go_back(self, tableau: Tableau, checkpoint: _Checkpoint, share: float) -> None:
         """Try that share of the stretch again, or else go on directly for a while."""
-        self._stretch = int(share * (self.state["pivots"] - checkpoint.state["pivots"]))
+        pivots = int(share * (self.state["pivots"] - checkpoint.state["pivots"]))
         self._records[1][0] = checkpoint.state
         checkpoint.rewind_log()
-        if self._stretch >= _SHORTEST_STRETCH:
-            self._horizon *= share
+        if not share:
+            self._go_on(tableau, checkpoint.start, 0)
+        elif pivots >= _SHORTEST_STRETCH:
+            self._stretch, self._horizon = pivots, share * self._horizon
             self._begin_stretch(tableau, checkpoint.start)
         else:
             self._go_direct(checkpoint.start, self._planner.wait())

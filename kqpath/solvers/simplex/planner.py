@@ -52,7 +52,8 @@ class Planner:
 
     def _direct_work(self, size: int) -> float:
         """The entries that a direct pivot reads."""
-        lengths = _SCREENING_COST * self._usual_lengths if self._is_screened else sum(self._shape)
+        lengths = min(_SCREENING_COST * self._usual_lengths, sum(self._shape))
+        lengths = lengths if self._is_screened else sum(self._shape)
         return size * (lengths + 3 * size)
 
     def _best_tableau(self, size: int) -> tuple[type[Tableau], float]:

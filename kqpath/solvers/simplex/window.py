@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...compiled.vectors import EPSILON
 from ...threads import one_blas_thread
 from ..lines import Lines, Page
 from ..trace import Duals, Trace
@@ -17,13 +18,17 @@ from .screening.metrics import Metric
 from .screening.outside import Survey, survey
 from .state import BARRED, Record
 from .tableau import Tableau, read_points
-from .tolerances import GAP_PER_STEP
+from .tolerances import GAP_PER_STEP, ROUNDING
 
 # Rows and columns beside the basis, and the factors on each number after a stretch in which that
 # side had an event outside, or none. Set on 20,000 rows of California housing.
 _FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 500.0), 1.3, 0.99
 _SLOTS = 128
 _MEMORY = 0.8  # of how far each row and column swung in the stretches before
+# The fastest also have the heaviest tails. With this power, the largest window that a stretch
+# needed was half as large on California housing, and about the same on protein and kin8nm.
+_TAIL = 1.5
+_LEAST_KEPT = 1 / 4  # of a stretch; less does not repay its audit, so a new window starts over
 _SAMPLED_COLUMNS = 256
 
 
@@ -41,6 +46,9 @@ def window_work(
 class Window(Tableau):
     """A side without a metric is whole. Only lam may be the parameter."""
 
+    _sound: Floats  # the s and lam of the points that have passed a survey in this window
+    _repeated_horizon: float  # that of a stretch that missed an event, or 0
+
     def __init__(
         self, program: Program, metrics: tuple[Metric | None, Metric | None], start: Measured
     ):
@@ -57,7 +65,9 @@ class Window(Tableau):
 
     def begin(self, start: Measured, horizon: float, settings: Record, state: Record) -> Measured:
         self._start, self._lam, self._start_s = start, float(state["lam"]), float(state["s"])
-        rows, columns = self._inside
+        if self._repeated_horizon:  # the same pivots again will need no second survey
+            horizon, self._repeated_horizon = self._repeated_horizon, 0.0
+        self._horizon, (rows, columns) = horizon, self._inside
         part = Measured(
             self._narrow(start.vertex), start.residual[rows], start.correlation[columns]
         )
@@ -79,7 +89,9 @@ class Window(Tableau):
         share = super().audit(self._relabel(trace, *self._inside), first, settings, state)
         if share < 1:
             return share
-        start, points = self._start.vertex, np.arange(first, len(trace.s))
+        figures, sound = np.column_stack([trace.s, trace.lam])[first:], self._sound
+        known = np.cumprod((figures[: len(sound)] == sound[: len(figures)]).all(axis=1)).sum()
+        start, points = self._start.vertex, np.arange(first + known, len(trace.s))
         # Between two pivots, the fit has moved on from the last logged point.
         ends = [self._widen(super().measure(state).vertex)] if state["vacant"] < 0 else []
         rows, columns = self._movers(trace, first, [start, *ends])
@@ -91,16 +103,22 @@ class Window(Tableau):
 
         allowance = GAP_PER_STEP * settings["promised_gap"]
         of_rows = self._survey_rows(columns, coef, allowance)
-        of_columns = self._survey_columns(
-            rows, dual, np.array(lam), allowance / max(state["s"], allowance)
-        )
+        # An error in a correlation costs s times as much, and one step can raise s by loss / lam.
+        reach = min(state["dual_loss"] / (state["lam"] + EPSILON**2), allowance / ROUNDING)
+        tolerance = allowance / max(state["s"], reach, allowance)
+        of_columns = self._survey_columns(rows, dual, np.array(lam), tolerance)
         for side, found in enumerate((of_rows, of_columns)):
             self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
             self._swings[side] = _MEMORY * self._swings[side] + found.swing
         event = min(of_rows.first_event, of_columns.first_event)
         for end in ends:
             self._end = Measured(end, of_rows.end, of_columns.end)
-        return 1.0 if event == len(lam) else max(event - 3, 0) / len(lam)
+        self._sound = figures[: known + max(event - 1, 0)]
+        if event == len(lam):
+            return 1.0
+        self._repeated_horizon = self._horizon
+        share = (known + event - 3) / (known + len(lam))
+        return share if share > _LEAST_KEPT else 0.0
 
     def _movers(self, trace: Trace, first: int, vertices: list[Vertex]) -> tuple[Ints, Ints]:
         """The rows and the columns that were in a basis during the stretch, and the intercept."""
@@ -142,7 +160,7 @@ class Window(Tableau):
             speed = self._looseness[side] + self._swings[side] / (
                 np.median(self._swings[side]) or 1
             )
-            nearness = slacks[side] / speed
+            nearness = slacks[side] / speed**_TAIL
             nearness[kept], metric = -np.inf, self._metrics[side]
             if metric and side:
                 nearness[metric.n_screened :] = -np.inf
@@ -154,6 +172,7 @@ class Window(Tableau):
             )
         super().__init__(program.part(*self._inside), self._narrow(vertex), _SLOTS)
         self._ids = np.concatenate(self._inside)
+        self._sound, self._repeated_horizon = np.empty((0, 2)), 0.0
 
     def _narrow(self, vertex: Vertex) -> Vertex:
         rows, columns = self._inside

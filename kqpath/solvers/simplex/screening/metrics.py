@@ -36,12 +36,16 @@ class Metric(NamedTuple):
 
     def norms(self, ids: Ints, changes: Floats) -> Floats:
         """Upper bounds on the norms of some changes, which are rows over these rising ids."""
-        source, is_stray = self.source, ids >= len(self.source.column_ids) - self.n_unscreened
+        source = self.source
+        count = ids.searchsorted(len(source.column_ids) - self.n_unscreened)
         square = source._replace(row_points=source.column_points, row_ids=source.column_ids)
-        covered, within = ids[~is_stray], changes[:, ~is_stray]
-        squared = (within @ Design(square, {}).take(covered, covered).matrix() * within).sum(axis=1)
-        rounding = 4 * EPSILON * np.abs(within).sum(axis=1) ** 2
-        return np.sqrt(squared.clip(0) + rounding) + np.abs(changes[:, is_stray]).sum(axis=1)
+        matrix, within = (
+            Design(square, {}).take(ids[:count], ids[:count]).matrix(),
+            changes[:, :count],
+        )
+        squared = np.einsum("ij,ij->i", within @ matrix, within)
+        rounding = 4 * EPSILON * count * np.einsum("ij,ij->i", within, within)
+        return np.sqrt(squared.clip(0) + rounding) + np.abs(changes[:, count:]).sum(axis=1)
 
 
 def find_metrics(design: Design) -> tuple[Metric | None, Metric | None]:

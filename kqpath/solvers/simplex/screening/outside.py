@@ -8,14 +8,50 @@ import numpy as np
 from ...._types import Floats, Ints
 from .metrics import Metric
 
-_POINTS_PER_CHORD = 32
-_BLOCK = 1024
+# On 20,000 rows of California housing, long chords then clear nine ids in ten, and short ones all
+# but a few dozen.
+_POINTS_PER_SHORT_CHORD, _SHORT_CHORDS_PER_LONG = 24, 3
+_BLOCK = 2048
+_TINY = np.finfo(np.float64).tiny
 
 
 class Survey(NamedTuple):
     first_event: int  # the first point that breaks a bound, or the number of points
     end: Floats  # the values at the last point
     swing: Floats  # how far each ranged
+
+
+class _Chords(NamedTuple):
+    """Straight lines between some of the points."""
+
+    marks: Ints
+    moves: Floats  # at the marks
+    lam: Floats  # at the marks, and so low that each point's own is above its chord
+    bulge: Floats  # for each chord, how far the moves stray from it in the metric
+
+    def longer(self, stride: int, metric: Metric | None, movers: Ints) -> "_Chords":
+        """Chords that span `stride` of these."""
+        moves, lam, count = self.moves, self.lam, len(self.marks)
+        kept = np.append(np.arange(0, count - 1, stride), count - 1)
+        if metric is None or count < 2:  # nothing is outside, or nothing has moved
+            return _Chords(self.marks[kept], moves[kept], lam[kept], np.zeros(len(kept) - 1))
+        spans = np.minimum(kept[:-1, None] + np.arange(stride), count - 1)
+        off, chords = moves[spans], np.diff(moves[kept], axis=0)[:, None]
+        off -= moves[kept[:-1], None]
+        # Steps differ widely in length, so each point is compared with the nearest on its chord.
+        along = off @ chords.swapaxes(1, 2) / ((chords**2).sum(axis=2, keepdims=True) + _TINY)
+        share = along.clip(0, 1)
+        off -= share * chords
+        bulge = metric.norms(movers, off.reshape(spans.size, -1)).reshape(spans.shape).max(axis=1)
+        sag = (lam[spans[:, :1]] + share[..., 0] * np.diff(lam[kept])[:, None] - lam[spans]).max(1)
+        within = np.maximum.reduceat(self.bulge, kept[:-1])
+        sag = np.maximum(np.append(sag, 0.0), np.append(0.0, sag))
+        return _Chords(self.marks[kept], moves[kept], lam[kept] - sag, bulge + within)
+
+    def doubts(self, values: Floats, prices: Floats, reach: Floats) -> np.ndarray:
+        """Chords by ids: whether the values at the marks leave room for an event between."""
+        slack = _slack(values, prices, self.lam)
+        return ~(np.minimum(slack[:-1], slack[1:]) >= np.outer(self.bulge, reach))
 
 
 def survey(
@@ -34,43 +70,29 @@ def survey(
     two evaluated points, a value leaves its chord by no more than the move does in the metric.
     Only where that leaves room for an event are the points between evaluated.
     """
-    marks = np.append(np.arange(0, len(moves) - 1, _POINTS_PER_CHORD), len(moves) - 1)
-    bulge, sag = _off_chords(moves, lam, marks, metric, movers)
+    steps = _Chords(np.arange(len(lam)), moves, lam, np.zeros(len(lam) - 1))
+    short = steps.longer(_POINTS_PER_SHORT_CHORD, metric, movers)
+    long = short.longer(_SHORT_CHORDS_PER_LONG, metric, movers)
     reach = np.ones(len(base)) if metric is None or metric.reach is None else metric.reach
-    (end, swing), marked, doubts = np.empty((2, len(base))), moves[marks], []
+    (end, swing), doubts = np.empty((2, len(base))), []
     for block in np.array_split(np.arange(len(base)), len(base) // _BLOCK + 1):
         matrix = lines(block)
-        values = marked @ matrix + base[block]
+        values = long.moves @ matrix + base[block]
         end[block], swing[block] = values[-1], np.ptp(values, axis=0)
-        slack = _slack(values, prices.take(block, axis=1), lam[marks] - sag)
-        is_doubtful = ~(np.minimum(slack[:-1], slack[1:]) >= np.outer(bulge, reach[block]))
-        kept = is_doubtful.any(axis=0)
-        doubts.append((block[kept], matrix.T[kept], is_doubtful.T[kept]))
+        kept = long.doubts(values, prices.take(block, axis=1), reach[block]).any(axis=0)
+        doubts.append((block[kept], matrix.T[kept]))
 
-    ids, matrix, is_doubtful = map(np.concatenate, zip(*doubts, strict=True))
-    for chord, some in enumerate(is_doubtful.T):
-        points = slice(marks[chord], marks[chord + 1] + 1)
-        values = moves[points] @ matrix[some].T + base[ids[some]]
-        slack = _slack(values, prices.take(ids[some], axis=1), lam[points])
-        if not (is_sound := (slack >= -tolerance).all(axis=1)).all():
-            return Survey(int(marks[chord] + is_sound.argmin()), end, swing)
+    ids, matrix = map(np.concatenate, zip(*doubts, strict=True))
+    base, prices = base[ids], prices.take(ids, axis=1)
+    is_doubtful = short.doubts(short.moves @ matrix.T + base, prices, reach[ids])
+    for chord in np.flatnonzero(is_doubtful.any(axis=1)):
+        points, some = slice(short.marks[chord], short.marks[chord + 1] + 1), is_doubtful[chord]
+        slack = _slack(moves[points] @ matrix[some].T + base[some], prices[:, some], lam[points])
+        if (is_broken := ~(slack >= -tolerance)).any():
+            swing[ids[some][is_broken.any(axis=0)]] = swing.max()  # a spike can fall between marks
+            return Survey(int(points.start + is_broken.any(axis=1).argmax()), end, swing)
     return Survey(len(moves), end, swing)
 
 
 def _slack(values: Floats, prices: Floats, lam: Floats) -> Floats:
     return np.minimum(lam[:, None] * prices[0] - values, lam[:, None] * prices[1] + values)
-
-
-def _off_chords(
-    moves: Floats, lam: Floats, marks: Ints, metric: Metric | None, movers: Ints
-) -> tuple[Floats, Floats]:
-    """How far the moves stray from each chord, and lam below the chords beside each mark."""
-    if metric is None or len(marks) < 2:  # nothing is outside, or nothing has moved
-        return np.zeros(len(marks) - 1), np.zeros(len(marks))
-    chord = marks.searchsorted(np.arange(len(moves)), side="right").clip(max=len(marks) - 1)
-    left, right = marks[chord - 1], marks[chord]
-    share = (np.arange(len(moves)) - left) / (right - left)
-    off = moves - moves[left] - share[:, None] * np.diff(moves[marks], axis=0)[chord - 1]
-    strays = [metric.norms(movers, off), lam[left] + share * (lam[right] - lam[left]) - lam]
-    bulge, sag = np.maximum.reduceat(strays, marks[:-1], axis=1)
-    return bulge, np.maximum(np.append(sag, 0.0), np.append(0.0, sag))
