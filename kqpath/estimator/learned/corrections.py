@@ -23,6 +23,7 @@ from ..workers import Workers
 from .residuals import Residuals, independent_size
 from .smooth import place_centers
 
+# The usual levels that get a path. All others are interpolated, and so cost nothing.
 _ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # lam is this many standard errors of the mean of the check loss's slopes.
 _CAUTION = 0.3
@@ -67,16 +68,10 @@ class HeldOut:
 
     @classmethod
     def of(
-        cls,
-        places: Floats,
-        n_free: int,
-        z: Floats,
-        weights: Floats,
-        stakes: Floats,
-        folds: Ints | None,
+        cls, places: Floats, n_free: int, z: Floats, weights: Floats, folds: Ints | None
     ) -> Self:
         residuals = Residuals.of(z, weights)
-        rows, weights = reweighted_sample(weights * stakes, _MOST_ROWS)
+        rows, weights = reweighted_sample(weights, _MOST_ROWS)
         z, weights = z[rows], weights / weights.mean()
         size = independent_size(z, weights, None if folds is None else folds[rows])
         return cls(places[rows].astype(np.float32), n_free, z, weights, residuals, size)

@@ -16,7 +16,7 @@ from .smooth import Estimate, Smooth
 
 # A cell has at most so many rows of its own, and its expert also sees this share more around them.
 _CELL_ROWS, _HALO = 400, 0.8
-_CELLS_PER_TASK = 4
+_CELLS_PER_TASK = 4  # each task also carries the broad smooth to its worker
 
 
 class Remainder(NamedTuple):

@@ -92,9 +92,12 @@ def refit_learned(
 def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | None:
     if are_all_centers(len(draft.data.u), _CENTERS):  # the smooth is then exact
         return None
-    mean, variance = draft.held_out
-    stakes = draft.data.weights * _stakes(response, mean, np.sqrt(variance))
-    return learn_detail(draft.remainder, stakes, draft.smooth.covariance, groups)
+    # A row's loss grows with its band's width in y. By the width itself, a few would decide all.
+    widths = response.width(draft.held_out.mean, np.sqrt(draft.held_out.variance))
+    stakes = rounded_weights(np.sqrt(widths + widths.mean() / 10 + np.finfo(float).tiny))
+    return learn_detail(
+        draft.remainder, draft.data.weights * stakes, draft.smooth.covariance, groups
+    )
 
 
 def _scale_rows(
@@ -116,7 +119,7 @@ def _finish(
     pool: Workers,
 ) -> LearnedModel:
     """From the location's held-out errors: the scale, the residuals and the paths."""
-    location, at, folds, level, mean, variance = trial
+    location, at, folds, level, _, variance = trial
     (Z, free, _, weights), response = data.take(at), frame.response
     scale, factors = Scale.fit(covariance, *_scale_rows(trial, data, rows.y, response), folds)
     deviation = np.sqrt(variance) * factors
@@ -131,7 +134,6 @@ def _finish(
         free.shape[1],
         z[tame],
         weights[tame],
-        _stakes(response, mean, deviation)[tame],
         None if folds is None else folds[tame],
     )
     rates = location.broad.covariance.rates
@@ -146,12 +148,3 @@ def _finish(
         corrections=Corrections.fit(held_out, rates, anchor_levels(quantiles), pool),
         held_out=held_out,
     )
-
-
-def _stakes(response: ResponseMap, mean: Floats, deviation: Floats) -> Floats:
-    """How much each row should count, given that the loss is in the units of y.
-
-    A row's loss grows with its band's width. By the width itself, a few rows would decide all.
-    """
-    widths = response.width(mean, deviation)
-    return rounded_weights(np.sqrt(widths + widths.mean() / 10 + np.finfo(float).tiny))

@@ -14,6 +14,7 @@ _CHUNK_ENTRIES = 2**16
 _CANCELLATION = 1e-13
 # Columns of a triangle that are multiplied at once. Narrower bands skip more, but run slower.
 _BAND = 32
+# Shares of a diagonal that are added to it in turn, until a factorisation succeeds.
 _JITTERS = np.logspace(-10, 0, 6)
 
 FREE_VARIANCE = 1e4

@@ -21,6 +21,7 @@ from .warps import bend
 
 # For each kind of parameter, a step that changes the fit about as much as the others' do.
 _STEPS = 0.5, 1.0, 2.0, 2.0, 1.0
+# Learning ends once a step gains less than this share of the log likelihood.
 _TOLERANCE = 1e-4
 
 

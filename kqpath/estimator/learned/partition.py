@@ -9,9 +9,8 @@ import numpy as np
 
 from ..._types import Floats, Ints
 
-# A cell's axis is found from about this many of its rows.
-_AXIS_ROWS = 256
-_AXIS_STEPS = 8
+# A cell's axis need only be roughly the widest, so it takes so many rows and power steps.
+_AXIS_ROWS, _AXIS_STEPS = 256, 8
 # A cell's weight ends this far into its halo, where its fit still has rows on both sides.
 _BLEND = 0.35
 

@@ -9,7 +9,7 @@ from ..._types import Floats, Ints
 from .rows import moments, rounded
 from .warps import bend, polyline, shares_of_range, unbend
 
-_KNOTS = 257
+_KNOTS = 257  # even at the strongest bend, the slope changes by under 5% at each
 # A value is an atom if it clearly holds this share of the weight. The least or the greatest value
 # needs less, and is then a bound. Rounded measurements stay below both.
 _ATOM_SHARE, _BOUND_SHARE = 0.1, 0.005

@@ -12,7 +12,10 @@ from .residuals import independent_size
 from .rows import moments
 from .smooth import Smooth, place_centers
 
-_CENTERS, _MOST_FOLDS = 100, 10
+# Fewer than the location's, since errors say less of a scale than values do of a mean.
+_CENTERS = 100
+# Each fold costs a fit, so further ones are left out together with these.
+_MOST_FOLDS = 10
 # The smooth is of the root of the absolute error. It may fall to this share of its mean, and a
 # root counts up to this multiple of the mean, which is 11 normal standard deviations.
 _LEAST_ROOT, _MOST_ROOT = 0.3, 4.0

@@ -9,6 +9,7 @@ from ..gaps import LOG_GAP, is_apart
 from .kernel import Covariance
 from .smooth import ROUGH_CENTERS, Smooth, place_centers
 
+# A feature is scored on so many rows, in enough bins to show a wave of a period or two.
 _SCREENED_ROWS, _BINS = 4000, 8
 # Standard errors of a feature's score that chance may reach among hundreds of features.
 _CHANCE = 3.0
@@ -22,7 +23,7 @@ _ROUGH_SHAPE = 1.0, 0.2, 0.5, 1.0
 _USUAL_MISSES = 6.0
 # Far rows are real if the rough fit goes this share of the way to foretelling so many of them.
 _FORETOLD, _FEWEST_WITNESSES = 0.3, 4
-_WILD_WEIGHT = 1e-9
+_WILD_WEIGHT = 1e-9  # not 0, since the noise is divided by it
 
 
 def first_rates(Z: Floats, y: Floats, weights: Floats, groups: Ints) -> Floats:

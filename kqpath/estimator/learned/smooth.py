@@ -16,7 +16,7 @@ from .partition import cells
 ROUGH_CENTERS = 60
 """Enough for a smooth that only guides a later choice."""
 
-_ROWS_PER_CENTER = 20
+_ROWS_PER_CENTER = 20  # of the sample that places them, so its time is the same on any table
 # Centres can be as good as equal, at the wide bandwidths that nearly linear data get.
 _JITTER = 1e-8
 

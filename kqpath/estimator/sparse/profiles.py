@@ -18,7 +18,7 @@ from .walk import Stop, Walk, predictions
 # For columns of size 1, these run from a constant fit to the end of float64. They are not round
 # numbers, since tied data put breakpoints on those.
 _LAMS = 0.41 * 0.667 ** np.arange(66)
-_STOPS_PER_ROUND = 3
+_STOPS_PER_ROUND = 3  # so lam falls to a third between two looks at the wins
 # A path ends once its last round wins less than this share; stopping later gained nothing on the
 # data that set the reweighting. Before this df it goes on, since narrow columns join late.
 _FEW_WINS, _LEAST_DF = 0.15, 8

@@ -14,7 +14,7 @@ from ...paths.problem import Problem
 
 Bandwidth = float | None
 
-_ADDITIVE_CENTERS = 20
+_ADDITIVE_CENTERS = 20  # one for each 5% of a feature's ranks
 # Gaussians closer than this many bandwidths add pivots, but hardly any new functions.
 _SPACING = 0.35
 # On ranks in [0, 1], at a joint bandwidth of the median distance. Set on simulations.
