@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.stats import norm
 from sklearn.model_selection import TimeSeriesSplit
 from threadpoolctl import threadpool_limits
@@ -227,6 +228,16 @@ def test_a_time_series_split_allows_for_a_trend_that_goes_on(rng):
     y = 0.05 * day[:, 0] + 0.3 * rng.normal(size=480)
     band = fit(day[:420], y[:420], [0.05, 0.95], cv=TimeSeriesSplit()).predict(day[420:])
     assert cover(y[420:], band) > 0.8
+
+
+def test_a_quiet_end_of_a_series_does_not_narrow_the_forecast(rng):
+    day, covers = column(np.arange(360)), []
+    noise = np.where(day[:, 0] < 200, 1.0, 0.05)
+    for _ in range(20):
+        drift = gaussian_filter1d(rng.normal(size=760), 20)[200:560]
+        y = 2 * drift / drift.std() + noise * rng.normal(size=360)
+        covers.append(cover(y[300:], fit(day[:300], y[:300], [0.05, 0.95]).predict(day[300:])))
+    assert np.mean(covers) > 0.5  # scaled by the quiet end's errors, the bands cover a fifth
 
 
 def test_bands_from_five_futures_cover_a_random_walk(rng):

@@ -48,7 +48,7 @@ _SCHEMA: dict[type, tuple[tuple[str, ...], dict[str, type]]] = {
         {"covariance": Covariance, "partition": Partition},
     ),
     Partition: (("axes", "cuts", "children", "reach"), {}),
-    Scale: (("mean", "spread"), {"smooth": Smooth}),
+    Scale: (("mean", "spread", "from_splits"), {"smooth": Smooth}),
     Standardiser: (("fence", "typical"), {}),
     Residuals: (("table",), {}),
     Corrections: (("levels", "intercept", "coef", "figures"), {"dictionary": Dictionary}),

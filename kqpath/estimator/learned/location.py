@@ -80,20 +80,22 @@ class Location:
     def inside(self, Z: Floats) -> Floats:
         return Z.clip(self.low, self.high)
 
-    def predict(self, Z: Floats) -> Estimate:
-        """Where the free columns are 0, so that each quantile is exactly linear in them."""
+    def predict(self, Z: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean, the variance at the box, and the variance that the way beyond it adds.
+
+        They are for free columns of 0, so that each quantile is exactly linear in those.
+        """
         inside, broad = self.inside(Z), self.broad.covariance
         beyond = Z - inside
         A = (inside + _MARGIN * np.tanh(beyond / _MARGIN)) * broad.rates
         if self.experts is None:
-            mean, variance = self.broad.predict(A)
+            (mean, variance), faded = self.broad.predict(A), np.zeros(len(Z))
         else:
             detail, covariance = self.experts.predict(inside), self.experts.covariance
             left = covariance.at(np.sqrt(beyond**2 @ covariance.rates**2))
-            most = covariance.signal + covariance.noise
-            mean = self.broad.mean(A) + left * detail.mean
-            variance = detail.variance + (1 - left**2) * (most - detail.variance)
+            mean, variance = self.broad.mean(A) + left * detail.mean, detail.variance
+            faded = (1 - left**2) * (covariance.signal + covariance.noise - variance)
         squared = beyond**2 @ broad.rates**2
         drift = broad.linear * squared + 2 * broad.signal * (1 - broad.at(np.sqrt(squared)))
         # However far away, a row is no less known than the response, whose variance is 1.
-        return Estimate(mean, variance + drift / (1 + drift))
+        return mean, variance, faded + drift / (1 + drift)

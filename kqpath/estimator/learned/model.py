@@ -130,9 +130,9 @@ class LearnedModel:
     def _parts(self, X: Floats) -> tuple[Floats, Floats, Floats]:
         """The latent mean and deviation, and the residual's rising quantiles at the anchors."""
         Z, free = self.frame.split(X)
-        level, variance = self.location.predict(Z)
+        level, variance, added = self.location.predict(Z)
         Z, near = self.location.inside(Z), level.clip(*self.level_range)
-        deviation = np.sqrt(variance) * self.scale.predict(np.column_stack([Z, near]))
+        deviation = self.scale.deviation(np.column_stack([Z, near]), variance, added)
         places = describe_places(Z, near, free, deviation)
         anchors = np.sort(self._usual_anchors + self.corrections.predict(places), axis=1)
         steps = np.maximum(np.diff(anchors), _LEAST_GAP * np.diff(self._usual_anchors))

@@ -1,6 +1,6 @@
 """A second smooth, which corrects the location's own standard deviation locally."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -46,6 +46,7 @@ class Scale:
     smooth: Smooth
     mean: float
     spread: float
+    from_splits: bool
 
     @classmethod
     def fit(
@@ -71,14 +72,17 @@ class Scale:
             # Errors within a fold are alike. Trust that pattern as far as it holds in the others.
             weighted = weights * held_out
             spread *= float(np.clip(weighted @ roots / (weighted @ held_out + 1e-12), 0, 1))
-        factors = cls(smooth, mean, spread)._factor(held_out)
+        scale = cls(smooth.mean_only(), mean, spread, folds is not None)
+        factors = scale._factor(held_out)
         size = effective_size(weights)
         unsteady = _STUDENT * (1 / independent_size(errors, weights, folds) - 1 / size)
         wider = np.sqrt(1 + _OPTIMISM * np.sqrt(F.shape[1]) / size + unsteady)
-        return cls(smooth.mean_only(), wider * mean, wider * spread), factors
+        return replace(scale, mean=wider * mean, spread=wider * spread), factors
 
-    def predict(self, F: Floats) -> Floats:
-        return self._factor(self.smooth.mean(F * self.smooth.covariance.rates))
+    def deviation(self, F: Floats, variance: Floats, added: Floats) -> Floats:
+        """From the location's variances. Rows left out alone say nothing of the way beyond them."""
+        squared = self._factor(self.smooth.mean(F * self.smooth.covariance.rates)) ** 2
+        return np.sqrt(squared * variance + (squared if self.from_splits else 1.0) * added)
 
     def _factor(self, standard: Floats) -> Floats:
         """Near 1 where the location's own deviation is right. Its floor is soft, with no kink."""

@@ -61,5 +61,5 @@ def _test(
 ) -> Floats:
     data = Latent(*arrays)
     location = Location.fit(Draft.fit(broad, centers, data.take(train)), detail, serial())[0]
-    level, variance = location.predict(data.Z[test])
-    return np.array([level + data.free[test] @ location.broad.slopes, variance])
+    level, variance, added = location.predict(data.Z[test])
+    return np.array([level + data.free[test] @ location.broad.slopes, variance + added])
