@@ -50,6 +50,11 @@ def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float
     return float(values[order[reached.searchsorted(quantile * reached[-1] * (1 - 1e-13))]])
 
 
+def check_losses(residual: Floats, quantile: float) -> Floats:
+    """Of each residual. The weighted quantile is the constant with the least sum of them."""
+    return np.maximum(quantile * residual, (quantile - 1) * residual)
+
+
 def effective_size(weights: Floats) -> float:
     """Kish's: the number of equal weights that would be as informative."""
     shares = weights / weights.max()

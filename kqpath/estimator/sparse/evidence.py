@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...columns.geometry import check_losses
 from ...paths.problem import Problem
 from ...selection import independent_rows
 from .folds import Fold
@@ -64,8 +65,7 @@ class HeldOut:
         return int(np.where(is_near, df, np.inf).argmin())
 
     def _losses(self, values: Floats) -> Floats:
-        residuals = self.y - values
-        return self.weights * np.maximum(self.quantile * residuals, (self.quantile - 1) * residuals)
+        return self.weights * check_losses(self.y - values, self.quantile)
 
     @cached_property
     def _draws(self) -> Floats:
