@@ -18,6 +18,9 @@ _WILD_DISTANCE = 12.0
 # A sample resolves less detail in more dimensions. Set on 15 real tables, none of them the
 # paper's, cut to 35 to 2,000 rows: 0 lost 5% of test loss, and 1/2 lost on the largest samples.
 _WIDENING_POWER = 1 / 3
+# And less again with fewer rows for each feature than this. On 16 such tables, cut to 40 to 700
+# rows, that took up to 4% off the test loss, and anything from 5 to 15 did about as well.
+_ROWS_PER_FEATURE = 10
 # Values within this many units in the last place are one value, reached by different sums.
 _ROUNDING_STEPS = 16
 _SD_PER_DEVIATION = 1.4826  # of a normal law
@@ -61,6 +64,11 @@ def effective_size(weights: Floats) -> float:
     return float(shares.sum() ** 2 / (shares**2).sum())
 
 
+def sample_size(weights: Floats) -> float:
+    """The sum of the weights, or their effective size if that is larger."""
+    return max(float(weights.sum()), effective_size(weights))
+
+
 def is_constant(values: Floats) -> np.ndarray:
     """For each column, but for rounding. Fractions that fit in float32 have that type's."""
     size = np.abs(values).max(axis=0)
@@ -92,8 +100,8 @@ def median_distance(X: Floats, weights: Floats) -> float:
 def default_bandwidth(X: Floats, weights: Floats) -> Floats:
     """One bandwidth for each feature, in that feature's units.
 
-    It is half the median distance between robustly standardised rows, times the cube root of the
-    number of features, and is then widened to bridge the feature's gaps.
+    It is half the median distance between robustly standardised rows, widened for many features,
+    for few rows, and to bridge the feature's gaps.
     """
     X, weights = X[weights > 0], weights[weights > 0]
     varies = ~is_constant(X)
@@ -102,7 +110,8 @@ def default_bandwidth(X: Floats, weights: Floats) -> Floats:
         X = X[:, varies]
         medians, scales, gaps = np.transpose([_extent(x, weights) for x in X.T])
         distance = median_distance((X - medians) / scales, weights)
-        usual = X.shape[1] ** _WIDENING_POWER * distance / 2 * scales
+        scarcity = _ROWS_PER_FEATURE * X.shape[1] / sample_size(weights)
+        usual = X.shape[1] ** _WIDENING_POWER * (1 + scarcity) * distance / 2 * scales
         bandwidth[varies] = np.maximum(usual, gaps / _BANDWIDTHS_PER_GAP)
     return bandwidth
 

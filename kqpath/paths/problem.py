@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from .._types import Floats, Ints
 from ..columns.design import Design
-from ..columns.geometry import distinct_rows, effective_size, weighted_quantile
+from ..columns.geometry import distinct_rows, sample_size, weighted_quantile
 from ..columns.terms import Dictionary, Term
 from ..solvers.start import check_loss
 
@@ -88,8 +88,8 @@ class Problem:
 
     @cached_property
     def n_samples(self) -> float:
-        """The n of the criteria: the sum of the weights, or Kish's effective size if larger."""
-        return max(float(self.sample_weight.sum()), effective_size(self.sample_weight))
+        """The n of the criteria."""
+        return sample_size(self.sample_weight)
 
     @cached_property
     def constant_loss(self) -> float:
