@@ -26,9 +26,14 @@ def test_the_units_of_each_feature_do_not_matter(options):
     assert_allclose(rescaled.residual, fit.residual, atol=1e-6)
 
 
-@pytest.mark.parametrize(("n", "widening"), [(100, 1.1), (2000, 1.005)])
-def test_one_even_feature_gets_half_its_median_distance_and_more_on_few_rows(n, widening):
-    assert bandwidth(np.linspace(0, 1, n)) == pytest.approx(widening * (1 - 0.5**0.5) / 2, rel=0.02)
+def test_one_even_feature_gets_half_its_median_distance():
+    unwidened = bandwidth(np.linspace(0, 1, 300)) / (1 + 10 / 300)
+    assert unwidened == pytest.approx((1 - 0.5**0.5) / 2, rel=0.02)
+
+
+def test_few_rows_widen_the_bandwidth():
+    # Of the 4,950 distances between 100 whole numbers, 2,465 are below 30.
+    assert bandwidth(np.arange(100)) == pytest.approx((1 + 10 / 100) * 30 / 2)
 
 
 def test_a_wild_value_hardly_moves_the_bandwidth():

@@ -184,7 +184,7 @@ def test_errors_name_their_cause():
     with pytest.raises(ValueError, match="from 0 to 1, not 50"):
         quantile_path(X, Y, 0.1).at(50)
     with pytest.warns(RuntimeWarning, match="max_memory"):
-        process = quantile_path(X, Y, 1e-3, bandwidth=0.7, max_memory=1e5)
+        process = quantile_path(X, Y, 1e-5, bandwidth=1, max_memory=1e5)
     with pytest.raises(ValueError, match=r"past the end.*max_memory"):
         process.at(0.01)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import validation
 from ..columns.design import Design
+from ..columns.geometry import check_losses
 from .problem import Problem
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _check_assumptions(problem: Problem) -> float:
 
 def _check_spread(fit: "Fit", covered: float) -> None:
     """The proof takes the true function to lie within s, and the losses can refute that."""
-    losses = fit.residual * (fit.quantile - (fit.residual < 0))
+    losses = check_losses(fit.residual, fit.quantile)
     spread = math.sqrt(np.average((losses - fit.loss) ** 2, weights=fit.problem.sample_weight))
     if spread > covered:
         raise ValueError(

@@ -142,6 +142,14 @@ class Driver:
         self.journal.last["loss"] = self.journal.last["lam"] = 0.0
         return True
 
+    def _ends_at_small_loss(self, now: Measured) -> bool:
+        """Whether the fit is perfect. If not, it is looked at again once the loss is far lower."""
+        if self.is_perfect(now):
+            return True
+        self._note_loss(now)
+        self.settings["small_loss"] = (self.state["dual_loss"] + self.state["row_gap"]) / 4
+        return False
+
     def _advance(self) -> Outcome:
         size, floor = int(self.state["n_slots"]) + 16, self._floor
         if self._checkpoint:  # beyond it, the errors that are being aimed away would grow again
@@ -172,11 +180,8 @@ class Driver:
                 frame.columns.expire(int(state["pivots"]))
                 frame.choose_columns(state)
             case Outcome.SMALL_LOSS:
-                now = frame.measure(state)
-                if self.is_perfect(now):
+                if self._ends_at_small_loss(frame.measure(state)):
                     return Outcome.COMPLETE
-                self._note_loss(now)
-                self.settings["small_loss"] = (state["dual_loss"] + state["row_gap"]) / 4
             case Outcome.NEEDS_ROOM:
                 return self._review(frame)
             case _:
@@ -229,10 +234,8 @@ class Driver:
             return outcome
 
         now = tableau.measure(state)
-        if outcome == Outcome.SMALL_LOSS:
-            if self.is_perfect(now):
-                return Outcome.COMPLETE
-            self.settings["small_loss"] = (state["dual_loss"] + state["row_gap"]) / 4
+        if outcome == Outcome.SMALL_LOSS and self._ends_at_small_loss(now):
+            return Outcome.COMPLETE
         if not self._make_room():
             return Outcome.MAX_MEMORY
         self._stretch = min(2 * self._stretch, LONGEST_STRETCH)

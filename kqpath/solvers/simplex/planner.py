@@ -52,8 +52,9 @@ class Planner:
 
     def _direct_work(self, size: int) -> float:
         """The entries that a direct pivot reads."""
-        lengths = min(_SCREENING_COST * self._usual_lengths, sum(self._shape))
-        lengths = lengths if self._is_screened else sum(self._shape)
+        lengths = float(sum(self._shape))
+        if self._is_screened:
+            lengths = min(_SCREENING_COST * self._usual_lengths, lengths)
         return size * (lengths + 3 * size)
 
     def _best_tableau(self, size: int) -> tuple[type[Tableau], float]:
