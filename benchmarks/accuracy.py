@@ -22,7 +22,7 @@ from sklearn.metrics import mean_pinball_loss
 from kqpath import KernelQuantileRegressor
 
 from .measure import output_file
-from .real_data import NAMES, QUANTILES, folds, load_standardised, published_losses
+from .real_data import NAMES, QUANTILES, folds, load_standardised, published_real
 
 OUTPUT = output_file("accuracy")
 SETTINGS = {
@@ -105,7 +105,7 @@ def main() -> None:
         setting: results(setting, options.folder, options.jobs, options.again)
         for setting in options.settings
     }
-    published = published_losses(options.folder)
+    published = published_real()["l1_gacv"].rename_axis(["dataset", "tau"])
     losses = pd.DataFrame({"paper": published} | {s: t["loss"] for s, t in tables.items()})
     losses.to_csv(OUTPUT / "cells.csv")
     print(losses.round(2).to_string(), end="\n\n")

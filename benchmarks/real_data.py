@@ -1,7 +1,6 @@
 """The 21 real data sets of Zhang, Liu and Wu (2016), their folds and the published losses.
 
-The data folder holds <name>.csv with the response last, variants/GAGurine_age.csv, and the
-published figures in results/.
+The data folder holds <name>.csv with the response last, and variants/GAGurine_age.csv.
 """
 
 from collections.abc import Iterator
@@ -62,10 +61,6 @@ def folds(n: int, repeats: int | None = None) -> Iterator[tuple[np.ndarray, np.n
             yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
 
 
-def published_losses(
-    folder: Path, method: str = "data_sparsity", criterion: str = "gacv"
-) -> pd.Series:
-    """100 times the test loss in the paper's Tables 8-10, indexed by (dataset, tau)."""
-    table = pd.read_csv(Path(folder) / "results" / "published.csv")
-    chosen = table[(table["method"] == method) & (table["criterion"] == criterion)]
-    return chosen.set_index(["dataset", "tau"])["pred"]
+def published_real() -> pd.DataFrame:
+    """100 times the test loss in the paper's Tables 8-10, by (dataset, quantile) and method."""
+    return pd.read_csv(Path(__file__).parent / "reproduce" / "published_real.csv", index_col=[0, 1])

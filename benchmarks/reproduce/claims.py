@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
+from ..real_data import published_real
 from .simulations import LARGE, SETTINGS, Setting
 from .tables import (
     HEADINGS,
     MEASURES,
     markdown,
     paired_tests,
-    published_real,
     published_simulations,
     published_winner,
 )

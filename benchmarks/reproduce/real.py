@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kqpath.solvers.start import check_loss
+
 from ..real_data import N_FOLDS, QUANTILES, folds, load_standardised
 from .runner import run_tasks
-from .tuning import PAPER_INTERCEPTS, PENALTIES, mean_check_loss, tune
+from .tuning import PAPER_INTERCEPTS, PENALTIES, tune
 
 SMALL_SETS = ("caution", "CobarOre", "mcycle", "topo")
 
@@ -36,6 +38,6 @@ def cross_validate(
             intercept = PAPER_INTERCEPTS[penalty]
             fits = tune(X[train], y[train], quantile, "gaussian", penalty, intercept)
             for criterion, fit in fits.items():
-                loss = 100 * mean_check_loss(y[test] - fit.predict(X[test]), quantile)
+                loss = 100 * check_loss(y[test] - fit.predict(X[test]), quantile)
                 rows.append(labels | {"method": f"{penalty}_{criterion}", "loss": loss})
     return rows

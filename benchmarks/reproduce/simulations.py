@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from kqpath import datasets
+from kqpath.solvers.start import check_loss
 
 from .runner import run_tasks
-from .tuning import PAPER_INTERCEPTS, PENALTIES, mean_check_loss, tune
+from .tuning import PAPER_INTERCEPTS, PENALTIES, tune
 
 EXAMPLES = {
     1: (datasets.example1, "laplacian"),
@@ -69,14 +70,14 @@ def simulate(setting: Setting, noise: str, replicates: range) -> list[dict]:
         train, test = generate(setting.n, noise, rng), generate(TEST_ROWS, noise, rng)
         truth = test.true_quantile(test.X, quantile)
         labels = setting._asdict() | {"noise": noise, "replicate": replicate}
-        labels["best_loss"] = mean_check_loss(test.y - truth, quantile)
+        labels["best_loss"] = check_loss(test.y - truth, quantile)
         for penalty in PENALTIES:
             intercept = setting.intercept or PAPER_INTERCEPTS[penalty]
             fits = tune(train.X, train.y, quantile, kernel, penalty, intercept, **limits)
             for criterion, fit in fits.items():
                 predicted = fit.predict(test.X)
                 measures = {
-                    "loss": mean_check_loss(test.y - predicted, quantile),
+                    "loss": check_loss(test.y - predicted, quantile),
                     "distance": np.abs(predicted - truth).mean(),
                     "df": fit.df,
                     "active": 100 * len(fit.support) / setting.n,

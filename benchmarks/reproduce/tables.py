@@ -8,7 +8,7 @@ from scipy import stats
 
 from kqpath.datasets import NOISES
 
-from ..real_data import N_FOLDS
+from ..real_data import N_FOLDS, published_real
 from .runner import HERE
 from .simulations import SETTINGS
 from .tuning import CRITERIA, METHODS
@@ -25,10 +25,6 @@ LEVEL = 0.05
 
 def published_simulations() -> pd.DataFrame:
     return pd.read_csv(HERE / "published_simulations.csv", index_col=[0, 1, 2, 3]).sort_index()
-
-
-def published_real() -> pd.DataFrame:
-    return pd.read_csv(HERE / "published_real.csv", index_col=[0, 1])
 
 
 def markdown(headings: list[str], rows: Iterable[list[str]]) -> str:

@@ -33,7 +33,3 @@ def tune(
         criterion: min((path.select(criterion) for path in paths), key=lambda f: f.selection.value)
         for criterion in CRITERIA
     }
-
-
-def mean_check_loss(residual: np.ndarray, quantile: float) -> float:
-    return float(np.mean(residual * (quantile - (residual < 0))))
