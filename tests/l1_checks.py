@@ -1,4 +1,4 @@
-"""Checks of an L1 path that share no code with the package."""
+"""Checks of a path that share no code with the package."""
 
 import numpy as np
 from scipy import sparse

@@ -29,6 +29,27 @@ def test_exp_is_good_to_two_units_in_the_last_place():
     assert list(values[[0, -2, -1]]) == [1, 0, 0]
 
 
+@pytest.mark.parametrize("width", range(1, 10))
+@pytest.mark.parametrize("kind", ["gaussian", "laplacian", "matern", "rising"])
+def test_each_kernel_equals_its_formula_by_rows_and_by_columns(kind, width):
+    rng = np.random.default_rng(width)
+    X, Z = rng.normal(size=(37, width)), rng.normal(size=(21, width))
+    scales = rng.uniform(1, 3, width)
+    z = (X[:, None] - Z) / scales
+    d, first = np.linalg.norm(z, axis=2), z[..., 0]
+    expected = {
+        "gaussian": np.exp(-(d**2) / 2),
+        "laplacian": np.exp(-d),
+        "matern": (1 + 3**0.5 * d) * np.exp(-(3**0.5) * d),
+        "rising": first / np.hypot(1, first) * np.exp(-(z[..., 1:] ** 2).sum(axis=2) / 2),
+    }[kind]
+    design = Design.of(Dictionary((Term.of_kernel(kind, Z, scales),)), X)
+    rows, columns = np.full((37, 21), np.nan), np.full((21, 37), np.nan)
+    design.write_rows(np.arange(37), rows)
+    design.write_columns(np.arange(21), columns)
+    assert_allclose([rows, columns.T], [expected, expected], rtol=1e-13)
+
+
 @pytest.mark.parametrize("last", ["gaussian", lambda X, Z: gram(X, Z, bandwidth=2.0)])
 def test_a_design_of_several_terms_equals_its_matrix(last):
     rng = np.random.default_rng(0)

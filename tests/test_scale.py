@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import joblib
 import numpy as np
@@ -16,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kqpath import progress, solution_path, threads
 from kqpath.columns import design
+from kqpath.columns.terms import Dictionary, Term
 from kqpath.datasets import example2
 from kqpath.solvers.simplex import driver, planner, window
 from kqpath.solvers.simplex.screening import levels as screening
@@ -248,8 +250,32 @@ kqpath.solution_path(sample.X, sample.y, kernel="laplacian", max_df=None)
     assert child.returncode == -signal.SIGINT
 
 
-def test_a_survey_of_one_point_finds_no_event():
-    metric = metrics.Metric(design.Design.of_matrix(np.eye(1)).source, 1)
-    bounds = np.ones((2, 3)), np.ones(1), 0.0, metric, np.arange(1)
-    found = survey(lambda block: np.ones((1, len(block))), np.zeros(3), np.zeros((1, 1)), *bounds)
-    assert found.first_event == 1
+@pytest.mark.parametrize("n_points", [1, 2, 3, 25, 26, 73, 74, 300])
+@pytest.mark.parametrize("side", ["rows", "rows by leverage", "columns"])
+def test_a_survey_finds_the_first_event_of_brute_force(monkeypatch, side, n_points):
+    monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
+    rng, X = np.random.default_rng(n_points), SAMPLE.X[:60]
+    matrix = np.c_[gram(X), np.ones(60)]
+    radial = design.Design.of(Dictionary((Term.of_kernel("gaussian", X, 0.7),)), X).with_intercept()
+    whole = design.Design.of_matrix(matrix) if side == "rows by leverage" else radial
+    metric = metrics.find_metrics(whole)[side == "columns"]
+    for _ in range(40):
+        count = rng.integers(1, 4)
+        lines = matrix[:, :-1] if side == "columns" else matrix.T
+        movers = np.sort(len(lines) - 1 - rng.choice(6, count, replace=False))
+        lines, base = lines[movers], rng.normal(size=60)
+        steps = rng.normal(rng.choice([0, 1, 100]), size=(n_points, count))
+        moves = np.cumsum(steps * rng.exponential(size=(n_points, 1)) ** 3, axis=0)
+        moves -= moves[0]
+        lam = 1 + rng.choice([0, 0.1, 9]) * np.sort(rng.random(n_points) ** 4)[::-1]
+        values = base + moves @ lines
+        # The least prices with no event. Then one is cut, so that only its peak breaks it.
+        prices = np.maximum([values, -values] / lam[:, None], 0).max(axis=1) * 1.001
+        sign, cut = rng.integers(2), rng.integers(60)
+        prices[sign, cut] *= 0.998 if n_points > 1 else 1
+        bounds = lam[:, None] * prices[:, None] + 1e-12
+        is_broken = ((values > bounds[0]) | (-values > bounds[1])).any(axis=1)
+        take = partial(lines.take, axis=1)
+        found = survey(take, base, moves, prices, lam, 1e-12, metric, movers)
+        assert found.first_event == np.append(is_broken, True).argmax()
+        assert_allclose(found.end, values[-1], atol=1e-9)

@@ -7,26 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from l1_checks import INTERCEPTS, gram, mean_loss
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from sklearn.linear_model import QuantileRegressor
 
 import kqpath
 from kqpath import squared_norm_path
-
-INTERCEPTS = ("free", "penalized")
-
-
-def gram(X, kernel="gaussian", bandwidth=0.7):
-    X = np.reshape(X, (len(X), -1))
-    if kernel == "linear":
-        return X @ X.T
-    distance = cdist(X, X) / bandwidth
-    return np.exp(-(distance**2) / 2 if kernel == "gaussian" else -distance)
-
-
-def mean_loss(residual, quantile, weights=None):
-    return np.average(residual * (quantile - (residual < 0)), weights=weights)
 
 
 def objective(fit, K, y):
@@ -124,8 +111,8 @@ def test_agrees_with_qp(intercept, kernel, quantile):
     path = squared_norm_path(
         X, y, quantile, kernel=kernel, bandwidth=0.7, intercept=intercept, sample_weight=weights
     )
-    assert_certified(path, gram(X, kernel), y)
-    assert_solves_qp(path, gram(X, kernel), y, lams=(100.0, 1.0, 0.02, 1e-3, 1e-5))
+    assert_certified(path, gram(X, kernel=kernel), y)
+    assert_solves_qp(path, gram(X, kernel=kernel), y, lams=(100.0, 1.0, 0.02, 1e-3, 1e-5))
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -138,7 +125,8 @@ def test_agrees_with_qp(intercept, kernel, quantile):
 def test_small_tied_problems(table, quantile, kernel, intercept):
     table = np.array(table, dtype=float)
     X, y, weights = table[:, :2], table[:, 2] - 1, table[:, 3] + np.eye(len(table))[0]
-    K, options = gram(X, kernel), {"intercept": intercept, "sample_weight": weights}
+    K = X @ X.T if kernel == "linear" else gram(X, kernel=kernel)
+    options = {"intercept": intercept, "sample_weight": weights}
     if kernel == "linear":
         path = squared_norm_path(K, y, quantile, kernel="precomputed", **options)
     else:
@@ -150,8 +138,6 @@ def test_small_tied_problems(table, quantile, kernel, intercept):
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)
 def test_linear_kernel_ends_at_linear_quantile_regression(intercept):
-    from sklearn.linear_model import QuantileRegressor
-
     data = kqpath.datasets.example2(80, random_state=0)
     X, y = data.X, data.y
     path = squared_norm_path(X, y, 0.3, kernel=lambda A, B: A @ B.T, intercept=intercept)
@@ -283,7 +269,7 @@ def test_extreme_quantiles():
 
 def test_zero_kernel_rows_do_not_hide_the_end():
     x, y = np.array([0.0, 0, 1]), np.array([1.0, 0, 0])
-    path = squared_norm_path(gram(x, "linear"), y, kernel="precomputed", sample_weight=[2, 3, 1])
+    path = squared_norm_path(np.outer(x, x), y, kernel="precomputed", sample_weight=[2, 3, 1])
     assert path.status == "complete"
 
 

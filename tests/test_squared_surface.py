@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from l1_checks import gram
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
@@ -17,10 +18,6 @@ from kqpath.solvers import quadratic
 
 DATA = kqpath.datasets.example2(70, random_state=3)
 X, Y = DATA.X, DATA.y
-
-
-def gaussian(A, B):
-    return np.exp(-cdist(A, B, "sqeuclidean") / (2 * 0.7**2))
 
 
 def fit_path(**options):
@@ -36,7 +33,7 @@ def test_s_is_the_norm_and_at_inverts_it(path):
     for lam in np.geomspace(50 * path.lam[1], path.lam[-2], 40):
         fit = path.at(lam=lam)
         penalized = 0 if path.problem.free_intercept else fit.intercept**2
-        assert fit.s**2 == pytest.approx(fit.coef @ gaussian(X, X) @ fit.coef + penalized)
+        assert fit.s**2 == pytest.approx(fit.coef @ gram(X, X) @ fit.coef + penalized)
         assert path.at(fit.s).lam == pytest.approx(lam)
     assert_array_equal(path.at(0).coef, 0)
     assert_array_equal(path.at(2 * path.s[-1]).coef, path.breakpoint(-1).coef)
@@ -56,7 +53,7 @@ def test_predictions_match_the_fits(path):
     assert_allclose(path.predict(new, lam=0.01), expected[:, 0])
     assert_allclose(path.predict(new, s=[2.0])[:, 0], path.at(2.0).predict(new))
     assert path.predict(new, lam=[]).shape == (9, 0)
-    everywhere = gaussian(new, X) @ path.coef.T + path.intercept
+    everywhere = gram(new, X) @ path.coef.T + path.intercept
     assert_allclose(path.predict(new), everywhere, atol=1e-9)
     assert_allclose(path.coef_at(np.array([7, 3])).toarray()[1], path.breakpoint(3).coef)
 
@@ -65,7 +62,7 @@ def test_gap_exposes_a_wrong_fit(path):
     fit = path.at(lam=0.01)
     assert fit.gap < 1e-12
     wrong = replace(fit, coef=1.1 * fit.coef)
-    dual, K = fit.dual / len(Y), gaussian(X, X)
+    dual, K = fit.dual / len(Y), gram(X, X)
     penalized = not path.problem.free_intercept
     residual = Y - wrong.intercept - K @ wrong.coef
     primal = np.mean(residual * (0.33 - (residual < 0)))
@@ -170,10 +167,10 @@ def test_max_df_bounds_the_work_on_ties_and_a_later_run_goes_on():
 
 def test_every_way_to_give_the_kernel_agrees():
     lams, expected = [1.0, 1e-2, 1e-4], fit_path()
-    called = squared_norm_path(X, Y, 0.33, kernel=gaussian)
-    stored = squared_norm_path(gaussian(X, X), Y, 0.33, kernel="precomputed")
+    called = squared_norm_path(X, Y, 0.33, kernel=gram)
+    stored = squared_norm_path(gram(X, X), Y, 0.33, kernel="precomputed")
     new = X[:5] - 0.2
-    for other in (called.predict(new, lam=lams), stored.predict(gaussian(new, X), lam=lams)):
+    for other in (called.predict(new, lam=lams), stored.predict(gram(new, X), lam=lams)):
         assert_allclose(other, expected.predict(new, lam=lams), atol=1e-8)
 
 
@@ -184,7 +181,7 @@ def test_a_large_callable_kernel_is_never_stored():
 
     def kernel(A, B):
         shapes.append(len(A) * len(B))
-        return gaussian(A, B)
+        return gram(A, B)
 
     called = squared_norm_path(big_X, y, kernel=kernel, min_lam=0.1, progress=False)
     built_in = squared_norm_path(big_X, y, bandwidth=0.7, min_lam=0.1, progress=False)
@@ -202,9 +199,9 @@ def test_save_and_load(path, tmp_path):
     ("matrix", "message"),
     [
         (cdist(X, X), "not positive semidefinite"),
-        (-gaussian(X, X), "not positive semidefinite"),
+        (-gram(X, X), "not positive semidefinite"),
         (np.tanh(X @ X.T + 1), "not positive semidefinite"),
-        (np.tril(gaussian(X, X)), "symmetric"),
+        (np.tril(gram(X, X)), "symmetric"),
         (X, "square"),
     ],
 )

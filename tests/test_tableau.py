@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from l1_checks import INTERCEPTS, assert_certified, assert_goes_far_enough, assert_same_losses, gram
+from l1_checks import (
+    INTERCEPTS,
+    assert_certified,
+    assert_goes_far_enough,
+    assert_same_losses,
+    gram,
+    mostly_zero,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
@@ -167,9 +174,8 @@ def test_max_df_bounds_a_basis_that_ties_hold_at_zero():
 
 
 def test_max_df_bounds_the_pivots_among_ties_under_a_smooth_kernel():
-    sample = example2(1000, random_state=0)
-    y = np.abs(sample.y) * (np.random.default_rng(0).random(1000) > 0.71)
-    path = solution_path(sample.X, y, 0.1, bandwidth=2.5, max_df=40)
+    x, y = mostly_zero(1000, 0)
+    path = solution_path(x, y, 0.1, bandwidth=2.5, max_df=40)
     assert path.status == "max_df"
     assert path.duals.n_released[-1] <= 7 * 1000 * len(path)
-    assert_certified(path, gram(sample.X, bandwidth=2.5), y)
+    assert_certified(path, gram(x, bandwidth=2.5), y)
