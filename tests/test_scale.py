@@ -141,6 +141,26 @@ def test_windows_on_tied_data(monkeypatch, kernel):
     assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=len(path))
 
 
+def test_a_window_that_keeps_starting_over_stays_within_max_memory(monkeypatch):
+    sizes = []
+
+    def miss(self, *_):
+        sizes.append(self.nbytes)
+        self._spare = [2 * spare for spare in self._spare]
+        return 0.0
+
+    monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
+    monkeypatch.setattr(planner.Planner, "after_direct", lambda *_: window.Window)
+    monkeypatch.setattr(planner.Planner, "after_stretch", lambda *_: window.Window)
+    monkeypatch.setattr(window, "_FIRST_SPARE", (70.0, 70.0))
+    monkeypatch.setattr(window.Window, "audit", lambda *a: miss(*a) if len(sizes) < 9 else 1.0)
+    with pytest.warns(RuntimeWarning, match="max_memory"):
+        path = solution_path(SAMPLE.X, SAMPLE.y, bandwidth=0.7, max_memory=3e6)
+    assert 1 < len(sizes) < 9
+    assert max(sizes) < 3e6
+    assert_certified(path, gram(SAMPLE.X), SAMPLE.y)
+
+
 def test_windows_miss_no_column_while_ties_hold_the_budget_at_zero(monkeypatch):
     X, y = mostly_zero(700, 0)
     path = windowed(monkeypatch, X, y, 0.1, bandwidth=0.7, max_df=30)

@@ -225,7 +225,7 @@ class Driver:
             share = tableau.audit(trace, first, self.settings, state)
         if share < 1:
             self._go_back(tableau, checkpoint, share)
-            return Outcome.RUNNING
+            return Outcome.RUNNING if self._fits_in_memory() else Outcome.MAX_MEMORY
         if outcome == Outcome.DRIFTED:
             state["drift"] = 0.0
             return Outcome.RUNNING
@@ -300,6 +300,9 @@ class Driver:
 
     def _make_room(self) -> bool:
         self.journal.make_room(int(self.state["n_active"]) + 2 * len(self.frame.basis.coef))
+        return self._fits_in_memory()
+
+    def _fits_in_memory(self) -> bool:
         return self.journal.nbytes + self.frame.nbytes <= self._max_memory
 
     def _log_start(self, start: Measured) -> None:
