@@ -61,9 +61,7 @@ class Censored(NamedTuple):
             beyond = side * (mean - edge) / np.sqrt(variance)
             hazard = np.sqrt(2 / np.pi) / erfcx(-beyond / np.sqrt(2))
             pull = np.maximum(beyond + hazard, 1e-9)
-            told = np.minimum(
-                hazard * pull, 1.0
-            )  # the share of the variance that the bound removes
+            told = np.minimum(hazard * pull, 1.0)  # the share of the variance that is removed
             noise = covariance.noise / self.data.weights
             trust = told * noise / (noise + (1 - told) * (variance - covariance.noise))
             data = data._replace(
@@ -128,4 +126,5 @@ def _best_factor(errors: Floats, side: Floats, weights: Floats) -> float:
             count * log + squares / np.exp(2 * log) / 2 - weights @ log_ndtr(limits / np.exp(log))
         )
 
+    # One round changes it at most twentyfold, and the next can go on.
     return float(np.exp(minimize_scalar(surprise, bounds=(-3, 3), options={"xatol": 0.01}).x))
