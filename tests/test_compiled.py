@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose
 import kqpath
 from kqpath.columns.design import Design
 from kqpath.columns.terms import Dictionary, Term
-from kqpath.compiled import jit, pipeline
+from kqpath.compiled import jit, pipeline, reference
 from kqpath.solvers.simplex.loop import advance
 
 
@@ -78,7 +78,7 @@ def test_the_cache_is_used_and_cannot_go_stale(tmp_path):
     """numba's own check misses a change to a callee in another file."""
     (tmp_path / "compiled").mkdir()
     (tmp_path / "solver").mkdir()
-    for module in jit, pipeline:
+    for module in jit, pipeline, reference:
         shutil.copy(module.__file__, tmp_path / "compiled")
     (tmp_path / "solver/caller.py").write_text(
         "from compiled.jit import entry\nfrom compiled.far import far\nfrom .near import near\n"

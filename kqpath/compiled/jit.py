@@ -18,6 +18,7 @@ from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 from .pipeline import EntryCompiler, StepCompiler
+from .reference import by_reference
 
 _njit: Any = numba.njit  # its stubs lack the options below
 
@@ -65,6 +66,10 @@ def _internal(function: Function, fastmath: set[str]) -> Function:
     return cast(Function, compile_(function))
 
 
+def _makes_code(value: Any) -> bool:
+    return is_jitted(value) or value is StepCompiler or value is by_reference
+
+
 def _sources(name: str, seen: set[str]) -> Iterator[bytes]:
     """All that a module's jitted code is made from: its text, its constants and its callees'."""
     seen.add(name)
@@ -74,5 +79,5 @@ def _sources(name: str, seen: set[str]) -> Iterator[bytes]:
             yield repr(value).encode()
         elif isinstance(value, EnumType):
             yield repr(list(value)).encode()
-        elif is_jitted(value) and value.__module__ not in seen:
+        elif _makes_code(value) and value.__module__ not in seen:
             yield from _sources(value.__module__, seen)

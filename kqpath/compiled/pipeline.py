@@ -4,8 +4,16 @@ import gc
 from contextlib import ExitStack
 from typing import Any
 
+from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+# For closures, inlining in Python and array expressions, none of which the jitted code has.
+_IDLE_PASSES = (
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.InlineInlinables,
+    typed_passes.NopythonRewrites,
+)
 
 
 class _SourceOnly(JITCodeLibrary):
@@ -19,7 +27,14 @@ class _SourceOnly(JITCodeLibrary):
         self._finalized = True
 
 
-class EntryCompiler(Compiler):
+class _ShortCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        (manager,) = super().define_pipelines()
+        manager.passes = [each for each in manager.passes if each[0] not in _IDLE_PASSES]
+        return [manager]
+
+
+class EntryCompiler(_ShortCompiler):
     """numba builds millions of objects that stay alive, so collecting garbage only costs time."""
 
     def compile_extra(self, function: Any) -> Any:
@@ -30,7 +45,7 @@ class EntryCompiler(Compiler):
             return super().compile_extra(function)
 
 
-class StepCompiler(Compiler):
+class StepCompiler(_ShortCompiler):
     """For functions that only jitted code calls.
 
     numba would optimise each one and turn it into machine code, and do both again inside every
