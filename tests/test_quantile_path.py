@@ -211,6 +211,7 @@ def test_a_column_too_faint_to_join_is_refused_if_it_should():
 
 
 def test_max_memory_before_the_first_fit_is_named(monkeypatch):
+    monkeypatch.setattr(driver, "FIRST_REVIEW", 1)
     monkeypatch.setattr(driver, "REVIEW_PIVOTS", 1)
     with pytest.raises(ValueError, match="raise max_memory"):
         quantile_path(X, Y, 1e-5, bandwidth=0.7, max_memory=1)

@@ -103,6 +103,7 @@ def windowed(monkeypatch, *arguments, **options):
         patch.setattr(metrics, "SMALLEST_SCREENED", 50)
         patch.setattr(planner, "window_work", lambda *_: 1)
         patch.setattr(planner, "_RELUCTANCE", np.inf)
+        patch.setattr(driver, "FIRST_REVIEW", 16)
         patch.setattr(driver, "REVIEW_PIVOTS", 16)
         patch.setattr(planner, "REVIEW_PIVOTS", 16)
         patch.setattr(driver, "LONGEST_STRETCH", 100)

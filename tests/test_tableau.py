@@ -33,6 +33,7 @@ X, Y = SAMPLE.X, SAMPLE.y
 def stretches(monkeypatch):
     """Puts even small bases on a tableau, and lists its stretches."""
     begun, begin = [], driver.Driver._begin_stretch
+    monkeypatch.setattr(driver, "FIRST_REVIEW", 8)
     monkeypatch.setattr(driver, "REVIEW_PIVOTS", 8)
     monkeypatch.setattr(planner, "REVIEW_PIVOTS", 8)
     monkeypatch.setattr(planner, "tableau_work", lambda *_: 1)

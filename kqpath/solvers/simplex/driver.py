@@ -14,7 +14,7 @@ from ..status import PROMISED_GAP, Outcome, largest_basis
 from ..trace import Trace
 from .frame import Direct, Frame
 from .loop import advance
-from .planner import LONGEST_STRETCH, REVIEW_PIVOTS, Planner
+from .planner import FIRST_REVIEW, LONGEST_STRETCH, REVIEW_PIVOTS, Planner
 from .program import Measured, Program
 from .screening.metrics import Metric
 from .state import SETTINGS, STATE, Candidates
@@ -91,7 +91,7 @@ class Driver:
         state["quantile"] = program.quantile
         state["parameter"] = state["stall_parameter"] = state["lam" if lam is None else "quantile"]
         shadow = np.random.default_rng(attempt).standard_exponential(shape[0])
-        self._go_direct(start._replace(vertex=start.vertex._replace(shadow=shadow)), REVIEW_PIVOTS)
+        self._go_direct(start._replace(vertex=start.vertex._replace(shadow=shadow)), FIRST_REVIEW)
         state["drift"], state["point_slope"] = EPSILON * state["lam"], state["lam"]
         self._log_start(start)
 

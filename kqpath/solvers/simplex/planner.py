@@ -5,8 +5,8 @@ import math
 from .tableau import Tableau, tableau_work
 from .window import Window, window_work
 
-REVIEW_PIVOTS = 256
-"""Direct pivots between two looks at whether a tableau would be quicker."""
+FIRST_REVIEW, REVIEW_PIVOTS = 1024, 256
+"""Direct pivots before the first look at whether a tableau would be quicker, and between two."""
 
 LONGEST_STRETCH = 1024
 """Pivots on a tableau between two audits."""

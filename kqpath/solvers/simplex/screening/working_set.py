@@ -1,6 +1,7 @@
 """The rows and the columns as the jitted loop sees them, kept in step with the whole program."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ....compiled.vectors import EPSILON, aligned
 from ..program import Measured, Program
 from ..state import BARRED, Record, Side
 from ..tolerances import ROUNDED_RESIDUAL
-from .leash import idle_leash, new_leash
+from .leash import Leash, idle_leash, new_leash
 from .levels import Level, Screen
 from .metrics import Metric
 
@@ -24,7 +25,7 @@ class WorkingSet(ABC):
 
     Attributes
     ----------
-    side, leash
+    side
         What the jitted loop changes.
     design : Design
         The matrix of this working set and the whole other side.
@@ -41,7 +42,7 @@ class WorkingSet(ABC):
     ):
         self._all, self._whole, self._metric = Level(whole.ids, design, whole.value), whole, metric
         self._screen = Screen(self._all, self.take) if metric else None
-        self._chosen_at, self.design, self.leash = 0, design, idle_leash(design.source)
+        self._chosen_at, self.design = 0, design
         member, position = np.full((2, capacity), -1)
         member[: len(members)] = position[: len(members)] = members
         self.side = whole._replace(member=member, position=position)
@@ -59,6 +60,11 @@ class WorkingSet(ABC):
     @abstractmethod
     def load(self, slots: slice, members: Ints) -> None:
         """Fill cache slots with the lines of those members of the other side."""
+
+    @cached_property
+    def leash(self) -> Leash:
+        """Idle, until a working set is chosen."""
+        return idle_leash(self.design.source)
 
     @property
     def is_screened(self) -> bool:
