@@ -69,7 +69,7 @@ def add_release(log: Log, row: int, side: float) -> None:
 
 
 Errors = Callable[[float, float, int], tuple[float, float]]
-"""From a page's first s, last s and width, the errors that its coefficients and thetas can bear."""
+"""From a page's least s but 0, its largest and its width: the errors that its lines can bear."""
 
 
 class Journal:
@@ -173,7 +173,7 @@ class Journal:
         pages = [self._open_page(kind, stop) for kind in (COEF, THETA)]
         width = max(int(np.diff(page.starts).max()) for page in pages)
         s = self.log.points["s"][self._n_packed : stop]
-        errors = self._errors(float(s.min()), float(s.max()), width)
+        errors = self._errors(float(s.min(where=s > 0, initial=s.max())), float(s.max()), width)
         return [page.packed(error) for page, error in zip(pages, errors, strict=True)]
 
     def _turn_page(self) -> None:
