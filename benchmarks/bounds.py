@@ -11,7 +11,7 @@ from scipy import stats
 
 import kqpath
 from kqpath.datasets import example1
-from kqpath.solvers.start import check_loss
+from kqpath.weighted import check_loss
 
 BUDGET, DRAWS, SIZES = 12.0, 20, (30, 300, 3000)
 PATHS = {"L1": kqpath.solution_path, "squared norm": kqpath.squared_norm_path}

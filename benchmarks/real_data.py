@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kqpath.columns.geometry import median_distance
+from kqpath.columns.bandwidth import median_distance
 
 NAMES = (
     "baseball", "caution", "ftcollinssnow", "highway", "heights", "sniffer", "snowgeese",

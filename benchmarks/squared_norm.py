@@ -15,7 +15,7 @@ import numpy as np
 
 import kqpath
 from kqpath.datasets import Sample
-from kqpath.solvers.start import check_loss
+from kqpath.weighted import check_loss
 
 from .measure import describe_machine, duration, fit_in_r, print_table, threads, timed
 from .problems import EXAMPLE_2, QUANTILE

@@ -87,7 +87,7 @@ def test_frames_keep_their_feature_names(frame):
         {"monotonic_cst": [1, 1]},
         {"monotonic_cst": {"x0": 2}},
     ],
-    ids=str,
+    ids=lambda value: "-".join(value) if isinstance(value, dict) else None,
 )
 def test_a_bad_parameter_is_named_and_the_earlier_fit_is_kept(parameters):
     model = KernelQuantileRegressor(s=1.0, bandwidth=1.0).fit(X, y)

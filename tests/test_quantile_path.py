@@ -175,7 +175,7 @@ def test_a_saved_process_is_the_same(tmp_path):
         assert repr(copy) == repr(process)
 
 
-def test_errors_name_their_cause():
+def test_errors_name_their_cause(monkeypatch):
     for lam in -1, np.nan, np.inf:
         with pytest.raises(ValueError, match="lam"):
             quantile_path(X, Y, lam)
@@ -183,8 +183,9 @@ def test_errors_name_their_cause():
         quantile_path(X[:, [0, 1, 0]], Y, 0, kernel="precomputed")
     with pytest.raises(ValueError, match="from 0 to 1, not 50"):
         quantile_path(X, Y, 0.1).at(50)
+    monkeypatch.setattr(driver, "FIRST_REVIEW", 100)
     with pytest.warns(RuntimeWarning, match="max_memory"):
-        process = quantile_path(X, Y, 1e-5, bandwidth=1, max_memory=1e5)
+        process = quantile_path(X, Y, 1e-3, bandwidth=1, max_memory=1e5)
     with pytest.raises(ValueError, match=r"past the end.*max_memory"):
         process.at(0.01)
 

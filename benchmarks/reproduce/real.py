@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kqpath.solvers.start import check_loss
+from kqpath.weighted import check_loss
 
 from ..real_data import N_FOLDS, QUANTILES, folds, load_standardised
 from .runner import run_tasks

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kqpath import datasets
-from kqpath.solvers.start import check_loss
+from kqpath.weighted import check_loss
 
 from .runner import run_tasks
 from .tuning import PAPER_INTERCEPTS, PENALTIES, tune

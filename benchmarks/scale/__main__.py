@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from kqpath.solvers.start import check_loss
+from kqpath.weighted import check_loss
 
 from ..measure import describe_machine, duration, isolated, output_file, print_table, threads, timed
 from ..problems import EXAMPLE_2, QUANTILE

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import kqpath
-from kqpath.solvers.start import check_loss
+from kqpath.weighted import check_loss
 
 from ..measure import peak_bytes, threads, timed
 from ..problems import EXAMPLE_2, QUANTILE, Example

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .. import validation
 from .._types import Floats, Ints
-from ..columns.geometry import distinct_rows
+from ..weighted import distinct_rows
 from .learned import LearnedModel, refit_learned
 from .settings import Splits
 from .training import Model, Trained

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Floats
-from ..columns.geometry import weighted_sample
+from ..weighted import weighted_sample
 from .training import Trained
 
 # Rows over which effects are averaged. An importance is then known to about a tenth of its size.

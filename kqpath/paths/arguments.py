@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 from .. import validation
 from .._types import Floats, Ints, Kernel
+from ..columns.bandwidth import default_bandwidth
+from ..columns.centers import spread_centers
 from ..columns.design import Design
-from ..columns.geometry import default_bandwidth, distinct_rows, spread_centers
 from ..columns.terms import RADIAL_KERNELS, Dictionary, Term
+from ..weighted import distinct_rows
 from .problem import MAX_ENTRIES, Problem
 
 # Of the largest singular value, for columns of equal length. Nearer to collinear than this, their

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import validation
 from ..columns.design import Design
-from ..columns.geometry import check_losses
+from ..weighted import check_losses
 from .problem import Problem
 
 if TYPE_CHECKING:

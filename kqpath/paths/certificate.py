@@ -10,7 +10,7 @@ import numpy as np
 
 from .._types import Floats
 from ..columns.design import Design
-from ..solvers.start import check_loss
+from ..weighted import check_loss
 from .problem import Problem
 
 if TYPE_CHECKING:

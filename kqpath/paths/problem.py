@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 from .. import validation
 from .._types import Floats, Ints
 from ..columns.design import Design
-from ..columns.geometry import distinct_rows, sample_size, weighted_quantile
 from ..columns.terms import Dictionary, Term
-from ..solvers.start import check_loss
+from ..weighted import check_loss, distinct_rows, sample_size, weighted_quantile
 
 MAX_ENTRIES = 4 * 10**10
 """Most rows times centres: a path starts with one pass over that matrix."""

@@ -12,8 +12,8 @@ from .._types import Floats, Ints, Kernel, freeze
 from ..progress import Progress
 from ..solvers.lines import Lines
 from ..solvers.simplex import sweep_quantiles
-from ..solvers.start import check_loss
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
+from ..weighted import check_loss
 from .arguments import make_problem, refuse_collinear
 from .fit import Fit
 from .l1 import LoggedCoefficients, simplex_input

@@ -9,9 +9,9 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 
 from .._types import Floats, Ints
-from ..columns.geometry import weighted_sample
 from ..columns.terms import Dictionary
 from ..paths.fit import Fit
+from ..weighted import weighted_sample
 from .style import (
     ACCENT,
     CURVE_POINTS,

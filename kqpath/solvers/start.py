@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats
-from ..columns.geometry import weighted_quantile
+from ..weighted import check_loss, weighted_quantile
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -40,9 +40,3 @@ def constant_fit(y: Floats, weights: Floats, quantile: float, free_intercept: bo
         theta[row] = 0.0
         theta[row] = min(max(-(theta * weights).sum() / weights[row], quantile - 1), quantile)
     return ConstantFit(best, scale, intercept, side, row, theta, tied)
-
-
-def check_loss(residual: Floats, quantile: float, weights: Floats | None = None) -> float:
-    """The weighted mean check (pinball) loss."""
-    losses = np.maximum(quantile * residual, (quantile - 1) * residual)
-    return float(losses.mean() if weights is None else (losses * weights).sum() / weights.sum())

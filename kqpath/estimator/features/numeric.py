@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats
-from ...columns.geometry import is_constant, weighted_quantile
+from ...columns.bandwidth import is_constant
+from ...weighted import weighted_quantile
 from ..gaps import usual_range
 
 

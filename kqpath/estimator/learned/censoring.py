@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from ..._types import Floats
-from ...columns.geometry import weighted_sample
+from ...weighted import weighted_sample
 from .frame import Frame, Latent
 from .kernel import Covariance
 from .location import Draft

@@ -12,13 +12,12 @@ from scipy.special import ndtri
 
 from ..._types import Floats, Ints
 from ...columns.design import Design
-from ...columns.geometry import reweighted_sample, weighted_quantile
 from ...columns.terms import Dictionary, Term
 from ...paths import follow
 from ...paths.path import Path
 from ...paths.problem import Problem
-from ...solvers.start import check_loss
 from ...threads import one_blas_thread
+from ...weighted import check_loss, reweighted_sample, weighted_quantile
 from ..workers import Workers
 from .residuals import Residuals, independent_size
 from .smooth import place_centers

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._types import Floats, Ints
-from ...columns.geometry import median_and_spread
+from ...weighted import median_and_spread
 from .kernel import Covariance
 from .response import ResponseMap, has_atoms
 from .rows import Rows, moments, rounded

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._types import Floats
-from ...columns.geometry import weighted_quantile
+from ...weighted import weighted_quantile
 from ..workers import Workers
 from .experts import Experts, Remainder
 from .frame import Latent

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from ..._types import Floats, Ints
-from ...columns.geometry import effective_size, weighted_quantile
+from ...weighted import effective_size, weighted_quantile
 from .warps import polyline
 
 _SCORES = np.linspace(-5, 5, 501)  # the normal scores at which quantiles are tabled

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._types import Floats, Ints
-from ...columns.geometry import distinct_rows
+from ...weighted import distinct_rows
 from ..settings import Splits
 
 # Bounds the rows that counts can add, since a weight may be in the millions.

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats, Ints
-from ...columns.geometry import effective_size
+from ...weighted import effective_size
 from .kernel import Covariance
 from .residuals import independent_size
 from .rows import moments

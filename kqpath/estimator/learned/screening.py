@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..._types import Floats, Ints
-from ...columns.geometry import weighted_quantile, weighted_sample
+from ...weighted import weighted_quantile, weighted_sample
 from ..gaps import LOG_GAP, is_apart
 from .kernel import Covariance
 from .smooth import ROUGH_CENTERS, Smooth, place_centers

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ..._types import Floats
-from ...columns.geometry import weighted_sample
 from ...threads import one_blas_thread
+from ...weighted import weighted_sample
 from .kernel import FREE_VARIANCE, Covariance, chunks, inverse_factor, squared_lengths
 from .partition import cells
 

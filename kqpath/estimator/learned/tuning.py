@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Floats, Ints
-from ...columns.geometry import weighted_sample
+from ...weighted import weighted_sample
 from .experts import Remainder
 from .kernel import Covariance
 from .likelihood import Evidence

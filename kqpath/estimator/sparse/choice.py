@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Floats
-from ...columns.geometry import weighted_quantile
 from ...paths.problem import Problem
+from ...weighted import weighted_quantile
 from ..settings import Settings
 from .evidence import HeldOut
 from .folds import Fold

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._types import Floats, Ints
-from ...columns.geometry import weighted_sample
 from ...paths.problem import Problem
 from ...selection import independent_rows
+from ...weighted import weighted_sample
 
 SEARCHED_ROWS = 4000
 """The search's budget: the rows that it fits for each bandwidth, over all its own folds."""

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from ..._types import Floats, Ints
-from ...columns.geometry import distinct_rows, median_and_spread
 from ...columns.terms import Dictionary
 from ...paths.problem import Problem
+from ...weighted import distinct_rows, median_and_spread
 
 # Few enough that the ranks are a smooth function of the feature, even for small samples.
 _RANK_KNOTS = 11

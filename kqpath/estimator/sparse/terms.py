@@ -8,7 +8,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..._types import Floats, Ints, Kernel
-from ...columns.geometry import farthest_first, median_distance
+from ...columns.bandwidth import median_distance
+from ...columns.centers import farthest_first
 from ...columns.terms import Dictionary, Term
 from ...paths.problem import Problem
 

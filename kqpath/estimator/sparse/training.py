@@ -7,10 +7,11 @@ import numpy as np
 
 from ... import validation
 from ..._types import Floats, Ints
-from ...columns.geometry import distinct_rows, spread_centers
+from ...columns.centers import spread_centers
 from ...paths import gram
 from ...paths.path import Path, warn_if_cut_short
 from ...paths.problem import MAX_ENTRIES, Problem
+from ...weighted import distinct_rows
 from ..settings import Settings, Splits
 from ..workers import Workers
 from .choice import Places

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..._types import Floats
 from ...columns.design import Design
-from ...columns.geometry import typical_residual
 from ...compiled.vectors import EPSILON, record
 from ...progress import SILENT, Progress
+from ...weighted import check_loss, typical_residual
 from ..log import Journal
-from ..start import check_loss, constant_fit
+from ..start import constant_fit
 from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Outcome, Status, largest_basis
 from ..trace import Trace
 from . import ending, start

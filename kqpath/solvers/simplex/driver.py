@@ -8,8 +8,8 @@ import numpy as np
 
 from ...compiled.vectors import EPSILON, aligned, record
 from ...progress import Progress
+from ...weighted import check_loss
 from ..log import Journal
-from ..start import check_loss
 from ..status import PROMISED_GAP, Outcome, largest_basis
 from ..trace import Trace
 from .frame import Direct, Frame

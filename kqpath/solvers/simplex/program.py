@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from ...columns.design import Design
-from ...columns.geometry import typical_residual
 from ...compiled.vectors import EPSILON, plain
+from ...weighted import typical_residual
 from ..start import ConstantFit, constant_fit
 from ..status import PROMISED_GAP
 from .state import BARRED

@@ -4,10 +4,9 @@ import numpy as np
 
 from ..._types import Floats
 from ...columns.design import Design
-from ...columns.geometry import weighted_quantile
 from ...compiled.vectors import EPSILON, plain
 from ...progress import Progress
-from ..start import check_loss
+from ...weighted import check_loss, weighted_quantile
 from ..status import Outcome, Status
 from ..trace import Trace
 from .driver import Driver

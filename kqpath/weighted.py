@@ -1,0 +1,94 @@
+"""Statistics and samples of weighted rows."""
+
+import numpy as np
+
+from ._types import Floats, Ints
+
+_SD_PER_DEVIATION = 1.4826  # of a normal law
+
+
+def distinct_rows(table: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
+    """Merge the equal rows of positive weight, sorted by their values.
+
+    Returns the first index of each distinct row, its total weight, and for each row of `table`
+    the position of its distinct row (-1 where the weight is 0).
+    """
+    kept = np.flatnonzero(weights)
+    order = kept[np.argsort(table[kept, 0])]
+    starts = np.ones(len(order), dtype=bool)
+    leading = table[order, 0]
+    # Sorting on every column is several times slower, and needed only if the first has ties.
+    if (leading[1:] == leading[:-1]).any():
+        order = kept[np.lexsort(table[kept].T[::-1])]
+        starts[1:] = (table[order[1:]] != table[order[:-1]]).any(axis=1)
+    group = np.full(len(table), -1)
+    group[order] = np.cumsum(starts) - 1
+    return order[starts], np.add.reduceat(weights[order], np.flatnonzero(starts)), group
+
+
+def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float:
+    """The smallest value with at least that share of the weight at or below it."""
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    # Rounding must not decide the side when the share is met exactly.
+    return float(values[order[reached.searchsorted(quantile * reached[-1] * (1 - 1e-13))]])
+
+
+def check_losses(residual: Floats, quantile: float) -> Floats:
+    """Of each residual. The weighted quantile is the constant with the least sum of them."""
+    return np.maximum(quantile * residual, (quantile - 1) * residual)
+
+
+def check_loss(residual: Floats, quantile: float, weights: Floats | None = None) -> float:
+    """The weighted mean check (pinball) loss."""
+    losses = check_losses(residual, quantile)
+    return float(losses.mean() if weights is None else (losses * weights).sum() / weights.sum())
+
+
+def typical_residual(residual: Floats, loss: float) -> float:
+    """The scale on which solvers tell a tie. Unlike the loss, it ignores a wild y."""
+    sizes = np.abs(residual[residual != 0])
+    middle = len(sizes) // 2
+    return min(float(np.partition(sizes, middle)[middle]), loss) if len(sizes) else loss
+
+
+def effective_size(weights: Floats) -> float:
+    """Kish's: the number of equal weights that would be as informative."""
+    shares = weights / weights.max()
+    return float(shares.sum() ** 2 / (shares**2).sum())
+
+
+def sample_size(weights: Floats) -> float:
+    """The sum of the weights, or their effective size if that is larger."""
+    return max(float(weights.sum()), effective_size(weights))
+
+
+def median_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:
+    """The median, and the median distance from it of the values that differ, or else 1."""
+    median = weighted_quantile(values, 0.5, weights)
+    away = values != median
+    if not away.any():
+        return median, 1.0
+    return median, weighted_quantile(np.abs(values[away] - median), 0.5, weights[away])
+
+
+def median_and_spread(values: Floats, weights: Floats) -> tuple[float, float]:
+    """A centre and a unit that wild values hardly move: of a normal law, its mean and sd."""
+    median, deviation = median_and_deviation(values, weights)
+    return median, _SD_PER_DEVIATION * deviation
+
+
+def weighted_sample(weights: Floats, size: int) -> Ints:
+    """Rising positions of a fixed draw without replacement, with chances by weight."""
+    if len(weights) <= size:
+        return np.arange(len(weights))
+    waits = np.random.default_rng(0).standard_exponential(len(weights)) / weights
+    return np.sort(np.argpartition(waits, size)[:size])
+
+
+def reweighted_sample(weights: Floats, size: int) -> tuple[Ints, Floats]:
+    """A weighted sample, and the weights by which it stands for all the rows."""
+    rows = weighted_sample(weights, size)
+    if len(rows) < len(weights):  # the draw has already favoured the heavy rows
+        weights = np.maximum(weights, weights.sum() / size)
+    return rows, weights[rows]
