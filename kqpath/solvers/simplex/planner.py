@@ -8,12 +8,12 @@ from .window import Window, window_work
 FIRST_REVIEW, REVIEW_PIVOTS = 1024, 256
 """Direct pivots before the first look at whether a tableau would be quicker, and between two."""
 
-LONGEST_STRETCH = 1024
+LONGEST_STRETCH = 800
 """Pivots on a tableau between two audits."""
 
 _TABLEAU_MEMORY = 0.8  # of max_memory
-# Set on 10,000 to 20,000 rows of California housing and of the paper's Example 2.
-_SCREENING_COST = 2  # choosing working sets costs about as much as pivoting on them
+# Set on 12,000 to 20,000 rows of California housing, protein and elevators.
+_SCREENING_COST = 3  # choosing working sets costs about twice as much as pivoting on them
 _RELUCTANCE = 1.2  # a tableau is left once it costs this many times as much as direct pivots
 _REMEMBERED_STRETCHES = 4
 

@@ -21,9 +21,9 @@ from .tableau import Tableau, read_points
 from .tolerances import GAP_PER_STEP, ROUNDING
 
 # Rows and columns beside the basis, and the factors on each number after a stretch in which that
-# side had an event outside, or none. Set on 20,000 rows of California housing.
-_FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 500.0), 1.3, 0.99
-_SLOTS = 128
+# side had an event outside, or none. Set on California housing, protein and elevators.
+_FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 500.0), 1.2, 0.99
+_SLOTS = 112
 _MEMORY = 0.8  # of how far each row and column swung in the stretches before
 # The fastest also have the heaviest tails. With this power, the largest window that a stretch
 # needed was half as large on California housing, and about the same on protein and kin8nm.

@@ -8,8 +8,7 @@ import numpy as np
 from ...._types import Floats, Ints
 from .metrics import Metric
 
-# On 20,000 rows of California housing, long chords then clear nine ids in ten, and short ones all
-# but a few dozen.
+# On 20,000 rows of California housing, the long chords clear five rows in six, and most columns.
 _POINTS_PER_SHORT_CHORD, _SHORT_CHORDS_PER_LONG = 24, 3
 _BLOCK = 2048
 _TINY = np.finfo(np.float64).tiny
