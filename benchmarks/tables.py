@@ -1,4 +1,4 @@
-"""The default estimator on 17 real tables, beside tuned LightGBM and CatBoost.
+"""The default estimator on 17 tables, beside tuned LightGBM and CatBoost.
 
     python -m benchmarks.tables DATA_FOLDER [--parts accuracy ...] [--tables ames ...]
 

@@ -244,7 +244,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         return summarise(self, background(sample.codes, sample.weights))
 
     def compact(self) -> Self:
-        """A copy for prediction alone, without paths or training data."""
+        """A copy for prediction alone: no paths and no y, but the rows that serve as centres."""
         check_is_fitted(self)
         return self._with(_trained=self._trained.compact())
 
