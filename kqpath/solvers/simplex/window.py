@@ -91,22 +91,16 @@ class Window(Tableau):
             return share
         figures, sound = np.column_stack([trace.s, trace.lam])[first:], self._sound
         known = np.cumprod((figures[: len(sound)] == sound[: len(figures)]).all(axis=1)).sum()
-        start, points = self._start.vertex, np.arange(first + known, len(trace.s))
+        points = np.arange(first + known, len(trace.s))
         # Between two pivots, the fit has moved on from the last logged point.
         ends = [self._widen(super().measure(state).vertex)] if state["vacant"] < 0 else []
-        rows, columns = self._movers(trace, first, [start, *ends])
-        part, lam = self._whole.part(rows, columns), [self._lam, *trace.lam[points]]
-        coef, dual = read_points(part, self._relabel(trace, rows, columns), points)
-        coef = np.vstack([_on(columns, start), coef, *(_on(columns, end) for end in ends)])
-        dual = np.vstack([start.dual[rows], dual, *(end.dual[rows] for end in ends)])
-        dual, lam = dual - dual[0], lam + [state["lam"]] * len(ends)
+        lam = np.array([self._lam, *trace.lam[points], *[state["lam"]] * len(ends)])
+        rows, columns = self._movers(trace, first, [self._start.vertex, *ends])
+        coef, dual = self._moves(trace, points, ends, rows, columns)
 
         allowance = GAP_PER_STEP * settings["promised_gap"]
         of_rows = self._survey_rows(columns, coef, allowance)
-        # An error in a correlation costs s times as much, and one step can raise s by loss / lam.
-        reach = min(state["dual_loss"] / (state["lam"] + EPSILON**2), allowance / ROUNDING)
-        tolerance = allowance / max(state["s"], reach, allowance)
-        of_columns = self._survey_columns(rows, dual, np.array(lam), tolerance)
+        of_columns = self._survey_columns(rows, dual, lam, allowance / _reach(state, allowance))
         for side, found in enumerate((of_rows, of_columns)):
             self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
             self._swings[side] = _MEMORY * self._swings[side] + found.swing
@@ -119,6 +113,16 @@ class Window(Tableau):
         self._repeated_horizon = self._horizon
         share = (known + event - 3) / (known + len(lam))
         return share if share > _LEAST_KEPT else 0.0
+
+    def _moves(
+        self, trace: Trace, points: Ints, ends: list[Vertex], rows: Ints, columns: Ints
+    ) -> tuple[Floats, Floats]:
+        """The coefficients and the duals' changes at the start, the points and any end."""
+        start, part = self._start.vertex, self._whole.part(rows, columns)
+        coef, dual = read_points(part, self._relabel(trace, rows, columns), points)
+        coef = np.vstack([_on(columns, start), coef, *(_on(columns, end) for end in ends)])
+        dual = np.vstack([start.dual[rows], dual, *(end.dual[rows] for end in ends)])
+        return coef, dual - dual[0]
 
     def _movers(self, trace: Trace, first: int, vertices: list[Vertex]) -> tuple[Ints, Ints]:
         """The rows and the columns that were in a basis during the stretch, and the intercept."""
@@ -198,6 +202,12 @@ class Window(Tableau):
         thetas, side = _lines_among(duals.lines, rows), self._start.vertex.side[rows]
         duals = Duals(thetas, side, *releases, np.maximum(duals.n_released - done, 0))
         return trace._replace(coefs=_lines_among(trace.coefs, columns), duals=duals)
+
+
+def _reach(state: Record, allowance: float) -> float:
+    """The budget at which an error in a correlation counts. One step can add loss / lam to s."""
+    rise = min(state["dual_loss"] / (state["lam"] + EPSILON**2), allowance / ROUNDING)
+    return max(state["s"], rise, allowance)
 
 
 def _looseness(program: Program, metric: Metric | None) -> Floats:
