@@ -45,6 +45,12 @@ def check_loss(residual: Floats, quantile: float, weights: Floats | None = None)
     return float(losses.mean() if weights is None else (losses * weights).sum() / weights.sum())
 
 
+def best_constant(y: Floats, quantile: float, weights: Floats) -> tuple[float, float]:
+    """The constant with the least check loss, and that loss."""
+    best = weighted_quantile(y, quantile, weights)
+    return best, check_loss(y - best, quantile, weights)
+
+
 def typical_residual(residual: Floats, loss: float) -> float:
     """The scale on which solvers tell a tie. Unlike the loss, it ignores a wild y."""
     sizes = np.abs(residual[residual != 0])

@@ -11,7 +11,7 @@ from .. import validation
 from .._types import Floats, Ints
 from ..columns.design import Design
 from ..columns.terms import Dictionary, Term
-from ..weighted import check_loss, distinct_rows, sample_size, weighted_quantile
+from ..weighted import best_constant, distinct_rows, sample_size
 
 MAX_ENTRIES = 4 * 10**10
 """Most rows times centres: a path starts with one pass over that matrix."""
@@ -93,9 +93,7 @@ class Problem:
     @cached_property
     def constant_loss(self) -> float:
         """The best constant's loss."""
-        y, weights = self.y[self.merged.rows], self.merged.weights
-        best = weighted_quantile(y, self.quantile, weights)
-        return check_loss(y - best, self.quantile, weights)
+        return best_constant(self.y[self.merged.rows], self.quantile, self.merged.weights)[1]
 
     def design(self) -> Design:
         """The matrix of the merged rows and the solved columns."""

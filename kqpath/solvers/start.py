@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats
-from ..weighted import check_loss, weighted_quantile
+from ..weighted import best_constant
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -20,10 +20,15 @@ class ConstantFit(NamedTuple):
     tied: np.ndarray  # the rows on the curve, in the order that gave them their sides
 
 
+def best_and_scale(y: Floats, quantile: float, weights: Floats) -> tuple[float, float]:
+    """The best constant, and the scale of the duality gap: its loss, unless that is 0."""
+    best, loss = best_constant(y, quantile, weights)
+    return best, loss or abs(best) or 1.0
+
+
 def constant_fit(y: Floats, weights: Floats, quantile: float, free_intercept: bool) -> ConstantFit:
     """For weights that sum to 1."""
-    best = weighted_quantile(y, quantile, weights)
-    scale = check_loss(y - best, quantile, weights) or abs(best) or 1.0
+    best, scale = best_and_scale(y, quantile, weights)
     intercept = best if free_intercept else 0.0
     side, row = np.where(y < intercept, -1.0, 1.0), -1
     # Rows on the curve may start on either side. Spreading the sides evenly saves many pivots.

@@ -17,7 +17,7 @@ from ...paths import follow
 from ...paths.path import Path
 from ...paths.problem import Problem
 from ...threads import one_blas_thread
-from ...weighted import check_loss, reweighted_sample, weighted_quantile
+from ...weighted import best_constant, reweighted_sample
 from ..workers import Workers
 from .residuals import Residuals, independent_size
 from .smooth import place_centers
@@ -80,8 +80,8 @@ class HeldOut:
 
     def path(self, dictionary: Dictionary, level: float) -> Path:
         X, y = self.places.astype(np.float64), self.z - self.residuals.at(ndtri(np.array([level])))
-        best = weighted_quantile(y, level, self.weights)
-        reach = _MOST_SHIFT * check_loss(y - best, level, self.weights)
+        best, loss = best_constant(y, level, self.weights)
+        reach = _MOST_SHIFT * loss
         y -= best - np.clip(best, -reach, reach)
         columns = np.arange(len(dictionary))
         prices = np.ones((2, 1)) * (columns < len(columns) - self.n_free)

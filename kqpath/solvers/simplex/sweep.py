@@ -6,7 +6,7 @@ from ..._types import Floats
 from ...columns.design import Design
 from ...compiled.vectors import EPSILON, plain
 from ...progress import Progress
-from ...weighted import check_loss, weighted_quantile
+from ..start import best_and_scale
 from ..status import Outcome, Status
 from ..trace import Trace
 from .driver import Driver
@@ -85,9 +85,6 @@ def _stages(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
         1, np.log(max(len(y), _FEWEST_ROWS)) / np.log(_STAGE_RATIO) + 2
     )
     levels = np.concatenate([1 - tail[::-1], tail])
-    best = [weighted_quantile(y, level, weights) for level in levels]
-    losses = [
-        check_loss(y - b, q, weights) or abs(b) or 1.0 for b, q in zip(best, levels, strict=True)
-    ]
+    losses = [best_and_scale(y, level, weights)[1] for level in levels]
     # That loss is concave in the quantile.
     return np.append(levels, 0.0), np.minimum([losses[0], *losses], [*losses, losses[-1]])
