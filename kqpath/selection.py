@@ -100,9 +100,14 @@ def trusted_range(path: Path) -> tuple[int, int]:
     Small limits on df and on the coefficients are always safe. The range goes beyond them only
     as far as the loss falls by more than overfitting would explain.
     """
-    safe = (path.df <= _safe_df(path.problem)) & (_amplitude(path) <= _SAFE_AMPLITUDE)
-    first, supported = _first_useful(path), int(np.argmin(estimated_risk(path, _RANGE_CAUTION)))
-    return first, max(_last_of_run(safe, first), supported)
+    return _range_and_risk(path)[0]
+
+
+def _range_and_risk(path: Path) -> tuple[tuple[int, int], Floats]:
+    amplitude, first = _amplitude(path), _first_useful(path)
+    risk = _risk(path, _RANGE_CAUTION, amplitude)
+    safe = (path.df <= _safe_df(path.problem)) & (amplitude <= _SAFE_AMPLITUDE)
+    return (first, max(_last_of_run(safe, first), int(np.argmin(risk)))), risk
 
 
 def is_past_range(path: Path, max_df: float) -> bool:
@@ -110,9 +115,9 @@ def is_past_range(path: Path, max_df: float) -> bool:
 
     If ties used up that limit, the next breakpoint will have about that df, and no lower loss.
     """
-    problem, risk = path.problem, estimated_risk(path, _RANGE_CAUTION)
+    problem, ((_, last), risk) = path.problem, _range_and_risk(path)
     df = np.array([path.df[-1], max(path.df[-1], max_df)])
-    has_left = trusted_range(path)[1] < len(path) - 1 or df[1] > max(df[0], _safe_df(problem))
+    has_left = last < len(path) - 1 or df[1] > max(df[0], _safe_df(problem))
     rise = risk[-1] + _RANGE_CAUTION * np.diff(_optimism(problem, df))[0]
     return bool(has_left and (rise > risk.min() + _CLEAR_RISE or df[1] > _most_df(problem)))
 
@@ -125,9 +130,13 @@ def estimated_risk(path: Path, caution: float) -> Floats:
     GACV still charges only df / n. `caution` multiplies it, since the path chooses its columns
     after seeing y. Huge coefficients that cancel on the training rows pay a further charge.
     """
+    return _risk(path, caution, _amplitude(path))
+
+
+def _risk(path: Path, caution: float, amplitude: Floats) -> Floats:
     problem = path.problem
     risk = np.log(np.maximum(path.loss / (problem.constant_loss or 1.0), PROMISED_GAP))
-    risk += caution * _optimism(problem, path.df) + _AMPLITUDE_CHARGE * np.log1p(_amplitude(path))
+    risk += caution * _optimism(problem, path.df) + _AMPLITUDE_CHARGE * np.log1p(amplitude)
     risk[: _first_useful(path)] = risk[np.maximum.accumulate(path.df) > _most_df(problem)] = np.inf
     return risk
 

@@ -36,8 +36,8 @@ class Censored(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, frame: Frame, rows: Rows) -> Self:
-        return cls(frame.latent(rows), *frame.response.limits(rows.y.clip(*frame.tame_range)))
+    def of(cls, frame: Frame, rows: Rows, data: Latent) -> Self:
+        return cls(data, *frame.response.limits(rows.y.clip(*frame.tame_range)))
 
     @property
     def side(self) -> Floats:
@@ -93,7 +93,7 @@ def with_censored_bend(frame: Frame, covariance: Covariance, rows: Rows) -> Fram
 
     def surprise(curvature: float) -> float:
         bent = frame.with_bend(rows, curvature)
-        censored = Censored.of(bent, sample)
+        censored = Censored.of(bent, sample, bent.latent(sample))
         value = censored.surprise(bent.response, censored.settle(covariance, centers)[1])
         return value + (curvature / RESPONSE_BEND_SPREAD) ** 2 / 2
 
@@ -102,13 +102,15 @@ def with_censored_bend(frame: Frame, covariance: Covariance, rows: Rows) -> Fram
     return frame.with_bend(rows, round(found.x, 2))  # without the last bits of y's units
 
 
-def completed_draft(frame: Frame, covariance: Covariance, centers: Floats, rows: Rows) -> Draft:
+def completed_draft(
+    frame: Frame, covariance: Covariance, centers: Floats, rows: Rows, data: Latent
+) -> Draft:
     """The broad smooth, with each censored row at its expected value beyond the bound."""
     if not _applies(frame, rows):
-        return Draft.fit(covariance, centers, frame.latent(rows))
-    censored = Censored.of(frame, rows)
+        return Draft.fit(covariance, centers, data)
+    censored = Censored.of(frame, rows, data)
     covariance, _, u = censored.settle(covariance, centers)
-    return Draft.fit(covariance, centers, censored.data._replace(u=u))
+    return Draft.fit(covariance, centers, data._replace(u=u))
 
 
 def _applies(frame: Frame, rows: Rows) -> bool:

@@ -55,7 +55,7 @@ def fit_learned(
     frame = with_censored_bend(frame, broad, rows)
     data = frame.latent(rows)
     centers = place_centers(data.Z * broad.rates, data.weights, _CENTERS)
-    draft = completed_draft(frame, broad, centers, rows)
+    draft = completed_draft(frame, broad, centers, rows, data)
     trial = Trial.run(draft, None, rows.splits, workers)
     if (detail := _detail(draft, frame.response, groups)) is not None:
         rival = Trial.run(draft, detail, rows.splits, workers)
@@ -80,10 +80,11 @@ def refit_learned(
     prior decides, which is most at peaks, edges and rare levels.
     """
     rows, broad = Rows.of(X, y, weights, splits), model.location.broad
-    draft = completed_draft(model.frame, broad.covariance, broad.centers, rows)
+    data = model.frame.latent(rows)
+    draft = completed_draft(model.frame, broad.covariance, broad.centers, rows, data)
     trial = Trial.run(draft, model.location.detail, rows.splits, serial())
     covariance = model.scale.smooth.covariance
-    refit = _finish(model.quantiles, model.frame, rows, draft.data, trial, covariance, serial())
+    refit = _finish(model.quantiles, model.frame, rows, data, trial, covariance, serial())
     broad = refit.location.broad
     broad = replace(broad, coef=broad.coef + draft.smooth.draw_bias(rng))
     return replace(refit, location=replace(refit.location, broad=broad))
