@@ -10,8 +10,6 @@ from .stages import Stages
 __all__ = ["follow"]
 
 
-def follow(
-    problem: Problem, penalty: Penalty = "l1", max_memory: float = DEFAULT_MAX_MEMORY
-) -> Stages:
+def follow(problem: Problem, penalty: Penalty = "l1") -> Stages:
     """The start of either path, to be followed in stages."""
-    return (l1_stages if penalty == "l1" else squared_norm_stages)(problem, max_memory)
+    return (l1_stages if penalty == "l1" else squared_norm_stages)(problem, DEFAULT_MAX_MEMORY)

@@ -39,10 +39,8 @@ class Metric(NamedTuple):
         source = self.source
         count = ids.searchsorted(len(source.column_ids) - self.n_unscreened)
         square = source._replace(row_points=source.column_points, row_ids=source.column_ids)
-        matrix, within = (
-            Design(square, {}).take(ids[:count], ids[:count]).matrix(),
-            changes[:, :count],
-        )
+        covered, within = ids[:count], changes[:, :count]
+        matrix = Design(square, {}).take(covered, covered).matrix()
         squared = np.einsum("ij,ij->i", within @ matrix, within)
         rounding = 4 * EPSILON * count * np.einsum("ij,ij->i", within, within)
         return np.sqrt(squared.clip(0) + rounding) + np.abs(changes[:, count:]).sum(axis=1)
