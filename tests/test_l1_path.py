@@ -247,6 +247,7 @@ def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
         path = stages.run(max_s=max_s)
         assert path.status == "max_s"
         assert_array_equal(path.s[-2:], [last_s, max_s])
+        assert stages._follower.trace().s[-1] == max_s
     path = stages.run()
     assert path.status == "breakdown"
     assert_certified(path, gram(x, bandwidth=100), y)
