@@ -80,7 +80,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sets", nargs="+", default=WHOLE_PATH_SETS)
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--highs-limit", type=float, default=150.0, help="seconds")
+    parser.add_argument("--highs-limit", type=float, default=300.0, help="seconds")
     parser.add_argument("--pyprimal-limit", type=float, default=60.0, help="seconds")
     options = parser.parse_args()
     print(f"{describe_machine('highspy', 'pyprimal')}. One thread, {options.rows:,} rows.")
