@@ -5,6 +5,7 @@ import numpy as np
 from ._types import Floats, Ints
 
 _SD_PER_DEVIATION = 1.4826  # of a normal law
+_ROUNDING_STEP = 2.0**-20
 
 
 def distinct_rows(table: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
@@ -98,3 +99,25 @@ def reweighted_sample(weights: Floats, size: int) -> tuple[Ints, Floats]:
     if len(rows) < len(weights):  # the draw has already favoured the heavy rows
         weights = np.maximum(weights, weights.sum() / size)
     return rows, weights[rows]
+
+
+def moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean and standard deviation of each column, which is 1 for a constant."""
+    shares = weights / weights.sum()
+    mean = shares @ values
+    spread = np.sqrt(shares @ (values - mean) ** 2)
+    return mean, np.where(spread > 1e-12, spread, 1.0)
+
+
+def rounded(values: Floats) -> Floats:
+    """Standardised values without their last bits, which an optimiser would magnify.
+
+    Those bits are all that a change of units leaves behind.
+    """
+    return np.round(values / _ROUNDING_STEP) * _ROUNDING_STEP
+
+
+def rounded_weights(weights: Floats) -> Floats:
+    """With mean 1, in single precision, and none so small that its inverse overflows."""
+    weights = weights / weights.max()
+    return np.maximum(weights / weights.mean(), 1e-12).astype(np.float32).astype(np.float64)
