@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from .._types import Floats
+from .._types import Floats, Ints
 from ..weighted import (
     distinct_rows,
     median_and_deviation,
@@ -25,9 +25,18 @@ _WIDENING_POWER = 1 / 3
 _ROWS_PER_FEATURE = 10
 # Values within this many units in the last place are one value, reached by different sums.
 _ROUNDING_STEPS = 16
+# Multiples of this, such as the halves of Julian dates, are taken as exact in float32.
+_EXACT_FRACTION = 2.0**-10
 
 
-def default_bandwidth(X: Floats, weights: Floats) -> Floats:
+def default_bandwidth(
+    X: Floats,
+    y: Floats,
+    weights: Floats,
+    kernel: str,
+    groups: Ints | None = None,
+    linear: Floats | None = None,
+) -> Floats:
     """One bandwidth for each feature, in that feature's units.
 
     It is half the median distance between robustly standardised rows, widened for many features,
@@ -58,11 +67,11 @@ def median_distance(X: Floats, weights: Floats) -> float:
 
 
 def is_constant(values: Floats) -> np.ndarray:
-    """For each column, but for rounding. Fractions that fit in float32 have that type's."""
+    """For each column, but for rounding. Long fractions that fit in float32 have that type's."""
     size = np.abs(values).max(axis=0)
     with np.errstate(over="ignore", invalid="ignore"):
         is_single = (values == values.astype(np.float32)).all(axis=0)
-        is_single &= (values != values.round()).any(axis=0)
+        is_single &= (values % _EXACT_FRACTION != 0).any(axis=0)
         unit = np.where(is_single, np.spacing(size.astype(np.float32)), np.spacing(size))
     return np.ptp(values, axis=0) <= _ROUNDING_STEPS * unit
 

@@ -46,7 +46,7 @@ def make_problem(
     points = X[:, curved] if len(straight) else X
     if bandwidth is not None and np.shape(bandwidth) == X.shape[1:]:
         bandwidth = np.asarray(bandwidth)[curved]
-    scales = _scales(bandwidth, kernel, points, weights)
+    scales = _scales(bandwidth, kernel, points, y, weights, None, X[:, straight])
     indices = _center_indices(centers, X if precomputed else points, scales, weights, precomputed)
     if precomputed:
         indices = indices[~np.isin(indices, straight)]
@@ -140,12 +140,18 @@ def _center_indices(
 
 
 def _scales(
-    bandwidth: ArrayLike | None, kernel: Kernel, X: Floats, weights: Floats
+    bandwidth: ArrayLike | None,
+    kernel: Kernel,
+    X: Floats,
+    y: Floats,
+    weights: Floats,
+    groups: Ints | None,
+    linear: Floats,
 ) -> Floats | None:
     if not (isinstance(kernel, str) and kernel in RADIAL_KERNELS):
         if bandwidth is not None:
             raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
         return None
     if bandwidth is None:
-        bandwidth = default_bandwidth(X, weights)
+        bandwidth = default_bandwidth(X, y, weights, kernel, groups, linear)
     return validation.as_scales(bandwidth, X.shape[1])
