@@ -67,7 +67,7 @@ def test_every_kind_of_column_is_used(fit):
         lambda columns: pl.DataFrame(columns).cast({"tree": pl.Categorical}),
         lambda columns: pl.DataFrame(columns).cast({"tree": pl.Enum(list(EFFECTS))}),
         lambda columns: pd.DataFrame(columns).assign(
-            day=lambda frame: frame["day"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+            day=lambda frame: frame["day"].dt.tz_localize("Asia/Tokyo")
         ),
     ],
 )

@@ -220,8 +220,8 @@ def test_foreign_file(file, write):
 
 
 def test_newer_file(file):
-    rewrite(file, lambda header, members: header.update(version=3, content=None))
-    with pytest.raises(ValueError, match=r"version 3.*upgrade kqpath"):
+    rewrite(file, lambda header, members: header.update(version=99, content=None))
+    with pytest.raises(ValueError, match=r"version 99.*upgrade kqpath"):
         kqpath.load(file)
 
 

@@ -56,7 +56,7 @@ class Replicates:
 
     def limits(self, codes: Floats, level: float) -> Floats:
         """Low and high, by rows, by quantiles, for rows that are already coded."""
-        X, quantiles = self.estimator._trained.features.encode(codes), self.estimator.quantiles_
+        X, quantiles = self.estimator._trained.inputs(codes), self.estimator.quantiles_
         blocks = np.array_split(X, len(X) * len(self) // 2**20 + 1)
         values = (np.array([m.predict(block, quantiles) for m in self._models]) for block in blocks)
         return np.concatenate([_central(part, level) for part in values], axis=1)
@@ -68,7 +68,7 @@ def refits(
     if trained.sample is None:
         raise ValueError("a compact model has no training rows; call bootstrap before compact")
     codes, y, weights, groups, splits = trained.sample
-    X = trained.features.encode(codes)
+    X = trained.inputs(codes)
     if groups is None:  # numbered by value, so that the order of the rows does not matter
         groups = distinct_rows(np.column_stack([y, X]), weights)[2]
         # A weight may be a survey's, so only equal rows add observations.

@@ -8,9 +8,9 @@ import numpy as np
 from .. import validation
 from .._types import Floats, Ints
 from ..columns.terms import Dictionary, Term
+from ..frames import Encoding, Schema
 from ..paths.arguments import refuse_collinear
 from ..paths.problem import Problem
-from .features import Features, Table
 from .settings import Settings
 
 
@@ -20,15 +20,15 @@ def feature_indices(chosen: Any, names: list[str], argument: str) -> list[int]:
 
 
 def checked_constraints(
-    linear: Any, monotonic_cst: Any, table: Table, settings: Settings
+    linear: Any, monotonic_cst: Any, schema: Schema, settings: Settings
 ) -> tuple[list[int], Ints]:
     """The linear features, and each feature's direction: 1, -1, or 0 if it is free."""
-    chosen = [] if linear is None else feature_indices(linear, table.names, "linear")
-    directions = _directions(monotonic_cst, table.names)
+    chosen = [] if linear is None else feature_indices(linear, schema.names, "linear")
+    directions = _directions(monotonic_cst, schema.names)
     for index in np.flatnonzero(directions):
-        if table.kinds[index] == "factor":
+        if schema.kinds[index] == "factor":
             raise ValueError(
-                f"monotonic_cst names {table.names[index]!r}, which holds text or categories; "
+                f"monotonic_cst names {schema.names[index]!r}, which holds text or categories; "
                 "code its levels as numbers, in their order"
             )
     for argument, used in (("linear", len(chosen)), ("monotonic_cst", directions.any())):
@@ -40,13 +40,13 @@ def checked_constraints(
     return chosen, directions
 
 
-def check_identified(features: Features, linear: list[int], X: Floats, weights: Floats) -> None:
+def check_identified(encoding: Encoding, linear: list[int], X: Floats, weights: Floats) -> None:
     """Refuse linear features whose coefficients the data cannot tell."""
     for index in linear:
-        if not np.ptp(X[:, features.owner == index][weights > 0], axis=0).any():
-            raise ValueError(f"linear names {features.names[index]!r}, which is constant")
-    if count := len(columns := features.columns_of(linear)):
-        names = tuple(features.column_names[column] for column in columns)
+        if not np.ptp(X[:, encoding.owner == index][weights > 0], axis=0).any():
+            raise ValueError(f"linear names {encoding.names[index]!r}, which is constant")
+    if count := len(columns := encoding.columns_of(linear)):
+        names = tuple(encoding.column_names[column] for column in columns)
         model = Dictionary((Term.linear(np.arange(count)),)), np.arange(count)
         options: dict[str, Any] = {"feature_names": names, "prices": np.zeros((2, count))}
         refuse_collinear(Problem(X[:, columns], 0 * weights, weights, 0.5, True, *model, **options))

@@ -14,10 +14,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import validation
 from .._types import Floats, Ints, Kernel
+from ..frames import Table, read_table
 from ..selection import Criterion
 from .bootstrap import Replicates, refits
 from .effects import background
-from .features import Table, read_table
 from .settings import Settings, checked_quantiles, positions_among
 from .sparse import SparseModel
 from .summary import Summary, summarise
@@ -222,11 +222,12 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     def bandwidth_(self) -> Any:
         """The learned scale of each feature, in its units; or the sparse model's, by quantile."""
         check_is_fitted(self)
-        features, model = self._trained[:2]
+        schema, encoding, model = self._trained[:3]
         if isinstance(model, SparseModel):
             return self._per_quantile(np.array(model.bandwidths)[self._fitted_levels()])
-        scales = np.full(len(features.names), np.inf)
-        np.minimum.at(scales, features.owner, model.scales * features.column_scales)
+        assert encoding is not None
+        scales = np.full(len(schema.names), np.inf)
+        np.minimum.at(scales, encoding.owner, model.scales * encoding.column_scales)
         return scales
 
     @property
@@ -329,16 +330,16 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         table = self._read(X)
         validate_data(self, X, reset=False, skip_check_array=True)
-        names = self._trained.features.names
+        names = self._trained.schema.names
         # Before 1.9, scikit-learn does not see the names in every kind of frame.
         if table.is_frame and table.names != names and sorted(table.names) == sorted(names):
             raise ValueError(f"the columns of X must be in the same order as in fit: {names}")
-        return self._trained.features.codes(table)
+        return self._trained.schema.codes(table)
 
     def _rows_with(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         codes = self._codes(X)
         y = np.full(len(codes), y) if np.isscalar(y) else y
-        return self._trained.features.encode(codes), checked_response(y, len(codes))
+        return self._trained.inputs(codes), checked_response(y, len(codes))
 
     def _given_or_training(self, X: ArrayLike | None, y: ArrayLike | None) -> Sample:
         """Rows to describe or draw. Their y is NaN if it is not given."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._types import Floats
 from .effects import importances
-from .features import Factor
 from .sparse import SparseModel
 from .sparse.listing import Column, active_columns
 from .training import Trained
@@ -67,16 +66,17 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
     if rows is not None and not precomputed:
         moves = importances(trained, rows, quantiles)
         order = np.argsort(-moves, kind="stable")
-        importance = {trained.features.names[index]: float(moves[index]) for index in order}
+        importance = {trained.schema.names[index]: float(moves[index]) for index in order}
     title = f"Kernel quantile regression of {trained.y_name}"
     if not isinstance(model, SparseModel):
         levels = ", ".join(f"{quantile:g}" for quantile in quantiles)
         return Summary(
             f"{title}: learned kernel, quantile {levels}", quantiles, {}, importance, coef, []
         )
+    assert trained.encoding is not None
     settings, columns = {}, []
     for index in estimator._fitted_levels():
-        own = active_columns(model, trained.features, index, precomputed)
+        own = active_columns(model, trained.encoding, index, precomputed)
         counts = ", ".join(f"{n} {term}" for term, n in Counter(c.term for c in own).items())
         width = model.bandwidths[index]
         place = (
@@ -93,11 +93,10 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
 
 def _labelled_coef(trained: Trained, quantiles: Floats) -> dict[str, Floats]:
     """`coef_`, with each contrast's reference and each date's unit."""
-    features, notes = trained.features, {}
-    for column in trained.linear:
-        encoder = features.encoders[features.owner[column]]
-        note = f" (against {encoder.levels[0]})" if isinstance(encoder, Factor) else ""
-        notes[features.column_names[column]] = note or _UNITS.get(encoder.kind, "")
+    schema, notes = trained.schema, {}
+    for name, index in trained.linear_features.items():
+        levels = schema.levels[index]
+        notes[name] = f" (against {levels[0]})" if levels else _UNITS.get(schema.kinds[index], "")
     return {name + notes[name]: values for name, values in trained.coef(quantiles).items()}
 
 

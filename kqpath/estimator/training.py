@@ -1,4 +1,4 @@
-"""One fit of the estimator: from the user's data, through the features, to either model."""
+"""One fit of the estimator: from the user's data, through its codes, to either model."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -9,19 +9,19 @@ from sklearn.utils.validation import column_or_1d
 
 from .. import validation
 from .._types import Floats, Ints
+from ..frames import Encoding, Schema, Table
 from .constraints import check_identified, checked_constraints
-from .features import Features, Table
 from .learned import LearnedModel, fit_learned
 from .settings import Settings, Splits
 from .sparse import SparseModel, fit_sparse
 from .workers import workers
 
 Model = LearnedModel | SparseModel
-"""Each takes the matrix of `Features`, and y in its own units. Its levels are distinct and rise."""
+"""Each takes `Trained.inputs`, and y in its own units. Its levels are distinct and rise."""
 
 
 class Sample(NamedTuple):
-    """The training data, with X as `Features.codes` and the groups numbered from 0."""
+    """The training data, with X as `Schema.codes` and the groups numbered from 0."""
 
     codes: Floats
     y: Floats
@@ -31,23 +31,46 @@ class Sample(NamedTuple):
 
 
 class Trained(NamedTuple):
-    """`linear` are the matrix's unpenalised columns. A compact model has no sample."""
+    """`linear` are the matrix's unpenalised columns. A compact model has no sample.
 
-    features: Features
+    A model that takes the codes themselves has no encoding.
+    """
+
+    schema: Schema
+    encoding: Encoding | None
     model: Model
     linear: Ints
     sample: Sample | None
     y_name: str
 
+    def inputs(self, codes: Floats) -> Floats:
+        """Rows in the form that the model takes."""
+        return codes if self.encoding is None else self.encoding.encode(codes)
+
+    @property
+    def used_features(self) -> Ints:
+        """Those of the user's columns that reach the model."""
+        if self.encoding is None:
+            return np.arange(len(self.schema.names))
+        return np.unique(self.encoding.owner)
+
     def predict(self, codes: Floats, quantiles: Sequence[float] | Floats) -> Floats:
-        return self.model.predict(self.features.encode(codes), np.asarray(quantiles))
+        return self.model.predict(self.inputs(codes), np.asarray(quantiles))
+
+    @property
+    def linear_features(self) -> dict[str, int]:
+        """For the name of each linear coefficient, the user's column behind it."""
+        if self.encoding is None:
+            return {}
+        names, owner = self.encoding.column_names, self.encoding.owner
+        return {names[column]: int(owner[column]) for column in self.linear}
 
     def coef(self, quantiles: Floats) -> dict[str, Floats]:
         """The linear columns' coefficients at each level, by name, in the units of X and y."""
-        if not len(self.linear):
+        if self.encoding is None or not len(self.linear):
             return {}
-        slopes = self.model.linear_coef_at(quantiles) / self.features.column_scales[self.linear]
-        names, owner = self.features.column_names, self.features.owner[self.linear]
+        slopes = self.model.linear_coef_at(quantiles) / self.encoding.column_scales[self.linear]
+        names, owner = self.encoding.column_names, self.encoding.owner[self.linear]
         return {names[self.linear[j]]: slopes[:, j] for j in np.argsort(owner, kind="stable")}
 
     def compact(self) -> Self:
@@ -59,30 +82,33 @@ def train(
 ) -> Trained:
     n_rows, y_name = len(table.values), _name_of(y)
     y, weights = checked_response(y, n_rows), validation.as_weights(sample_weight, n_rows)
+    schema = Schema.of(table, weights)
+    codes, groups = schema.codes(table), _numbered(groups, n_rows)
     chosen, directions = checked_constraints(
-        estimator.linear, estimator.monotonic_cst, table, settings
+        estimator.linear, estimator.monotonic_cst, schema, settings
     )
     if settings.kernel == "precomputed":
-        features = _kernel_columns(table)
+        encoding = _kernel_columns(table)
     else:
         tame = not settings.extrapolates
-        features = Features.of(table, y, weights, chosen, tame, callable(settings.kernel))
-    codes, groups = features.codes(table), _numbered(groups, n_rows)
-    X, linear = features.encode(codes), features.columns_of(chosen)
-    check_identified(features, chosen, X, weights)
+        encoding = Encoding.of(schema, codes, y, weights, chosen, tame, callable(settings.kernel))
+    X, linear = encoding.encode(codes), encoding.columns_of(chosen)
+    check_identified(encoding, chosen, X, weights)
     splits = settings.splits(codes, y, weights, groups)
-    shared: dict[str, Any] = {"categorical": features.categorical, "linear": linear}
+    shared: dict[str, Any] = {"categorical": encoding.categorical, "linear": linear}
     model: Model
     with workers(estimator.n_jobs, estimator.progress, "Quantile regression") as pool:
         shared |= {"splits": splits, "workers": pool}
         if settings.is_sparse or directions.any():
-            directions = directions[features.owner] * ~features.categorical
+            directions = directions[encoding.owner] * ~encoding.categorical
             model = fit_sparse(settings, X, y, weights, directions=directions, **shared)
         else:
             # Numbered along the matrix, so that the user's order of columns cannot matter.
-            owner = np.append(0, np.cumsum(np.diff(features.owner) != 0))
+            owner = np.append(0, np.cumsum(np.diff(encoding.owner) != 0))
             model = fit_learned(X, y, weights, np.unique(settings.quantiles), owner=owner, **shared)
-    return Trained(features, model, linear, Sample(codes, y, weights, groups, splits), y_name)
+    return Trained(
+        schema, encoding, model, linear, Sample(codes, y, weights, groups, splits), y_name
+    )
 
 
 def checked_response(y: ArrayLike | None, length: int) -> Floats:
@@ -111,7 +137,7 @@ def _numbered(groups: Any, length: int) -> Ints | None:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _kernel_columns(table: Table) -> Features:
+def _kernel_columns(table: Table) -> Encoding:
     if len(table.values) != len(table.names):
         raise ValueError(f'X must be square with kernel="precomputed", not {table.values.shape}')
-    return Features.as_they_are(table.names)
+    return Encoding.identity(table.names)

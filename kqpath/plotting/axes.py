@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 
 from .._types import Floats
-from ..estimator.features import Factor, Features, Numeric
+from ..frames import Schema
+from ..frames.numeric import fences
 
 _MOST_LEVELS = 15
 _MOST_LEGEND_ENTRIES = 9
@@ -31,23 +32,25 @@ class FeatureAxis:
     labels: list[str] | None
 
     @classmethod
-    def of(cls, features: Features, index: int, codes: Floats, tail: float = 0.0) -> Self:
+    def of(cls, schema: Schema, index: int, codes: Floats, tail: float = 0.0) -> Self:
         """`tail` is a share of the rows to leave out at each end of a numeric axis."""
-        encoder, name = features.encoders[index], features.names[index]
+        kind, name = schema.kinds[index], schema.names[index]
         values, counts = np.unique(codes[:, index], return_counts=True)
-        if levels := level_names(encoder):
+        if levels := level_names(schema, index):
             shown = values[np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])]
             labels = ["missing" if np.isnan(code) else levels[int(code)] for code in shown]
             if len(shown) < len(values):
                 name += f" ({len(shown)} commonest)"
-            return cls(name, encoder.kind, shown, labels)
-        if not len(values := values[~np.isnan(values)]):
+            return cls(name, kind, shown, labels)
+        if np.isnan(values).all():
             raise ValueError(f"column {name!r} has only missing values, so it cannot be drawn")
-        assert isinstance(encoder, Numeric)
+        known = ~np.isnan(values)
+        values, counts = values[known], counts[known]
         low, high = np.nanquantile(codes[:, index], [tail, 1 - tail], method="nearest")
-        tame = values[(values >= max(encoder.low, low)) & (values <= min(encoder.high, high))]
-        name += " (seconds)" * (encoder.kind == "duration")
-        return cls(name, encoder.kind, tame if len(tame) else values, None)
+        first, last = fences(values, counts / counts.sum())
+        tame = values[(values >= max(first, low)) & (values <= min(last, high))]
+        name += " (seconds)" * (kind == "duration")
+        return cls(name, kind, tame if len(tame) else values, None)
 
     def grid(self, count: int) -> Floats:
         """Even steps and the data's own spacing together, or every value if there are few."""
@@ -79,11 +82,11 @@ class FeatureAxis:
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
 
 
-def level_names(encoder: Factor | Numeric) -> tuple[str, ...]:
+def level_names(schema: Schema, index: int) -> tuple[str, ...]:
     """One for each code of a factor or a boolean; none for any other feature."""
-    if isinstance(encoder, Factor):
-        return (*encoder.levels, "other")
-    return ("False", "True") if encoder.kind == "boolean" else ()
+    if schema.kinds[index] == "factor":
+        return (*schema.levels[index], "other")
+    return ("False", "True") if schema.kinds[index] == "boolean" else ()
 
 
 def draw_quantiles(

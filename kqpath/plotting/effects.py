@@ -37,7 +37,7 @@ def plot_effects(
         raise ValueError(f"axes must have one entry for each of the {len(chosen)} features")
     trained, rows = model._trained, background(sample.codes, sample.weights)
     for ax, feature in zip(panels, chosen, strict=True):
-        axis = FeatureAxis.of(trained.features, feature, sample.codes, _TAIL)
+        axis = FeatureAxis.of(trained.schema, feature, sample.codes, _TAIL)
         grid = axis.grid(_GRID_POINTS)
         means = partial_dependence(trained, rows, feature, grid, model.quantiles_)
         draw_quantiles(prepare(ax), axis, grid, means, model.quantiles_)

@@ -12,8 +12,8 @@ from ..estimator import KernelQuantileRegressor
 from ..estimator.bootstrap import Replicates
 from ..estimator.constraints import feature_indices
 from ..estimator.effects import background, importances
-from ..estimator.gaps import usual_range
 from ..estimator.training import Sample
+from ..gaps import usual_range
 from .axes import FeatureAxis, draw_quantiles, level_names, spread
 from .style import (
     ACCENT,
@@ -50,7 +50,7 @@ def plot_model(
     if replicates is not None and len(chosen) > 1:
         raise ValueError("confidence bands need a fan chart; choose one feature with features=...")
     ax, shown = prepare(ax), spread(len(sample.y), MOST_ROWS)
-    axes = [FeatureAxis.of(model._trained.features, index, sample.codes) for index in chosen]
+    axes = [FeatureAxis.of(model._trained.schema, index, sample.codes) for index in chosen]
     points = [
         axis.position(sample.codes[shown, index]) + _jitter(axis, len(shown), seed=index)
         for axis, index in zip(axes, chosen, strict=True)
@@ -76,10 +76,10 @@ def chosen_features(
     if model.kernel == "precomputed":
         raise ValueError('a model with kernel="precomputed" has no features to draw')
     if features is not None:
-        return feature_indices(features, model._trained.features.names, "features")
+        return feature_indices(features, model._trained.schema.names, "features")
     moves = importances(model._trained, background(sample.codes, sample.weights), model.quantiles_)
     order = np.argsort(-moves, kind="stable")
-    used = order[np.isin(order, model._trained.features.owner)]
+    used = order[np.isin(order, model._trained.used_features)]
     return [index for index in used.tolist() if not np.isnan(sample.codes[:, index]).all()]
 
 
@@ -90,9 +90,9 @@ def central_quantile(model: KernelQuantileRegressor) -> float:
 def _typical_row(model: KernelQuantileRegressor, codes: Floats) -> Floats:
     """The median of each number, and the commonest level of each factor or boolean."""
     row = np.full(codes.shape[1], np.nan)
-    for index, encoder in enumerate(model._trained.features.encoders):
+    for index in range(len(row)):
         if len(present := codes[~np.isnan(codes[:, index]), index]):
-            if level_names(encoder):
+            if level_names(model._trained.schema, index):
                 row[index] = np.bincount(present.astype(int)).argmax()
             else:
                 row[index] = np.median(present)

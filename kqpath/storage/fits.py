@@ -28,3 +28,7 @@ def from_version_1(record: Record) -> Record:
         "problem": problems.from_version_1(record["problem"]),
         "linear_coef": np.empty(0),
     }
+
+
+def from_version_2(record: Record) -> Record:
+    return record | {"problem": problems.from_version_2(record["problem"])}

@@ -9,7 +9,7 @@ import kqpath
 from .._types import KernelFunction
 from .archive import File, Record, read_archive, reporting_damage, write_archive
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Imported on demand, since the models need scikit-learn.
 _SCHEMAS = {"path": "paths", "fit": "fits", "model": "models"}
@@ -34,6 +34,8 @@ def decode(saved: Record, kernel: KernelFunction | None = None) -> Any:
     schema, content = _schema(saved["kind"]), saved["content"]
     if saved["version"] == 1:
         content = schema.from_version_1(content)
+    if saved["version"] <= 2:
+        content = schema.from_version_2(content)
     return schema.decode(content, kernel)
 
 

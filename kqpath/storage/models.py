@@ -8,7 +8,7 @@ from .._types import KernelFunction
 from ..estimator.regressor import KernelQuantileRegressor
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Sample, Trained
-from . import features, learned, sparse
+from . import frames, learned, sparse
 from .archive import Record, pick
 
 _PARAMETERS = (
@@ -53,7 +53,7 @@ def from_version_1(content: Record) -> Record:
         "is_single": np.ndim(content["s_"]) == 0,
         "has_names": names is not None,
         "y_name": content["_y_name"],
-        "features": features.from_version_1(content["predictor"]["features"], labels),
+        "features": frames.from_version_1(content["predictor"]["features"], labels),
         "linear": np.arange(0),
         "sparse": sparse.from_version_1(content),
         "learned": None,
@@ -61,6 +61,16 @@ def from_version_1(content: Record) -> Record:
     }
     parameters = content["parameters"] | {"linear": None, "monotonic_cst": None}
     return pick(content, ["has_kernel_function"]) | {"parameters": parameters, "fit": fit}
+
+
+def from_version_2(content: Record) -> Record:
+    if (fit := content["fit"]) is None:
+        return content
+    changes = {
+        "features": frames.from_version_2(fit["features"]),
+        "sparse": fit["sparse"] and sparse.from_version_2(fit["sparse"]),
+    }
+    return content | {"fit": fit | changes}
 
 
 def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
@@ -71,7 +81,7 @@ def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
         "is_single": estimator._is_single,
         "has_names": hasattr(estimator, "feature_names_in_"),
         "y_name": trained.y_name,
-        "features": features.encode(trained.features),
+        "features": frames.encode(trained.schema, trained.encoding),
         "linear": trained.linear.tolist(),
         "sparse": sparse.encode(model) if isinstance(model, SparseModel) else None,
         "learned": None if isinstance(model, SparseModel) else learned.encode(model),
@@ -82,17 +92,17 @@ def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
 def _restore_fit(
     estimator: KernelQuantileRegressor, fit: Record, kernel: KernelFunction | None
 ) -> None:
-    columns = features.decode(fit["features"])
+    schema, encoding = frames.decode(fit["features"])
     model = (
         sparse.decode(fit["sparse"], kernel) if fit["sparse"] else learned.decode(fit["learned"])
     )
     sample = fit["sample"] and Sample(**pick(fit["sample"], _SAMPLE))
     linear = np.array(fit["linear"], dtype=np.int64)
-    estimator._trained = Trained(columns, model, linear, sample, fit["y_name"])
+    estimator._trained = Trained(schema, encoding, model, linear, sample, fit["y_name"])
     estimator.quantiles_, estimator._is_single = np.array(fit["quantiles"]), fit["is_single"]
-    estimator.n_features_in_ = len(columns.names)
+    estimator.n_features_in_ = len(schema.names)
     if fit["has_names"]:
-        estimator.feature_names_in_ = np.array(columns.names, dtype=object)
+        estimator.feature_names_in_ = np.array(schema.names, dtype=object)
 
 
 def _listed(value: Any) -> Any:

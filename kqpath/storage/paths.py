@@ -63,6 +63,10 @@ def from_version_1(record: Record) -> Record:
     return record
 
 
+def from_version_2(record: Record) -> Record:
+    return record | {"problem": problems.from_version_2(record["problem"])}
+
+
 def _encode_lines(lines: Lines) -> list[Record]:
     return [pick(page, _PAGE if isinstance(page, Page) else _PACKED_PAGE) for page in lines.pages]
 

@@ -30,3 +30,8 @@ def decode(record: Record, kernel: KernelFunction | None) -> Problem:
 def from_version_1(record: Record) -> Record:
     dictionary = dictionaries.from_version_1(record["dictionary"])
     return record | {"dictionary": dictionary, "prices": None, "linear": np.empty(0, np.int64)}
+
+
+def from_version_2(record: Record) -> Record:
+    """X held only numbers."""
+    return record | {"features": None}

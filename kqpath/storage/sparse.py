@@ -65,6 +65,10 @@ def from_version_1(content: Record) -> Record:
     }
 
 
+def from_version_2(record: Record) -> Record:
+    return record | {"paths": list(map(paths.from_version_2, record["paths"]))}
+
+
 def _encode_share(share: Share) -> Record:
     dictionary, prices = share.columns
     return pick(share, _SHARE) | {"dictionary": dictionaries.encode(dictionary), "prices": prices}

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..._types import Floats, Ints
+from ...gaps import LOG_GAP, is_apart
 from ...weighted import weighted_quantile, weighted_sample
-from ..gaps import LOG_GAP, is_apart
 from .kernel import Covariance
 from .smooth import ROUGH_CENTERS, Smooth, place_centers
 

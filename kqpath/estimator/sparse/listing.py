@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._types import Floats
 from ...columns.terms import Term
-from ..features import Features, Numeric
+from ...frames import Encoding, Numeric
 from .model import SparseModel
 
 
@@ -35,11 +35,11 @@ class Column(NamedTuple):
 
 
 def active_columns(
-    model: SparseModel, features: Features, index: int, precomputed: bool
+    model: SparseModel, encoding: Encoding, index: int, precomputed: bool
 ) -> list[Column]:
     """Those of the curve of one quantile."""
     curve, quantile = model.curves[index], float(model.quantiles[index])
-    names, scales = features.column_names, features.column_scales
+    names, scales = encoding.column_names, encoding.column_scales
     places = ((term, j) for term in curve.dictionary.terms for j in range(len(term)))
     columns = []
     for (term, j), coef in zip(places, (curve.coef * model.inputs.y_scale).tolist(), strict=True):
@@ -51,23 +51,23 @@ def active_columns(
                 Column(quantile, "linear", names[read], None, coef / scales[read].item())
             )
         elif read < len(names):
-            columns.append(Column(quantile, "joint", None, _point(features, term, j), coef))
+            columns.append(Column(quantile, "joint", None, _point(encoding, term, j), coef))
         else:
             read -= len(names)
-            value = _restored(features, read, model.inputs.value_at_rank(read, term.centers[j, 0]))
+            value = _restored(encoding, read, model.inputs.value_at_rank(read, term.centers[j, 0]))
             columns.append(Column(quantile, "additive", names[read], value, coef))
     return columns
 
 
-def _point(features: Features, term: Term, index: int) -> Floats:
-    point = np.full(len(features.names), np.nan)
+def _point(encoding: Encoding, term: Term, index: int) -> Floats:
+    point = np.full(len(encoding.names), np.nan)
     for column, value in zip(term.features, term.centers[index], strict=True):
-        if not features.categorical[column]:
-            point[features.owner[column]] = _restored(features, column, value)
+        if not encoding.categorical[column]:
+            point[encoding.owner[column]] = _restored(encoding, column, value)
     return point
 
 
-def _restored(features: Features, column: int, value: float) -> float:
-    encoder = features.encoders[features.owner[column]]
+def _restored(encoding: Encoding, column: int, value: float) -> float:
+    encoder = encoding.encoders[encoding.owner[column]]
     assert isinstance(encoder, Numeric)
     return float(encoder.restore(np.array(value)))

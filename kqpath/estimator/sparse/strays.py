@@ -7,8 +7,8 @@ from scipy import stats
 from scipy.spatial import KDTree
 
 from ..._types import Floats
+from ...gaps import is_apart, usual_range
 from ...paths.problem import Problem
-from ..gaps import is_apart, usual_range
 
 # Far rows that lie together by less than this chance belong to their x.
 _CHANCE = 1e-3

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ..._types import Floats
-from ...columns.bandwidth import is_constant
-from ...weighted import weighted_quantile
+from .._types import Floats
+from ..columns.bandwidth import is_constant
 from ..gaps import usual_range
+from ..weighted import weighted_quantile
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,6 @@ class Numeric:
 
     Attributes
     ----------
-    kind : "number", "boolean", "date" or "duration"
     mean, scale : float
         A constant has an infinite scale, so that it never has an effect.
     fill : float
@@ -28,7 +27,6 @@ class Numeric:
         Whether the training rows had missing values.
     """
 
-    kind: str
     mean: float = 0.0
     scale: float = 1.0
     fill: float = 0.0
@@ -37,21 +35,21 @@ class Numeric:
     marks_missing: bool = False
 
     @classmethod
-    def of(cls, kind: str, values: Floats, weights: Floats, tame: bool) -> Self:
+    def of(cls, values: Floats, weights: Floats, tame: bool) -> Self:
         """Learn from the rows of positive weight."""
         present = ~np.isnan(values)
         if not present.any():
-            return cls(kind, scale=np.inf)
+            return cls(scale=np.inf)
         values, shares = values[present], weights[present] / weights[present].sum()
         median, marks = weighted_quantile(values, 0.5, shares), not present.all()
         if is_constant(values):
-            return cls(kind, median, np.inf, median, marks_missing=marks)
-        low, high = _fences(values, shares) if tame else (-np.inf, np.inf)
+            return cls(median, np.inf, median, marks_missing=marks)
+        low, high = fences(values, shares) if tame else (-np.inf, np.inf)
         tamed = tamed_values(values, low, high)
         # Not a matrix product, whose rounding would depend on the layout of X.
         mean, span = (shares * tamed).sum(), np.ptp(tamed)
         scale = span * np.sqrt((shares * ((tamed - mean) / span) ** 2).sum())
-        return cls(kind, float(mean), float(scale), median, low, high, marks)
+        return cls(float(mean), float(scale), median, low, high, marks)
 
     @property
     def suffixes(self) -> list[str]:
@@ -74,7 +72,7 @@ def tamed_values(values: Floats, low: Floats | float, high: Floats | float) -> F
     return inside + excess / (1 + np.abs(excess) / (high - low))
 
 
-def _fences(values: Floats, shares: Floats) -> tuple[float, float]:
+def fences(values: Floats, shares: Floats) -> tuple[float, float]:
     """The range of the values that are not wild."""
     low, high = usual_range(values, shares)
     if is_constant(np.array([low, high])):

@@ -1,4 +1,4 @@
-"""All the features together: their codes, and the models' matrix."""
+"""From the codes of the user's columns to a finite matrix with indicator columns."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -7,17 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from ..._types import Floats, Ints
+from .._types import Floats, Ints
 from .factor import Factor
 from .numeric import Numeric, tamed_values
-from .table import Table
+from .schema import Schema
 
 Encoder = Numeric | Factor
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
-    """Two steps from X: `codes` has one number for each cell, and `encode` gives the matrix.
+class Encoding:
+    """`encode` takes what `Schema.codes` gives.
 
     Attributes
     ----------
@@ -34,7 +34,8 @@ class Features:
     @classmethod
     def of(
         cls,
-        table: Table,
+        schema: Schema,
+        codes: Floats,
         y: Floats,
         weights: Floats,
         linear: Collection[int],
@@ -46,12 +47,12 @@ class Features:
         `in_place` keeps the user's order and the constants, for a kernel that knows their places.
         """
         used = weights > 0
-        table, y, weights = table._replace(values=table.values[used]), y[used], weights[used]
+        codes, y, weights = codes[used], y[used], weights[used]
         encoders: list[Encoder] = [
-            Factor.of(table.column(index), weights, table.names[index], index in linear)
-            if kind == "factor"
-            else Numeric.of(kind, table.values[:, index], weights, tame and index not in linear)
-            for index, kind in enumerate(table.kinds)
+            Factor.of(schema.levels[index], codes[:, index], weights, name, index in linear)
+            if schema.kinds[index] == "factor"
+            else Numeric.of(codes[:, index], weights, tame and index not in linear)
+            for index, name in enumerate(schema.names)
         ]
         columns = [
             (index, part)
@@ -62,31 +63,17 @@ class Features:
         if not columns:  # the models need a column, if only of zeros
             encoders[0], columns = _nothing(encoders[0]), [(0, 0)]
         owner, part = np.array(columns, dtype=np.int64).T
-        features = cls(table.names, encoders, owner, part)
+        encoding = cls(schema.names, encoders, owner, part)
         if in_place:
-            return features
-        order = _order_by_content(features.encode(features.codes(table)), owner, y, weights)
-        return replace(features, owner=owner[order], part=part[order])
+            return encoding
+        order = _order_by_content(encoding.encode(codes), owner, y, weights)
+        return replace(encoding, owner=owner[order], part=part[order])
 
     @classmethod
-    def as_they_are(cls, names: list[str], encoders: list[Encoder] | None = None) -> Self:
-        """One column for each numeric feature, in their order; by default unchanged."""
+    def identity(cls, names: list[str]) -> Self:
+        """Numbers, left as they are."""
         owner = np.arange(len(names))
-        return cls(names, encoders or [Numeric("number")] * len(names), owner, 0 * owner)
-
-    def codes(self, table: Table) -> Floats:
-        """Rows by the user's columns: numbers as they are, levels as codes, and NaN if missing."""
-        codes = table.values
-        for index, encoder in enumerate(self.encoders):
-            kind = table.kinds[index]
-            if isinstance(encoder, Factor):
-                codes = codes.copy(order="K") if codes is table.values else codes
-                codes[:, index] = encoder.codes(table.column(index))
-            elif kind == "number" and not table.is_frame:
-                continue  # they may stand for anything: MAPIE probes a model with a row of zeros
-            elif kind != encoder.kind and not {kind, encoder.kind} <= {"number", "boolean"}:
-                self._refuse_other_kind(index, table)
-        return codes
+        return cls(names, [Numeric()] * len(names), owner, 0 * owner)
 
     def encode(self, codes: Floats) -> Floats:
         out = np.empty((len(codes), len(self.owner)))
@@ -134,17 +121,11 @@ class Features:
         return columns, np.reshape(rows, (-1, 5)).T
 
     @cached_property
-    def _indicators(self) -> dict[int, Ints]:
-        owners = np.unique(self.owner[self.categorical]).tolist()
-        return {index: np.flatnonzero(self.categorical & (self.owner == index)) for index in owners}
-
-    def _refuse_other_kind(self, index: int, table: Table) -> None:
-        if index in self.owner and not np.isnan(table.values[:, index]).all():
-            found, fitted = table.kinds[index], self.encoders[index].kind
-            raise ValueError(
-                f"column {self.names[index]!r} of X held {fitted}s in fit, but now holds "
-                f"{'text or categories' if found == 'factor' else found + 's'}"
-            )
+    def _indicators(self) -> dict[int, list[int]]:
+        columns: dict[int, list[int]] = {}
+        for column in np.flatnonzero(self.categorical).tolist():
+            columns.setdefault(int(self.owner[column]), []).append(column)
+        return columns
 
 
 def _nothing(encoder: Encoder) -> Encoder:

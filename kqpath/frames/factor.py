@@ -1,13 +1,11 @@
 """Text and categories, as a bounded number of 0/1 columns."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ..._types import Floats
-from .table import Column, as_factor
+from .._types import Floats
 
 # Bounds the memory and the time of a factor. Rarer levels share one place.
 _MOST_LEVELS = 48
@@ -19,30 +17,32 @@ _FEW_LEVELS = 10
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """Levels are coded 0, 1, ..., then one code for any other level; a missing value is NaN.
+    """From the codes of a factor's levels to its columns.
 
     Attributes
     ----------
-    levels : tuple of str
-    rows : ndarray of shape (n_levels + 2, n_columns)
-        The columns' values for each level, for any other level, and for a missing value.
+    kept : list of int
+        The codes of the levels that are not pooled, in order.
+    rows : ndarray of shape (len(kept) + 2, n_columns)
+        The columns' values for each of those, for any other level, and for a missing value.
     suffixes : list of str
         What each column adds to the feature's name.
     """
 
-    levels: tuple[str, ...]
+    kept: list[int]
     rows: Floats
     suffixes: list[str]
-    kind = "factor"
 
     @classmethod
-    def of(cls, column: Column, weights: Floats, name: str, linear: bool) -> Self:
+    def of(
+        cls, levels: tuple[str, ...], codes: Floats, weights: Floats, name: str, linear: bool
+    ) -> Self:
         """Learn from the rows of positive weight.
 
         A linear factor keeps every level, and its first is the reference.
         """
-        codes = np.nan_to_num(column.values, nan=len(column.labels)).astype(np.int64)
-        shares: np.ndarray = np.bincount(codes, weights / weights.sum(), len(column.labels) + 1)
+        places = np.nan_to_num(codes, nan=len(levels)).astype(np.int64)
+        shares: np.ndarray = np.bincount(places, weights / weights.sum(), len(levels) + 1)
         kept = seen = np.flatnonzero(shares[:-1])
         if linear and len(seen) > _MOST_CONTRASTS:
             raise ValueError(
@@ -51,7 +51,7 @@ class Factor:
             )
         if not linear:
             kept = _common_levels(seen, shares[seen], max(len(weights), weights.sum()))
-        levels = tuple(column.labels[index] for index in kept)
+        labels = [*(levels[code] for code in kept), "other", "missing"]
         other = shares[np.setdiff1d(seen, kept)].sum()
         shares = np.array([*shares[kept], other, shares[-1]])
         own = np.flatnonzero(shares)
@@ -59,23 +59,12 @@ class Factor:
         own = own[1:] if linear or len(own) <= 2 else own
         rows = np.eye(len(shares))[:, own]
         rows[shares == 0] = shares[own]  # what was never seen is the average row
-        return cls(levels, rows, [f"={(*levels, 'other', 'missing')[index]}" for index in own])
-
-    @cached_property
-    def _code_of(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(self.levels)}
-
-    def codes(self, column: Column) -> Floats:
-        """A column in this factor's codes, whatever its own labels or type."""
-        missing = np.isnan(column.values)
-        if column.kind != "factor":
-            values = column.values.astype(bool) if column.kind == "boolean" else column.values
-            column = as_factor(values, missing)
-        lookup = [self._code_of.get(label, len(self.levels)) for label in column.labels]
-        return np.array([*lookup, np.nan])[np.where(missing, -1, column.values).astype(np.int64)]
+        return cls(kept.tolist(), rows, [f"={labels[index]}" for index in own])
 
     def encode(self, codes: Floats) -> Floats:
-        return self.rows[np.where(np.isnan(codes), -1, codes).astype(np.int64)]
+        other = len(self.kept)
+        places = np.where(np.isin(codes, self.kept), np.searchsorted(self.kept, codes), other)
+        return self.rows[np.where(np.isnan(codes), other + 1, places)]
 
 
 def _common_levels(seen: np.ndarray, shares: Floats, n_rows: float) -> np.ndarray:

@@ -1,14 +1,15 @@
 """Frames, arrays and sparse matrices, read into columns of numbers or of labels."""
 
 import datetime
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_array
 
-from ..._types import Floats
+from .._types import Floats
+from .zones import zone_name
 
 _MOST_DENSE_BYTES = 4 * 2**30
 _SECOND = np.timedelta64(1, "s")
@@ -24,11 +25,14 @@ class Column(NamedTuple):
         NaN where missing. Dates and durations are in seconds; a factor has positions in `labels`.
     labels : tuple of str
         A factor's levels, in their declared order or else sorted.
+    zone : str or None
+        The time zone of a date that has one. Its values are then in UTC.
     """
 
     kind: str
     values: Floats
     labels: tuple[str, ...] = ()
+    zone: str | None = None
 
 
 class Table(NamedTuple):
@@ -37,11 +41,14 @@ class Table(NamedTuple):
     values: Floats
     kinds: list[str]
     labels: list[tuple[str, ...]]
+    zones: list[str | None]
     names: list[str]
     is_frame: bool = False
 
     def column(self, index: int) -> Column:
-        return Column(self.kinds[index], self.values[:, index], self.labels[index])
+        return Column(
+            self.kinds[index], self.values[:, index], self.labels[index], self.zones[index]
+        )
 
 
 def read_table(X: Any) -> Table:
@@ -52,7 +59,7 @@ def read_table(X: Any) -> Table:
         if 0 in frame.shape:
             raise ValueError(f"X must have rows and columns, but has shape {frame.shape}")
         names = [name if isinstance(name, str) else f"x{i}" for i, name in enumerate(frame.columns)]
-        table = _side_by_side([_read_series(series) for series in frame.iter_columns()], names)
+        table = _side_by_side(map(_read_series, frame.iter_columns()), names, len(frame))
         table = table._replace(is_frame=True)
     else:
         table = _read_array(X)
@@ -83,9 +90,14 @@ def _label(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _side_by_side(columns: list[Column], names: list[str]) -> Table:
-    kinds, values, labels = zip(*columns, strict=True)
-    return Table(np.array(values).T, list(kinds), list(labels), names)
+def _side_by_side(columns: Iterable[Column], names: list[str], n_rows: int) -> Table:
+    table = Table(np.empty((n_rows, len(names)), order="F"), [], [], [], names)
+    for index, column in enumerate(columns):
+        table.values[:, index] = column.values
+        table.kinds.append(column.kind)
+        table.labels.append(column.labels)
+        table.zones.append(column.zone)
+    return table
 
 
 def _read_array(X: Any) -> Table:
@@ -100,13 +112,29 @@ def _read_array(X: Any) -> Table:
     array = np.asarray(X)
     if array.dtype.kind in "SU":  # in a list, numpy has made text of the numbers too
         array = np.array(X, dtype=object)
-    if array.ndim != 2 or not array.size or array.dtype.kind == "c":
-        check_array(array, dtype=None, input_name="X")  # raises scikit-learn's usual errors
+    _require_matrix(array)
     names = [f"x{index}" for index in range(array.shape[1])]
     if array.dtype.kind in "iuf" and mask is None:
-        return Table(array.astype(np.float64), ["number"] * len(names), [()] * len(names), names)
+        count = len(names)
+        return Table(
+            array.astype(np.float64), ["number"] * count, [()] * count, [None] * count, names
+        )
     masks = np.zeros(array.shape, dtype=bool) if mask is None else mask
-    return _side_by_side(list(map(_read_values, array.T, masks.T, names)), names)
+    return _side_by_side(map(_read_values, array.T, masks.T, names), names, len(array))
+
+
+def _require_matrix(array: np.ndarray) -> None:
+    """With the phrases that scikit-learn's estimator checks look for."""
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported, but X holds complex numbers")
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must be a 2D array of rows by features, not of shape {array.shape}. Reshape your "
+            "data, as in X.reshape(-1, 1) for one feature"
+        )
+    if not array.size:
+        what = "feature(s)" if len(array) else "sample(s)"
+        raise ValueError(f"X has 0 {what} (shape={array.shape}) while a minimum of 1 is required.")
 
 
 def _read_series(series: Any) -> Column:
@@ -116,7 +144,13 @@ def _read_series(series: Any) -> Column:
         if values.dtype.kind in "iuf":
             return Column("number", values.astype(np.float64))
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        zone = (
+            zone_name(getattr(series.to_native().dtype, "tz", None) or dtype.time_zone)
+            if series.implementation.is_pandas_like()
+            else dtype.time_zone
+        )
+        in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return _read_series(in_utc)._replace(zone=zone)
     values, missing = series.to_numpy(), series.is_null().to_numpy().astype(bool)
     if isinstance(dtype, nw.Enum):
         return as_factor(values, missing, dtype.categories)
@@ -145,7 +179,15 @@ def _read_values(values: np.ndarray, missing: np.ndarray, name: str) -> Column:
         present = present - np.datetime64(0, "s")
     out = np.full(len(values), np.nan)
     out[~missing] = present / _SECOND if present.dtype.kind == "m" else present
-    return Column(kind, out)
+    is_object_date = kind == "date" and values.dtype.kind == "O"
+    return Column(kind, out, zone=_shared_zone(values[~missing]) if is_object_date else None)
+
+
+def _shared_zone(moments: np.ndarray) -> str | None:
+    """UTC serves for times in several zones."""
+    zones = {id(zone): zone for zone in (getattr(each, "tzinfo", None) for each in moments)}
+    names = {zone and zone_name(zone) for zone in zones.values()}
+    return names.pop() if len(names) == 1 else "UTC"
 
 
 def _is_missing(value: Any) -> bool:

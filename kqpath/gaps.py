@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._types import Floats
-from ..weighted import weighted_quantile
+from ._types import Floats
+from .weighted import weighted_quantile
 
 LOG_GAP = 2.0
 """On the scale of asinh, a step to another order of size: 7 times as far from the median."""
