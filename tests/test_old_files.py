@@ -4,9 +4,10 @@ import json
 import pickle
 from pathlib import Path
 
+import learned_v2_cases
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from saved_cases import describe, describe_fit, kernel_of
 
 import kqpath
@@ -37,6 +38,19 @@ def test_pickle(file):
     figures = describe_fit if file.stem.endswith("_fit") else describe
     assert_as_written(file, figures(file.stem, loaded))
     assert_as_written(file, figures(file.stem, pickle.loads(pickle.dumps(loaded))))
+
+
+@fixtures("learned_v2/*.npz")
+def test_version_2_default_model_also_after_saving_it_again(file, tmp_path):
+    expected = json.loads((file.parent / "expected.json").read_text())[file.stem]
+    model = kqpath.load(file)
+    model.save(tmp_path / "again.npz")
+    for twin in (model, kqpath.load(tmp_path / "again.npz"), pickle.loads(pickle.dumps(model))):
+        for name, figures in learned_v2_cases.describe(file.stem, twin).items():
+            assert_allclose(figures, expected[name], rtol=1e-10, atol=1e-10, err_msg=name)
+    X, _ = learned_v2_cases.CASES[file.stem][0](9, 1.3)
+    assert_array_equal(model.compact().predict(X), model.predict(X))
+    assert max(model.summary(X).importance.values()) > 0
 
 
 def test_load_pickle_leaves_unchanged_classes_alone(tmp_path):

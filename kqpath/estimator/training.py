@@ -17,7 +17,10 @@ from .sparse import SparseModel, fit_sparse
 from .workers import workers
 
 Model = LearnedModel | SparseModel
-"""Each takes `Trained.inputs`, and y in its own units. Its levels are distinct and rise."""
+"""Each takes `Trained.inputs`, and y in its own units. Its levels are distinct and rise.
+
+A file of version 2 can also give a `storage.version2.Version2Model`, with the same methods.
+"""
 
 
 class Sample(NamedTuple):

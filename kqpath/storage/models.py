@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from .._types import KernelFunction
+from ..estimator.learned import LearnedModel
 from ..estimator.regressor import KernelQuantileRegressor
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Sample, Trained
 from . import frames, learned, sparse
 from .archive import Record, pick
+from .version2 import Version2Model
 
 _PARAMETERS = (
     "quantile", "penalty", "kernel", "bandwidth", "terms", "selection", "s", "centers", "linear",
@@ -69,6 +71,8 @@ def from_version_2(content: Record) -> Record:
     changes = {
         "features": frames.from_version_2(fit["features"]),
         "sparse": fit["sparse"] and sparse.from_version_2(fit["sparse"]),
+        "learned": None,
+        "learned_version_2": fit["learned"],
     }
     return content | {"fit": fit | changes}
 
@@ -84,7 +88,8 @@ def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
         "features": frames.encode(trained.schema, trained.encoding),
         "linear": trained.linear.tolist(),
         "sparse": sparse.encode(model) if isinstance(model, SparseModel) else None,
-        "learned": None if isinstance(model, SparseModel) else learned.encode(model),
+        "learned": learned.encode(model) if isinstance(model, LearnedModel) else None,
+        "learned_version_2": model.record if isinstance(model, Version2Model) else None,
         "sample": trained.sample and pick(trained.sample, _SAMPLE),
     }
 
@@ -93,9 +98,7 @@ def _restore_fit(
     estimator: KernelQuantileRegressor, fit: Record, kernel: KernelFunction | None
 ) -> None:
     schema, encoding = frames.decode(fit["features"])
-    model = (
-        sparse.decode(fit["sparse"], kernel) if fit["sparse"] else learned.decode(fit["learned"])
-    )
+    model = _decode_model(fit, kernel)
     sample = fit["sample"] and Sample(**pick(fit["sample"], _SAMPLE))
     linear = np.array(fit["linear"], dtype=np.int64)
     estimator._trained = Trained(schema, encoding, model, linear, sample, fit["y_name"])
@@ -103,6 +106,14 @@ def _restore_fit(
     estimator.n_features_in_ = len(schema.names)
     if fit["has_names"]:
         estimator.feature_names_in_ = np.array(schema.names, dtype=object)
+
+
+def _decode_model(fit: Record, kernel: KernelFunction | None) -> Any:
+    if fit["sparse"]:
+        return sparse.decode(fit["sparse"], kernel)
+    if fit["learned"]:
+        return learned.decode(fit["learned"])
+    return Version2Model(dict(fit["learned_version_2"]))
 
 
 def _listed(value: Any) -> Any:
