@@ -1,6 +1,7 @@
 """Checks on what users pass, with errors that name the cause."""
 
 import numbers
+import sys
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -129,16 +130,39 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
 
 def column_names(values: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if they are all text."""
-    frame = _as_frame(values)
+    frame = as_frame(values)
     names = () if frame is None else tuple(frame.columns)
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def _as_frame(values: Any) -> nw.DataFrame | None:
+def check_column_names(values: Any) -> None:
+    """scikit-learn takes names that are all text, or none of which is."""
+    frame = as_frame(values)
+    names = [] if frame is None else frame.columns
+    if 0 < len(others := [name for name in names if not isinstance(name, str)]) < len(names):
+        raise TypeError(
+            f"the name of column {others[0]!r} of X is not text, unlike other names; make them "
+            "all text, as in X.columns = X.columns.astype(str)"
+        )
+
+
+def as_frame(values: Any) -> nw.DataFrame | None:
+    """A data frame of any library, or None for anything else."""
     if isinstance(values, np.ndarray):  # quicker than asking narwhals
         return None
-    frame = nw.from_native(values, eager_only=True, pass_through=True)
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(values, arrow.RecordBatch):
+        values = arrow.Table.from_batches([values])
+    frame = nw.from_native(values, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("a lazy frame has no rows yet; collect it first")
     return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must have the same number of values in every row") from error
 
 
 def _as_floats(values: Any, name: str) -> Floats:
@@ -147,16 +171,13 @@ def _as_floats(values: Any, name: str) -> Floats:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; drop or impute them first")
     # A frame is read by column, since as a whole it could turn dates into numbers.
-    if (frame := _as_frame(values)) is not None:
+    if (frame := as_frame(values)) is not None:
         columns = [
             _as_floats(column.to_numpy(), f"column {column.name!r} of {name}")
             for column in frame.iter_columns()
         ]
         return np.column_stack(columns or [np.empty((len(frame), 0))])
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"{name} must have the same number of values in every row") from error
+    array = as_array(values, name)
     if array.dtype.kind not in "biuf":
         _require_numbers(array, name)
     return np.array(array, dtype=np.float64, order="C")

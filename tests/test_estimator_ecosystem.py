@@ -198,6 +198,9 @@ def test_a_dask_cluster_gives_the_same_result():
     ):
         model.fit(X, y)
         executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        alone = clone(model).set_params(n_jobs=1).fit(X, y)
+        assert client.run(lambda dask_worker: dask_worker.state.executed_count) == executed
+    np.testing.assert_array_equal(alone.predict(X), expected)
     assert sum(executed.values()) > 2
     np.testing.assert_array_equal(model.predict(X), expected)
 

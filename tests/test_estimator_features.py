@@ -184,7 +184,7 @@ def test_a_bad_column_is_named(frame):
     with pytest.raises(TypeError, match="'dose'"):
         model.fit(frame({"age": y, "dose": [[1, 2], [3], [4]]}), y)
     with pytest.raises(ValueError, match=r"'age'.*numbers in fit.*text"):
-        model.fit(frame({"age": y}), y).predict(frame({"age": ["12"]}))
+        model.fit(frame({"age": y}), y).predict(frame({"age": ["old"]}))
 
 
 def test_a_mixed_table_survives_a_file_and_a_pickle(fit, tmp_path):

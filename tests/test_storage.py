@@ -283,3 +283,12 @@ def test_results_are_read_only_and_stay_so(make_path, file):
             with pytest.raises(ValueError, match="read-only"):
                 array *= 2
         assert abs(path.coef).sum() == pytest.approx(np.abs(path.coef.toarray()).sum())
+
+
+@pytest.mark.parametrize("generator", [np.random.default_rng, np.random.RandomState])
+def test_a_loaded_model_goes_on_with_its_generator(generator, tmp_path):
+    model = kqpath.KernelQuantileRegressor(bandwidth=1.0, s=2.0, random_state=generator(3))
+    model.fit(DATA.X, DATA.y).save(tmp_path / "model.npz")
+    loaded = kqpath.load(tmp_path / "model.npz")
+    assert type(loaded.random_state) is type(model.random_state)
+    assert_array_equal(loaded.bootstrap(3).interval(NEW), model.bootstrap(3).interval(NEW))

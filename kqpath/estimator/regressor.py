@@ -134,7 +134,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         settings, table = Settings.of(self), self._read(X)
         # Nothing is stored until all has gone well, so a failure leaves an earlier fit whole.
         trained = train(self, settings, table, y, sample_weight, groups)
-        validate_data(self, X, reset=True, skip_check_array=True)
+        self._check_columns(X, reset=True)
         self._trained, self.quantiles_ = trained, settings.quantiles
         self._is_single = np.ndim(self.quantile) == 0
         return self
@@ -321,15 +321,21 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         return twin
 
     def _read(self, X: ArrayLike) -> Table:
+        validation.check_column_names(X)
         table = read_table(X)
         if self.kernel == "precomputed":
             validation.as_matrix(table.values)  # a kernel has no missing values
         return table
 
+    def _check_columns(self, X: ArrayLike, reset: bool) -> None:
+        frame = validation.as_frame(X)  # scikit-learn does not know a RecordBatch
+        X = X if frame is None else frame.to_native()
+        validate_data(self, X, reset=reset, skip_check_array=True)
+
     def _codes(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         table = self._read(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        self._check_columns(X, reset=False)
         names = self._trained.schema.names
         # Before 1.9, scikit-learn does not see the names in every kind of frame.
         if table.is_frame and table.names != names and sorted(table.names) == sorted(names):

@@ -36,11 +36,28 @@ class Workers:
 
         Dask sends an array to a worker only once if it is an argument of its own, or `Shared`.
         """
+        cancelled, results = threading.Event(), []
+        try:
+            for result in self._results(function, tasks, cancelled):
+                results.append(result)
+                self.done += 1
+                self.bar.show(self.done)
+        finally:
+            cancelled.set()
+        return results
+
+    def _results(
+        self,
+        function: Callable[..., Any],
+        tasks: Iterable[tuple[Any, ...]],
+        cancelled: threading.Event,
+    ) -> Iterable[Any]:
+        if self.n_jobs == 1:  # Dask's backend would use the whole cluster all the same
+            return (_call(None, function, *task) for task in tasks)
         # The solvers release the GIL, but asking for threads would reset a configured n_jobs.
         n_jobs = effective_n_jobs(self.n_jobs)
         backend = get_active_backend(prefer="threads")[0]
         in_threads = getattr(backend, "uses_threads", False) and backend.supports_sharedmem
-        cancelled = threading.Event()
         watched = cancelled if in_threads and n_jobs > 1 else None
         parallel = Parallel(
             n_jobs,
@@ -48,15 +65,7 @@ class Workers:
             return_as="generator" if backend.supports_return_generator else "list",
             max_nbytes=None,  # memory maps are read-only, so numba would compile again
         )
-        results = []
-        try:
-            for result in parallel(delayed(_call)(watched, function, *task) for task in tasks):
-                results.append(result)
-                self.done += 1
-                self.bar.show(self.done)
-        finally:
-            cancelled.set()
-        return results
+        return parallel(delayed(_call)(watched, function, *task) for task in tasks)
 
 
 @contextmanager

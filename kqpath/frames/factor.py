@@ -6,13 +6,12 @@ from typing import Self
 import numpy as np
 
 from .._types import Floats
+from .text import FEW_LEVELS
 
 # Bounds the memory and the time of a factor. Rarer levels share one place.
 _MOST_LEVELS = 48
 # Unpenalised levels cannot share a place, and each is a row of the simplex's basis.
 _MOST_CONTRASTS = 200
-# So few levels are no ID, however few the rows.
-_FEW_LEVELS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class Factor:
 
 def _common_levels(seen: np.ndarray, shares: Floats, n_rows: float) -> np.ndarray:
     """Where most levels name single rows, as in an ID, only the large ones say much of new rows."""
-    if len(seen) > max(n_rows / 2, _FEW_LEVELS):
+    if len(seen) > max(n_rows / 2, FEW_LEVELS):
         large = shares > n_rows**-0.5
         seen, shares = seen[large], shares[large]
     # Rounding must not order levels of equal weight.

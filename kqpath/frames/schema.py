@@ -1,5 +1,6 @@
 """What the user's columns held in fitting, so that new rows are read in the same way."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,9 @@ from typing import Self
 import numpy as np
 
 from .._types import Floats
-from .table import Column, Table, as_factor
+from .column import Column, as_factor
+from .table import Table
+from .text import kind_of_text, meaning, parsed
 from .zones import wall_clock
 
 
@@ -36,13 +39,11 @@ class Schema:
     @classmethod
     def of(cls, table: Table, weights: Floats) -> Self:
         """Learn from the rows of positive weight."""
-        used = weights > 0
-        levels = [
-            _seen_labels(table.column(index), used) if kind == "factor" else ()
-            for index, kind in enumerate(table.kinds)
-        ]
-        blank = np.isnan(table.values).all(axis=0, where=used[:, None])
-        return cls(table.names, table.kinds, levels, table.zones, np.ravel(blank).tolist())
+        learned = (
+            _describe(column, name, weights)
+            for column, name in zip(table.columns, table.names, strict=True)
+        )
+        return cls(table.names, *map(list, zip(*learned, strict=True)))
 
     def codes(self, table: Table) -> Floats:
         """Rows by the user's columns, with NaN for a missing value. It may be `table.values`.
@@ -51,8 +52,7 @@ class Schema:
         the clock of the column's zone. A level is its index, and an unseen one is len(levels).
         """
         codes = table.values
-        for index in range(len(self.names)):
-            column = table.column(index)
+        for index, column in enumerate(table.columns):
             if (values := self._column_codes(index, column, table.is_frame)) is not column.values:
                 codes = codes.copy(order="K") if codes is table.values else codes
                 codes[:, index] = values
@@ -62,6 +62,8 @@ class Schema:
         kind = self.kinds[index]
         if kind == "factor":
             return self._level_codes(index, column)
+        if column.kind == "factor" and kind in ("number", "date") and not self.blank[index]:
+            column = parsed(column, kind, self.names[index])
         if column.kind == kind or {column.kind, kind} == {"number", "boolean"}:
             return self._on_fitted_clock(index, column) if column.zone else column.values
         if column.kind == "number" and not is_typed:
@@ -91,19 +93,43 @@ class Schema:
         return seconds
 
     def _level_codes(self, index: int, column: Column) -> Floats:
-        missing = np.isnan(column.values)
-        if column.kind != "factor":
-            values = column.values.astype(bool) if column.kind == "boolean" else column.values
-            column = as_factor(values, missing)
-        code_of, unseen = self._code_of[index], len(self.levels[index])
-        lookup = np.array([*(code_of.get(label, unseen) for label in column.labels), np.nan])
-        return lookup[np.where(missing, -1, column.values).astype(np.int64)]
+        """A label that fit did not see may be another spelling of one that it did."""
+        column, levels = _with_labels(column), self.levels[index]
+        codes = np.array([self._code_of[index].get(label, len(levels)) for label in column.labels])
+        meanings = {at: meaning(column.labels[at]) for at in np.flatnonzero(codes == len(levels))}
+        if any(each is not None for each in meanings.values()):
+            known: dict[Hashable, int] = {None: len(levels)}
+            for code, each in enumerate(map(meaning, levels)):
+                known[each] = len(levels) if each in known else code  # "1" and "01" are ambiguous
+            codes[list(meanings)] = [known.get(each, len(levels)) for each in meanings.values()]
+        return column.recoded(codes)
 
     @cached_property
     def _code_of(self) -> list[dict[str, int]]:
         return [{level: code for code, level in enumerate(levels)} for levels in self.levels]
 
 
-def _seen_labels(column: Column, used: np.ndarray) -> tuple[str, ...]:
-    present = column.values[used & ~np.isnan(column.values)].astype(np.int64)
-    return tuple(column.labels[code] for code in np.flatnonzero(np.bincount(present)))
+def _describe(
+    column: Column, name: str, weights: Floats
+) -> tuple[str, tuple[str, ...], str | None, bool]:
+    """A column's entry in each field of the schema."""
+    present = (weights > 0) & ~np.isnan(column.values)
+    if column.kind != "factor":
+        return column.kind, (), column.zone, not present.any()
+    seen = np.flatnonzero(np.bincount(column.values[present].astype(np.int64)))
+    levels = tuple(column.labels[code] for code in seen.tolist())
+    n_rows = max(float(present.sum()), float(weights @ present))
+    kind = kind_of_text(levels, n_rows, name) if column.is_text else "factor"
+    if kind == "factor":
+        return kind, levels, None, not levels
+    return kind, (), parsed(column, kind, name).zone if kind == "date" else None, False
+
+
+def _with_labels(column: Column) -> Column:
+    """A column of any kind as a factor."""
+    if column.kind == "factor":
+        return column
+    missing, values = np.isnan(column.values), np.nan_to_num(column.values)
+    if column.kind in ("date", "duration"):
+        values = (1e6 * values).round().astype("M8[us]" if column.kind == "date" else "m8[us]")
+    return as_factor(values.astype(bool) if column.kind == "boolean" else values, missing)

@@ -9,7 +9,7 @@ from ..estimator.learned import LearnedModel
 from ..estimator.regressor import KernelQuantileRegressor
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Sample, Trained
-from . import frames, learned, sparse
+from . import frames, learned, seeds, sparse
 from .archive import Record, pick
 from .version2 import Version2Model
 
@@ -21,8 +21,9 @@ _SAMPLE = ("codes", "y", "weights", "groups", "splits")
 
 
 def encode(estimator: KernelQuantileRegressor) -> Record:
+    parameters = {name: _listed(getattr(estimator, name)) for name in _PARAMETERS}
     return {
-        "parameters": {name: _listed(getattr(estimator, name)) for name in _PARAMETERS},
+        "parameters": parameters | {"random_state": seeds.encode(parameters["random_state"])},
         "has_kernel_function": callable(estimator.kernel),
         "fit": _encode_fit(estimator) if hasattr(estimator, "quantiles_") else None,
     }
@@ -32,6 +33,7 @@ def decode(content: Record, kernel: KernelFunction | None) -> KernelQuantileRegr
     parameters = pick(content["parameters"], _PARAMETERS)
     if isinstance(constraints := parameters["monotonic_cst"], dict):
         parameters["monotonic_cst"] = dict(constraints["pairs"])
+    parameters["random_state"] = seeds.decode(parameters["random_state"])
     estimator = KernelQuantileRegressor(**parameters)
     if kernel is not None and not content["has_kernel_function"]:
         raise ValueError("this model has a built-in kernel; load it without the kernel argument")
@@ -66,6 +68,8 @@ def from_version_1(content: Record) -> Record:
 
 
 def from_version_2(content: Record) -> Record:
+    if isinstance(content["parameters"]["random_state"], str):  # only a generator's description
+        content = content | {"parameters": content["parameters"] | {"random_state": None}}
     if (fit := content["fit"]) is None:
         return content
     changes = {
