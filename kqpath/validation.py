@@ -146,13 +146,15 @@ def check_column_names(values: Any) -> None:
         )
 
 
-def as_frame(values: Any) -> nw.DataFrame | None:
+def as_frame(values: Any, or_series: bool = False) -> nw.DataFrame | None:
     """A data frame of any library, or None for anything else."""
     if isinstance(values, np.ndarray):  # quicker than asking narwhals
         return None
     if (arrow := sys.modules.get("pyarrow")) and isinstance(values, arrow.RecordBatch):
         values = arrow.Table.from_batches([values])
-    frame = nw.from_native(values, pass_through=True)
+    frame = nw.from_native(values, pass_through=True, allow_series=True)
+    if or_series and isinstance(frame, nw.Series):
+        return frame.to_frame()
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("a lazy frame has no rows yet; collect it first")
     return frame if isinstance(frame, nw.DataFrame) else None

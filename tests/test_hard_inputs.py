@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from l1_checks import (
     assert_certified,
@@ -179,23 +178,18 @@ def with_value(array, index, value):
 
 
 TWO = np.c_[EVEN, EVEN**2]
-DATES = pd.date_range("2020", periods=60)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         *(({"quantile": value}, "quantile") for value in (0, 1, 50, np.nan, "0.5", [0.1, 0.9])),
-        ({"X": with_value(TWO, (4, 1), np.nan)}, "X.*NaN at row 4, column 1"),
+        ({"X": with_value(TWO, (4, 1), np.nan)}, "column 'x1' of X has a missing value at row 4"),
         (
             {"X": pd.DataFrame({"age": with_value(EVEN, 7, np.inf)})},
             "inf at row 7.*'age'|'age'.*inf at row 7",
         ),
         ({"y": with_value(NOISY_SINE, 9, -np.inf)}, "y.*-inf at row 9"),
-        ({"X": pd.DataFrame({"a": EVEN, "town": "Leeds"})}, "column 'town' of X"),
-        ({"X": pl.DataFrame({"a": EVEN, "town": ["Leeds"] * 60})}, "column 'town' of X"),
-        ({"X": pd.DataFrame({"a": EVEN, "day": DATES})}, "column 'day' of X"),
-        ({"X": pl.DataFrame({"a": EVEN, "day": DATES.to_numpy()})}, "column 'day' of X"),
         ({"y": NOISY_SINE.astype(str)}, "y must hold real numbers"),
         ({"y": NOISY_SINE + 1j}, "y must hold real numbers"),
         ({"y": NOISY_SINE[:59]}, "y has 59 values, but X has 60 rows"),

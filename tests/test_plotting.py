@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.contour import ContourSet
+from matplotlib.dates import date2num
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -41,7 +42,7 @@ def test_lines_are_the_exact_coefficients_between_breakpoints_too(make_path):
     path = make_path(CURVE.X, CURVE.y, kernel="laplacian")
     _, ax = plt.subplots()
     assert path.plot(ax, labelled=3) is ax
-    intercept, *lines, mark = ax.lines
+    *lines, intercept, mark = ax.lines
     assert len(lines) == 3
     assert fit_at(path, mark.get_xdata()[0]).loss == pytest.approx(path.select().loss)
     for position, x in list(enumerate(intercept.get_xdata()))[::23]:
@@ -57,6 +58,51 @@ def test_the_default_range_holds_the_choice_and_not_the_far_end():
     ax = path.plot()
     assert ax.get_xscale() == "linear"
     assert path.select().s < ax.get_xlim()[1] < 1e-3 * path.s[-1]
+
+
+@pytest.mark.parametrize("intercept", ["free", "penalized"])
+def test_a_large_intercept_leaves_the_picture_to_the_coefficients(intercept):
+    path = kqpath.solution_path(CURVE.X, CURVE.y + 1e4, bandwidth=1.0, intercept=intercept)
+    ax = path.plot()
+    (line,) = ax.figure.axes[1].lines
+    assert_allclose(line.get_ydata()[-1], path.at(line.get_xdata()[-1]).intercept)
+    points = np.vstack([each.get_xydata() for each in ax.lines[:-1]])
+    shares = (ax.transData - ax.transAxes).transform(points[points[:, 1] != 0])
+    assert ax.get_yscale() == "linear"
+    assert (np.ptp(shares, axis=0) > 0.6).all()
+    assert plt.gca() is ax
+
+
+@pytest.mark.parametrize("size", [(7, 4.4), (4, 3)])
+@pytest.mark.parametrize(("function", "level"), [("solution_path", 0.5), ("quantile_path", 0.01)])
+def test_the_legend_covers_no_curve(function, level, size):
+    frame = pd.DataFrame({"x": CURVE.X[:, 0], "a name that is long": ["b", "c", "d", "e"] * 10})
+    path = getattr(kqpath, function)(frame, CURVE.y + 100, level, bandwidth=1.0, linear=[1])
+    figure, ax = plt.subplots(figsize=size, layout="constrained")
+    path.plot(ax)
+    figure.canvas.draw()
+    box = ax.get_legend().get_window_extent()
+    assert ax.bbox.x0 <= box.x0 < box.x1 <= ax.bbox.x1
+    curves = [line for each in figure.axes for line in each.lines if len(line.get_xdata()) > 2]
+    assert max(line.get_window_extent().y1 for line in curves) < box.y0
+
+
+def test_a_date_and_a_factor_give_a_curve_for_each_level():
+    days = np.datetime64("2021-03-01") + np.arange(40)
+    frame = pd.DataFrame({"arm": ["a", "b"] * 20, "day": days})
+    fit = kqpath.solution_path(frame, CURVE.y, bandwidth=[1.0, 1e6], max_df=8).breakpoint(-1)
+    ax = fit.plot()
+    x, heights = drawn(ax)["arm=b"].get_data()
+    assert_allclose(x[[0, -1]], date2num(days[[1, -1]]))
+    assert_allclose(heights[[0, -1]], fit.predict(frame)[[1, -1]])
+    assert ax.get_xlabel() == "day"
+
+
+def test_a_factor_alone_gives_a_mark_for_each_level():
+    arms, y = pd.Series(["b", "a", "a", "a", "b", "b"], name="arm"), [5, 1, 2, 3, 6, 7]
+    ax = kqpath.solution_path(arms, y, bandwidth=1.0).breakpoint(-1).plot()
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["a", "b"]
+    assert_allclose(drawn(ax)["quantile 0.5"].get_ydata()[::3], [2, 6])
 
 
 def test_linear_columns_are_labelled_by_name():

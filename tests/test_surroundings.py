@@ -5,9 +5,6 @@ import sys
 import threading
 
 import numpy as np
-import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
@@ -16,8 +13,6 @@ import kqpath
 from kqpath import progress, threads
 
 DATA = kqpath.datasets.example2(30, random_state=0)
-COLUMNS = {"a": DATA.X[:, 0], "b": np.arange(30) % 4}
-FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 
 
 class Terminal(io.StringIO):
@@ -40,25 +35,6 @@ def test_only_a_terminal_gets_a_bar(stream, monkeypatch):
 def test_thread_count(value, count, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", value)
     assert threads.thread_count() == count
-
-
-@FRAMES
-def test_a_frame_equals_its_array(frame):
-    rows = np.column_stack([*COLUMNS.values()])
-    path = kqpath.solution_path(frame(COLUMNS), frame({"y": DATA.y})["y"], max_df=5)
-    expected = kqpath.solution_path(rows, DATA.y, max_df=5).predict(rows)
-    assert_array_equal(path.predict(frame(COLUMNS)), expected)
-    with pytest.raises(ValueError, match="fitted on"):
-        path.predict(frame(dict(reversed(COLUMNS.items()))))
-
-
-@FRAMES
-@pytest.mark.parametrize(
-    "column", [["x"] * 30, [1.0] * 29 + [None], np.arange(30).astype("datetime64[ms]")]
-)
-def test_a_bad_column_is_named(frame, column):
-    with pytest.raises((TypeError, ValueError), match="'odd'"):
-        kqpath.solution_path(frame(COLUMNS | {"odd": column}), DATA.y)
 
 
 @pytest.mark.skipif(not hasattr(stats, "Normal"), reason="from SciPy 1.15")

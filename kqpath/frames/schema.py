@@ -39,11 +39,16 @@ class Schema:
     @classmethod
     def of(cls, table: Table, weights: Floats) -> Self:
         """Learn from the rows of positive weight."""
-        learned = (
-            _describe(column, name, weights)
-            for column, name in zip(table.columns, table.names, strict=True)
-        )
-        return cls(table.names, *map(list, zip(*learned, strict=True)))
+        kinds = [column.kind for column in table.columns]
+        zones = [column.zone for column in table.columns]
+        levels: list[tuple[str, ...]] = [()] * len(kinds)
+        for index, column in enumerate(table.columns):
+            if column.kind == "factor":
+                kinds[index], levels[index], zones[index] = _describe_labels(
+                    column, table.names[index], weights
+                )
+        blank = np.isnan(table.values).all(axis=0, where=weights[:, None] > 0)
+        return cls(table.names, kinds, levels, zones, np.ravel(blank).tolist())
 
     def codes(self, table: Table) -> Floats:
         """Rows by the user's columns, with NaN for a missing value. It may be `table.values`.
@@ -109,20 +114,18 @@ class Schema:
         return [{level: code for code, level in enumerate(levels)} for levels in self.levels]
 
 
-def _describe(
+def _describe_labels(
     column: Column, name: str, weights: Floats
-) -> tuple[str, tuple[str, ...], str | None, bool]:
-    """A column's entry in each field of the schema."""
+) -> tuple[str, tuple[str, ...], str | None]:
+    """The kind, the levels and the zone of a column of categories or text."""
     present = (weights > 0) & ~np.isnan(column.values)
-    if column.kind != "factor":
-        return column.kind, (), column.zone, not present.any()
     seen = np.flatnonzero(np.bincount(column.values[present].astype(np.int64)))
     levels = tuple(column.labels[code] for code in seen.tolist())
     n_rows = max(float(present.sum()), float(weights @ present))
     kind = kind_of_text(levels, n_rows, name) if column.is_text else "factor"
     if kind == "factor":
-        return kind, levels, None, not levels
-    return kind, (), parsed(column, kind, name).zone if kind == "date" else None, False
+        return kind, levels, None
+    return kind, (), parsed(column, kind, name).zone if kind == "date" else None
 
 
 def _with_labels(column: Column) -> Column:

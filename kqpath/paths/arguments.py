@@ -1,6 +1,7 @@
 """From the arguments of a path function to its checked problem."""
 
 import numbers
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,8 @@ from ..columns.bandwidth import default_bandwidth
 from ..columns.centers import spread_centers
 from ..columns.design import Design
 from ..columns.terms import RADIAL_KERNELS, Dictionary, Term
+from ..frames.matrix import ModelMatrix, complete_codes, read_rows
+from ..frames.schema import Schema
 from ..weighted import distinct_rows
 from .problem import MAX_ENTRIES, Problem
 
@@ -36,24 +39,29 @@ def make_problem(
     validation.check_choice(intercept, "intercept", ("penalized", "free"))
     if not callable(kernel):
         validation.check_choice(kernel, "kernel", (*RADIAL_KERNELS, "precomputed"))
-    names, X = validation.column_names(X), validation.as_matrix(X)
-    y = validation.as_vector(y, "y", len(X))
-    weights = validation.as_weights(sample_weight, len(X))
     precomputed = isinstance(kernel, str) and kernel == "precomputed"
+    names, table = validation.column_names(X), read_rows(X)
+    y = validation.as_vector(y, "y", len(table.values))
+    weights = validation.as_weights(sample_weight, len(y))
+    schema, n_features = Schema.of(table, weights), len(table.names)
+    codes, chosen = complete_codes(schema, table), _linear_features(linear, names, n_features)
+    as_columns = range(n_features) if precomputed else chosen.tolist()
+    matrix = ModelMatrix.of(schema, codes, weights, as_columns, not callable(kernel), bool(names))
+    X, straight = matrix.encode(codes), matrix.columns_of(chosen)
 
-    straight = _linear_features(linear, names, X.shape[1])
     curved = np.delete(np.arange(X.shape[1]), straight)
     points = X[:, curved] if len(straight) else X
-    if bandwidth is not None and np.shape(bandwidth) == X.shape[1:]:
-        bandwidth = np.asarray(bandwidth)[curved]
-    scales = _scales(bandwidth, kernel, points, y, weights, None, X[:, straight])
-    indices = _center_indices(centers, X if precomputed else points, scales, weights, precomputed)
+    scales = _scales(bandwidth, kernel, points, y, weights, matrix, curved, X[:, straight])
     if precomputed:
-        indices = indices[~np.isin(indices, straight)]
-    factors = _penalty_factors(penalty_factor, len(indices))
-    if precomputed:
-        term, candidates = Term.linear(indices), np.arange(len(indices))
+        features = _precomputed_features(centers, n_features, chosen)
+        columns, factors = matrix.columns_of(features), _penalty_factors(penalty_factor, features)
+        term, candidates = Term.linear(columns), np.arange(len(columns))
+        widths = np.bincount(matrix.owner)[features]
+        indices = features.repeat(widths)
+        factors = None if factors is None else factors.repeat(widths)
     else:
+        indices = _center_rows(centers, points, scales, weights)
+        factors = _penalty_factors(penalty_factor, indices)
         term = Term.of_kernel(kernel, points[indices], scales, curved)
         usable = weights if centers is None else np.ones(len(indices))
         # Of equal centres, the cheapest takes the coefficient.
@@ -65,9 +73,11 @@ def make_problem(
             f"the limit of {MAX_ENTRIES:.0e}; use fewer centres, such as centers=500, which "
             "still keeps every row in the loss"
         )
-    model = intercept == "free", Dictionary((term,)), candidates, indices, names
+    coding = None if set(schema.kinds) == {"number"} else matrix
+    labels = matrix.names if coding else names
+    model = intercept == "free", Dictionary((term,)), candidates, indices, labels
     prices = None if factors is None else np.array([factors, factors])
-    problem = Problem(X, y, weights, quantile, *model, prices, straight)
+    problem = Problem(X, y, weights, quantile, *model, prices, straight, coding)
     if len(straight) or factors is not None:
         refuse_collinear(problem)
     return problem
@@ -109,32 +119,38 @@ def _linear_features(linear: ArrayLike | None, names: tuple[str, ...] | None, co
     return features
 
 
-def _penalty_factors(penalty_factor: ArrayLike | None, count: int) -> Floats | None:
+def _penalty_factors(penalty_factor: ArrayLike | None, centers: Ints) -> Floats | None:
     if penalty_factor is None:
         return None
-    if np.shape(penalty_factor) != (count,):
+    if np.shape(penalty_factor) != centers.shape:
         raise ValueError(
-            f"penalty_factor must have one value for each of the {count:,} centres or precomputed "
-            f"columns, not shape {np.shape(penalty_factor)}"
+            f"penalty_factor must have one value for each of the {len(centers):,} centres or "
+            f"precomputed columns, not shape {np.shape(penalty_factor)}"
         )
     factors = np.asarray(penalty_factor).tolist()
     return np.array([validation.check_nonnegative(value, "penalty_factor") for value in factors])
 
 
-def _center_indices(
-    centers: int | ArrayLike | None,
-    X: Floats,
-    scales: Floats | None,
-    weights: Floats,
-    precomputed: bool,
-) -> Ints:
-    available = X.shape[1] if precomputed else len(X)
-    if centers is None:
-        return np.arange(available)
-    if isinstance(centers, bool) or not isinstance(centers, numbers.Integral):
-        return validation.as_indices(centers, "centers", available)
-    if precomputed:
+def _is_count(centers: Any) -> TypeGuard[int]:
+    return isinstance(centers, numbers.Integral) and not isinstance(centers, bool)
+
+
+def _precomputed_features(centers: int | ArrayLike | None, count: int, linear: Ints) -> Ints:
+    if _is_count(centers):
         raise ValueError('centers must be column indices, not a count, with kernel="precomputed"')
+    given = (
+        np.arange(count) if centers is None else validation.as_indices(centers, "centers", count)
+    )
+    return given[~np.isin(given, linear)]
+
+
+def _center_rows(
+    centers: int | ArrayLike | None, X: Floats, scales: Floats | None, weights: Floats
+) -> Ints:
+    if centers is None:
+        return np.arange(len(X))
+    if not _is_count(centers):
+        return validation.as_indices(centers, "centers", len(X))
     points = X if scales is None else X * (scales.min() / scales)  # as the kernel sees them
     return spread_centers(points, weights, int(validation.check_positive(centers, "centers")))
 
@@ -145,13 +161,19 @@ def _scales(
     X: Floats,
     y: Floats,
     weights: Floats,
-    groups: Ints | None,
+    matrix: ModelMatrix,
+    columns: Ints,
     linear: Floats,
 ) -> Floats | None:
+    """For X, which is those `columns` of the model matrix. A factor's columns share a bandwidth."""
     if not (isinstance(kernel, str) and kernel in RADIAL_KERNELS):
         if bandwidth is not None:
             raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
         return None
+    features, groups = np.unique(matrix.owner[columns], return_inverse=True)
     if bandwidth is None:
-        bandwidth = default_bandwidth(X, y, weights, kernel, groups, linear)
-    return validation.as_scales(bandwidth, X.shape[1])
+        learned = default_bandwidth(X, y, weights, kernel, groups, linear)
+        return validation.as_scales(learned, X.shape[1])
+    if np.shape(bandwidth) == (len(matrix.codings),):  # it counts the linear features too
+        bandwidth = np.asarray(bandwidth)[features]
+    return validation.as_scales(bandwidth, len(features))[groups]

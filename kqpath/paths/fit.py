@@ -68,6 +68,11 @@ class Fit:
         return self.problem.quantile
 
     @property
+    def linear_names(self) -> list[str]:
+        """The labels of `linear_coef`, such as "age", or "arm=b" for a level against the first."""
+        return self.problem.linear_names
+
+    @property
     def all_coef(self) -> Floats:
         """`coef`, and then `linear_coef`."""
         return np.append(self.coef, self.linear_coef)
@@ -122,7 +127,7 @@ class Fit:
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted quantile at each row of X."""
-        rows = self.problem.check_new_rows(X)
+        rows = self.problem.model_matrix.read(X)
         return self.intercept + predict(self.problem.columns, rows, self.all_coef)
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":

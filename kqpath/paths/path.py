@@ -48,12 +48,17 @@ class Solved:
     @property
     def bandwidth(self) -> float | Floats | None:
         """The built-in kernel's bandwidth, or one for each feature if they differ."""
-        return self.problem.dictionary.terms[0].bandwidth
+        return self.problem.bandwidth
 
     @property
     def centers(self) -> Ints | None:
         """The row of X behind each coefficient (the column, for a precomputed kernel)."""
         return self.problem.centers
+
+    @property
+    def linear_names(self) -> list[str]:
+        """The labels of `linear_coef`, such as "age", or "arm=b" for a level against the first."""
+        return self.problem.linear_names
 
     def __len__(self) -> int:
         return len(self.s)
@@ -81,7 +86,8 @@ class Solved:
     def _explanation(self) -> str:
         return self.status.explanation
 
-    def _predict(self, rows: Floats, intercepts: Floats, coef: sparse.csr_array) -> Floats:
+    def _predict(self, X: ArrayLike, intercepts: Floats, coef: sparse.csr_array) -> Floats:
+        rows = self.problem.model_matrix.read(X)
         active = np.flatnonzero(np.bincount(coef.indices))
         coef, out = coef[:, active], np.empty((len(rows), len(intercepts)))
         for block, matrix in Design.of(self.problem.columns.take(active), rows).blocks():
@@ -153,18 +159,17 @@ class Path(Solved, ABC):
 
         A single s or lam gives one value for each row.
         """
-        rows = self.problem.check_new_rows(X)
         if s is None and lam is None:
-            return self._predict(rows, self.intercept, self.all_coef_at(np.arange(len(self))))
+            return self._predict(X, self.intercept, self.all_coef_at(np.arange(len(self))))
         name, values = self._one_of(s, lam)
         if np.ndim(values) == 0:
-            return self.at(**{name: np.asarray(values).item()}).predict(rows)
+            return self.at(**{name: np.asarray(values).item()}).predict(X)
         fits = (self.at(**{name: value}) for value in values)
         parts = [(fit.intercept, sparse.csr_array(fit.all_coef[None])) for fit in fits]
         if not parts:
-            return np.empty((len(rows), 0))
+            return np.empty((len(self.problem.model_matrix.read(X)), 0))
         intercepts, coefs = zip(*parts, strict=True)
-        return self._predict(rows, np.array(intercepts), sparse.vstack(coefs, format="csr"))
+        return self._predict(X, np.array(intercepts), sparse.vstack(coefs, format="csr"))
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw the intercept and the coefficients along the path."""

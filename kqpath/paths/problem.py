@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .. import validation
 from .._types import Floats, Ints
 from ..columns.design import Design
 from ..columns.terms import Dictionary, Term
+from ..frames import ModelMatrix
 from ..weighted import best_constant, distinct_rows, sample_size
 
 MAX_ENTRIES = 4 * 10**10
@@ -36,7 +35,7 @@ class Problem:
     Attributes
     ----------
     X, y, sample_weight : ndarray
-        As given, in float64.
+        As given, in float64, but that X has indicator columns in place of its factors.
     dictionary : Dictionary
         One column for each centre.
     candidates : ndarray of int
@@ -44,11 +43,15 @@ class Problem:
     centers : ndarray of int or None
         For each column, its row of X (its column of X for a precomputed kernel). None for a
         dictionary of several terms.
+    feature_names : tuple of str or None
+        One for each column of X.
     prices : ndarray of shape (2, n_centers) or None
         What a positive and a negative coefficient of 1 take from the budget: 0 is unpenalised,
         and infinity bars that sign. None is 1 throughout.
     linear : ndarray of int
-        Features that are further, unpenalised columns.
+        Columns of X that are further, unpenalised columns of the model.
+    coding : ModelMatrix or None
+        How X was made from the user's features. None if they were all numbers.
     """
 
     X: Floats
@@ -62,6 +65,27 @@ class Problem:
     feature_names: tuple[str, ...] | None = None
     prices: Floats | None = None
     linear: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    coding: ModelMatrix | None = None
+
+    @cached_property
+    def model_matrix(self) -> ModelMatrix:
+        return self.coding or ModelMatrix.of_numbers(self.feature_names, self.X.shape[1])
+
+    @property
+    def linear_names(self) -> list[str]:
+        names = self.model_matrix.names
+        return [names[column] for column in self.linear]
+
+    @property
+    def bandwidth(self) -> float | Floats | None:
+        """A built-in kernel's bandwidth for each of the user's features, or the one for all."""
+        term = self.dictionary.terms[0]
+        if not term.is_radial:
+            return None
+        if np.ptp(term.scales) == 0:
+            return float(term.scales[0])
+        owner = self.model_matrix.owner[term.features]
+        return term.scales[np.diff(owner, prepend=-1) != 0]
 
     @cached_property
     def columns(self) -> Dictionary:
@@ -110,7 +134,7 @@ class Problem:
     def __str__(self) -> str:
         terms = self.dictionary.terms
         model = f"{terms[0].kind} kernel" if len(terms) == 1 else f"{len(terms)} terms"
-        if len(terms) == 1 and (bandwidth := terms[0].bandwidth) is not None:
+        if len(terms) == 1 and (bandwidth := self.bandwidth) is not None:
             model += ", bandwidth " + ", ".join(f"{h:.4g}" for h in np.ravel(bandwidth))
         if len(self.linear):
             model += f", {len(self.linear)} linear"
@@ -118,16 +142,3 @@ class Problem:
             f"{len(self.y):,} rows, {len(self.dictionary):,} centres, {model}, "
             f"{'free' if self.free_intercept else 'penalized'} intercept"
         )
-
-    def check_new_rows(self, X: ArrayLike) -> Floats:
-        """Rows to predict, checked against the rows that were fitted."""
-        names, rows = validation.column_names(X), validation.as_matrix(X)
-        if rows.shape[1] != self.X.shape[1]:
-            raise ValueError(
-                f"X has {rows.shape[1]} columns, but the path was fitted on {self.X.shape[1]}"
-            )
-        if names and self.feature_names and names != self.feature_names:
-            raise ValueError(
-                f"X has the columns {names}, but the path was fitted on {self.feature_names}"
-            )
-        return rows

@@ -73,10 +73,9 @@ class QuantilePath(LoggedCoefficients, Solved):
         Each row is sorted into the order of the quantiles, so that they never cross. That never
         raises their summed loss. `at` gives the fits as they are.
         """
-        rows = self.problem.check_new_rows(X)
         levels = self.quantile if quantile is None else quantile
         distinct, given = np.unique(self._segments(levels), return_inverse=True)
-        values = self._predict(rows, self.intercept[distinct], self.all_coef_at(distinct))
+        values = self._predict(X, self.intercept[distinct], self.all_coef_at(distinct))
         values.sort(axis=1)
         return values[:, given if np.ndim(levels) else 0]
 

@@ -86,7 +86,7 @@ class SquaredNormPath(Path):
     def predict(
         self, X: ArrayLike, s: ArrayLike | None = None, *, lam: ArrayLike | None = None
     ) -> Floats:
-        rows, lams = self.problem.check_new_rows(X), self.lam
+        rows, lams = self.problem.model_matrix.read(X), self.lam
         if s is not None or lam is not None:
             name, values = self._one_of(s, lam)
             if np.ndim(values) == 0:

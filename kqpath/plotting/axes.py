@@ -49,7 +49,6 @@ class FeatureAxis:
         low, high = np.nanquantile(codes[:, index], [tail, 1 - tail], method="nearest")
         first, last = fences(values, counts / counts.sum())
         tame = values[(values >= max(first, low)) & (values <= min(last, high))]
-        name += " (seconds)" * (kind == "duration")
         return cls(name, kind, tame if len(tame) else values, None)
 
     def grid(self, count: int) -> Floats:
@@ -70,9 +69,9 @@ class FeatureAxis:
         return codes
 
     def label(self, axis: Axis) -> None:
-        axis.set_label_text(self.name)
+        axis.set_label_text(self.name + " (seconds)" * (self.kind == "duration"))
         if self.labels is not None:
-            texts = [_shortened(text) for text in self.labels]
+            texts = [shortened(text) for text in self.labels]
             crowded = isinstance(axis, XAxis) and len(texts) * max(map(len, texts)) > 28
             slanted = {"rotation": 55, "ha": "right", "rotation_mode": "anchor", "size": "x-small"}
             style: dict[str, Any] = slanted if crowded else {}
@@ -124,7 +123,7 @@ def spread(length: int, count: int) -> np.ndarray:
     return np.linspace(0, length - 1, min(length, count)).round().astype(int)
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     """Long labels often differ only at their ends."""
     half = _LONGEST_LABEL // 2
     return (

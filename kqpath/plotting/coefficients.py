@@ -1,5 +1,7 @@
 """Lines of coefficients, for every kind of path."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -8,9 +10,11 @@ from scipy import sparse
 from .. import validation
 from .._types import Floats, Ints
 from ..paths.problem import Problem
+from .axes import shortened
 from .style import INK, MUTED
 
 _MAX_GREY_LINES = 300
+_LARGE_INTERCEPT = 2.0  # times the largest coefficient, which then gets under half of the axis
 
 
 def by_importance(coef: sparse.csr_array) -> Ints:
@@ -21,8 +25,20 @@ def by_importance(coef: sparse.csr_array) -> Ints:
     return np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
 
 
-def draw_intercept(ax: Axes, x: Floats, intercept: Floats) -> None:
-    ax.plot(x, intercept, color=INK, linewidth=2, label="intercept", zorder=3)
+def draw_intercept(ax: Axes, x: Floats, intercept: Floats, lines: Floats) -> list[Axes]:
+    """Beside the other `lines`, or on a second axis if it outgrows them. Returns all the axes."""
+    style: dict[str, Any] = {"color": INK, "linewidth": 2, "zorder": 3}
+    if not lines.any() or np.abs(intercept).max() <= _LARGE_INTERCEPT * np.abs(lines).max():
+        ax.plot(x, intercept, label="intercept", **style)
+        return [ax]
+    second = ax.twinx()
+    second.plot(x, intercept, label="intercept (right axis)", **style)
+    second.set_ylabel("intercept")
+    second.set_xmargin(ax.get_xmargin())
+    second.ticklabel_format(axis="y", useOffset=False)
+    second.spines["top"].set_visible(False)
+    ax.figure.sca(ax)  # pyplot's next call should go to the coefficients
+    return [ax, second]
 
 
 def draw_coefficients(
@@ -43,5 +59,5 @@ def _label(problem: Problem, column: int) -> str:
     """A linear column by its feature, and any other by its coefficient's index."""
     owner = problem.columns.bounds[1:-1].searchsorted(column, side="right")
     if problem.columns.terms[owner].kind == "linear":
-        return problem.column_name(column)
+        return shortened(problem.column_name(column))
     return rf"$\alpha_{{{column}}}$"

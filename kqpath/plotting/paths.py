@@ -12,9 +12,10 @@ from ..paths.fit import Fit
 from ..paths.path import Path
 from ..selection import Criterion
 from .coefficients import by_importance, draw_coefficients, draw_intercept
-from .style import ACCENT, MUTED, add_legend, prepare
+from .style import ACCENT, MUTED, add_legend, add_legend_on_top, prepare
 
 _SAMPLES = 400  # about one for each pixel
+_LEAD_IN = 0.05  # of the picture's width, before the first coefficient starts
 _WIDE_RANGE = 15.0  # a ratio beyond which a linear axis hides the start of the path
 
 
@@ -24,44 +25,47 @@ def plot_path(
     """Draw the intercept and the coefficients against s (against lam for the squared norm).
 
     A line marks the fit that `path.select()` chooses. An axis is logarithmic when its values
-    span decades.
+    span decades. An intercept that would flatten the coefficients has its own axis, on the right.
 
     Parameters
     ----------
     max_s : float, optional
-        Draw up to this budget, which may be infinite. The default is twice the end of the range
-        that `select` searches.
+        Draw up to this budget, which may be infinite. By default the picture starts just before
+        the first coefficient does, and the range that `select` searches ends in its middle.
     labelled : int
         How many coefficients get a colour and a label: the features in `linear`, and then those
         with the largest average share of the L1 norm. The next 300 are grey.
     """
     knots, chosen = _knots(path), path.select()
     assert chosen.selection is not None
+    idle = _intercept_only_budget(path) if max_s is None else 0.0
     if max_s is None:
-        max_s = 2 * chosen.selection.s_range[1] or np.inf
+        max_s = idle + (2 * max(chosen.selection.s_range[1] - idle, 0) or np.inf)
     end = float(np.interp(validation.check_nonnegative(max_s, "max_s"), path.s, knots))
     ax = prepare(ax)
     time = knots[chosen.selection.index]
     middle = _time_of_progress(path, 0.5, end)
     if path.penalty == "l1":  # on linear axes, its segments are straight
-        middle = max(middle, min(time, end) / 2)
-    times = _sample(knots, _scale_x(ax, path, middle, end), end)
+        middle = max(middle, (idle + min(time, end)) / 2)
+    start = _scale_x(ax, path, middle, end)
+    lead_in = max(idle - _LEAD_IN * (end - idle), 0)
+    times = _sample(knots, _grid(start, end) if start else np.linspace(lead_in, end, _SAMPLES))
     blend, used = _interpolation(knots, times)
     coef, intercept = blend @ path.all_coef_at(used), blend @ path.intercept[used]
     slopes, x = np.arange(len(path.problem.dictionary), coef.shape[1]), _on_axis(path, times)
     columns = np.r_[slopes, by_importance(coef[:, : len(path.problem.dictionary)])]
 
-    draw_intercept(ax, x, intercept)
-    lines = draw_coefficients(ax, path.problem, x, coef, columns, labelled)[len(slopes) :]
+    lines = draw_coefficients(ax, path.problem, x, coef, columns, labelled)
+    axes = draw_intercept(ax, x, intercept, lines)
+    marks = []
     if times[0] <= time <= end:
-        label = f"GACV: {_position(chosen)}"
-        place = float(_on_axis(path, time))
-        ax.axvline(place, color=ACCENT, linewidth=1, linestyle=":", label=label)
-    later = times >= middle
-    penalized = lines if path.problem.free_intercept else np.vstack([lines, intercept])
-    _scale_y(ax, np.abs(penalized[:, later]).max(axis=0, initial=0), np.abs(intercept).max())
+        place, label = float(_on_axis(path, time)), f"GACV: {_position(chosen)}"
+        marks.append(ax.axvline(place, color=ACCENT, linewidth=1, linestyle=":", label=label))
+    _scale_y(ax, np.abs(lines[len(slopes) :, times >= middle]).max(axis=0, initial=0))
     ax.set(ylabel="coefficient", title=f"Coefficient paths at quantile {path.quantile:g}")
-    add_legend(ax, columns=2)
+    share = add_legend_on_top(axes)
+    for mark in marks:
+        mark.set_ydata([0, share])
     return ax
 
 
@@ -102,6 +106,14 @@ def _position(fit: Fit) -> str:
     return f"s = {fit.s:.3g}" if fit.penalty == "l1" else f"lam = {fit.lam:.3g}"
 
 
+def _intercept_only_budget(path: Path) -> float:
+    """The s that a penalised intercept spends alone before any coefficient starts, if one does."""
+    if path.penalty != "l1" or path.problem.free_intercept:
+        return 0.0
+    is_alone = np.isclose(np.abs(path.intercept), path.s, rtol=1e-12, atol=0)
+    return float(path.s[max(int(is_alone.argmin()) - 1, 0)])
+
+
 def _knots(path: Path) -> Floats:
     """The breakpoints in the rising "time" in which coefficients are linear: s, or 1 / lam."""
     if path.penalty == "l1":
@@ -139,10 +151,10 @@ def _scale_x(ax: Axes, path: Path, middle: float, end: float) -> float:
     return start
 
 
-def _scale_y(ax: Axes, sizes: Floats, intercept: float) -> None:
+def _scale_y(ax: Axes, sizes: Floats) -> None:
     """`sizes` holds the largest coefficient at each time, from the middle of the path on."""
     sizes = sizes[sizes > 0]
-    if len(sizes) and max(sizes.max(), intercept) > _WIDE_RANGE * sizes[0]:
+    if len(sizes) and sizes.max() > _WIDE_RANGE * sizes[0]:
         ax.set_yscale("symlog", linthresh=_power_of_ten(sizes[0]))
         ax.yaxis.get_major_locator().set_params(numticks=11)  # type: ignore[call-arg]
     ax.autoscale_view()
@@ -158,11 +170,10 @@ def _grid(start: float, end: float) -> Floats:
     return (np.geomspace if start else np.linspace)(start, max(start, end), _SAMPLES)
 
 
-def _sample(knots: Floats, start: float, end: float) -> Floats:
+def _sample(knots: Floats, grid: Floats) -> Floats:
     """A grid, since straight segments bend on a logarithmic axis, and a breakpoint in each cell."""
-    grid = _grid(start, end)
     corners = knots[knots.searchsorted(grid, side="right") - 1]
-    return np.union1d(grid, corners[corners >= start])
+    return np.union1d(grid, corners[corners >= grid[0]])
 
 
 def _interpolation(knots: Floats, times: Floats) -> tuple[sparse.csr_array, Ints]:

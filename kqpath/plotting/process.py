@@ -10,7 +10,7 @@ from .._types import Ints
 from ..paths.problem import Problem
 from ..paths.process import QuantilePath
 from .coefficients import by_importance, draw_coefficients, draw_intercept
-from .style import CURVE_POINTS, MUTED, add_legend, prepare
+from .style import CURVE_POINTS, MUTED, add_legend_on_top, prepare
 
 
 def plot_process(
@@ -41,12 +41,12 @@ def plot_process(
         ax.axhline(0, color=MUTED, linewidth=0.8)
     else:
         columns = by_importance(coef)
-        draw_intercept(ax, x, process.intercept[shown][steps])
-    draw_coefficients(ax, problem, x, coef[steps], columns, labelled)
+    lines = draw_coefficients(ax, problem, x, coef[steps], columns, labelled)
+    axes = [ax] if len(linear) else draw_intercept(ax, x, process.intercept[shown][steps], lines)
     ax.autoscale_view()
     ax.set(xlabel="quantile", xlim=(0, 1), ylabel="slope" if len(linear) else "coefficient")
     ax.set_title(f"Coefficients at lam = {process.lam:.3g}")
-    add_legend(ax, columns=2)
+    add_legend_on_top(axes)
     return ax
 
 
@@ -56,7 +56,9 @@ def _linear_columns(problem: Problem, features: Sequence[str | int] | None) -> I
     )
     if features is None:
         return np.flatnonzero(read >= 0)
-    wanted = validation.as_features(features, "features", problem.feature_names, problem.X.shape[1])
+    matrix = problem.model_matrix
+    names = matrix.schema.names
+    wanted = matrix.columns_of(validation.as_features(features, "features", names, len(names)))
     if not np.isin(wanted, read).all():
         raise ValueError(f"features must all enter the model linearly, unlike some of {features}")
     return np.flatnonzero(np.isin(read, wanted))

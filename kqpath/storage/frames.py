@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..frames import Encoding, Factor, Numeric, Schema
+from ..frames import Encoding, Factor, ModelMatrix, Numeric, Schema
 from .archive import Record, pick
 
 _SCHEMA = ("names", "kinds", "levels", "zones", "blank")
+_MATRIX = ("codings", "origins", "is_named")
 _NUMERIC = ("mean", "scale", "fill", "low", "high", "marks_missing")
 _FACTOR = ("kept", "rows", "suffixes")
 
@@ -15,9 +16,7 @@ def encode(schema: Schema, encoding: Encoding | None) -> Record:
 
 
 def decode(record: Record) -> tuple[Schema, Encoding | None]:
-    fields = pick(record["schema"], _SCHEMA)
-    fields["levels"] = list(map(tuple, fields["levels"]))
-    schema = Schema(**fields)
+    schema = _decode_schema(record["schema"])
     if record["encoding"] is None:
         return schema, None
     encoders: list[Numeric | Factor] = [
@@ -25,6 +24,14 @@ def decode(record: Record) -> tuple[Schema, Encoding | None]:
         for kind, each in zip(schema.kinds, record["encoding"]["encoders"], strict=True)
     ]
     return schema, Encoding(schema.names, encoders, *record["encoding"]["columns"])
+
+
+def encode_matrix(matrix: ModelMatrix) -> Record:
+    return pick(matrix, _MATRIX) | {"schema": pick(matrix.schema, _SCHEMA)}
+
+
+def decode_matrix(record: Record) -> ModelMatrix:
+    return ModelMatrix(_decode_schema(record["schema"]), **pick(record, _MATRIX))
 
 
 def from_version_1(record: Record, names: list[str]) -> Record:
@@ -48,6 +55,12 @@ def from_version_2(record: Record) -> Record:
     }
     encoders = [each | {"kept": list(range(len(each.get("levels", ()))))} for each in encoders]
     return {"schema": schema, "encoding": {"encoders": encoders, "columns": record["columns"]}}
+
+
+def _decode_schema(record: Record) -> Schema:
+    fields = pick(record, _SCHEMA)
+    fields["levels"] = list(map(tuple, fields["levels"]))
+    return Schema(**fields)
 
 
 def _encode_encoding(encoding: Encoding) -> Record:

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._types import KernelFunction
 from ..paths.problem import Problem
-from . import dictionaries
+from . import dictionaries, frames
 from .archive import Record, pick
 
 _DATA = ("X", "y", "sample_weight")
@@ -15,6 +15,7 @@ def encode(problem: Problem) -> Record:
     return pick(problem, _FIELDS) | {
         "dictionary": dictionaries.encode(problem.dictionary, problem.X),
         "feature_names": problem.feature_names,
+        "coding": problem.coding and frames.encode_matrix(problem.coding),
     }
 
 
@@ -23,7 +24,10 @@ def decode(record: Record, kernel: KernelFunction | None) -> Problem:
     if kernel is not None and all(term.function is None for term in dictionary.terms):
         raise ValueError("this file has a built-in kernel; load it without the kernel argument")
     return Problem(
-        **pick(record, _FIELDS), dictionary=dictionary, feature_names=names and tuple(names)
+        **pick(record, _FIELDS),
+        dictionary=dictionary,
+        feature_names=names and tuple(names),
+        coding=record["coding"] and frames.decode_matrix(record["coding"]),
     )
 
 
@@ -34,4 +38,4 @@ def from_version_1(record: Record) -> Record:
 
 def from_version_2(record: Record) -> Record:
     """X held only numbers."""
-    return record | {"features": None}
+    return record | {"coding": None}

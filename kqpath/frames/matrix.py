@@ -1,0 +1,180 @@
+"""The path functions' model matrix: numbers as they are, and factors as indicator columns."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .. import validation
+from .._types import Floats, Ints
+from .schema import Schema
+from .table import Table, read_table
+
+# Each level is a dense column, and the cost of a kernel entry grows with their number.
+_MOST_LEVELS = 1000
+_ESTIMATOR = "KernelQuantileRegressor"
+
+
+@dataclass(frozen=True, eq=False)
+class ModelMatrix:
+    """The map from the user's features to the columns of a finite matrix.
+
+    Attributes
+    ----------
+    codings : list of str
+        For each feature: "value" is one column, less the feature's origin. "indicators" is one for
+        each level, and "contrasts" is that without the first level. "distances" is indicators that
+        only a radial kernel reads, so that a new level has a place too.
+    origins : ndarray of shape (n_features,)
+        A date's earliest value, and otherwise 0. From 1970, a trend would need a huge intercept.
+    is_named : bool
+        Whether the names are a frame's, which new frames must then match.
+    """
+
+    schema: Schema
+    codings: list[str]
+    origins: Floats
+    is_named: bool
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        codes: Floats,
+        weights: Floats,
+        linear: Collection[int],
+        is_radial: bool,
+        is_named: bool,
+    ) -> Self:
+        """`linear` are the features that are columns of the model, not inputs of a kernel."""
+        codings, origins = ["value"] * len(schema.names), np.zeros(len(schema.names))
+        for index, kind in enumerate(schema.kinds):
+            if kind == "date":
+                origins[index] = codes[weights > 0, index].min()
+            elif kind == "factor":
+                has_distances = is_radial and len(schema.levels[index]) > 1
+                in_kernel = "distances" if has_distances else "indicators"
+                codings[index] = "contrasts" if index in linear else in_kernel
+                _check_levels(schema.names[index], schema.levels[index], codings[index])
+        return cls(schema, codings, origins, is_named)
+
+    @classmethod
+    def of_numbers(cls, names: tuple[str, ...] | None, count: int) -> Self:
+        """The map that changes nothing."""
+        labels = list(names or (f"x{index}" for index in range(count)))
+        schema = Schema(labels, ["number"] * count, [()] * count, [None] * count, [False] * count)
+        return cls(schema, ["value"] * count, np.zeros(count), names is not None)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """For each column, its feature."""
+        widths = [max(len(self._indicated(index)), 1) for index in range(len(self.codings))]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """For each column, a label such as "age" or "arm=placebo"."""
+        return tuple(
+            name + suffix
+            for index, name in enumerate(self.schema.names)
+            for suffix in [f"={level}" for level in self._indicated(index)] or [""]
+        )
+
+    def columns_of(self, features: Ints) -> Ints:
+        """The columns of the given features, in their order."""
+        starts, stops = self.owner.searchsorted(features), self.owner.searchsorted(features + 1)
+        widths = stops - starts
+        return np.arange(widths.sum()) + np.repeat(stops - widths.cumsum(), widths)
+
+    def read(self, X: Any) -> Floats:
+        """The matrix of new rows, which are checked against those that were fitted."""
+        table, expected = read_rows(X), self.schema.names
+        if len(table.names) != len(expected):
+            raise ValueError(
+                f"X has {len(table.names)} columns, but the path was fitted on {len(expected)}"
+            )
+        if self.is_named and validation.column_names(X) and table.names != expected:
+            raise ValueError(
+                f"X has the columns {table.names}, but the path was fitted on {expected}"
+            )
+        codes = complete_codes(self.schema, table)
+        for index, coding in enumerate(self.codings):
+            if coding in ("indicators", "contrasts"):
+                self._refuse_new_levels(index, codes[:, index], table)
+        return self.encode(codes)
+
+    def encode(self, codes: Floats) -> Floats:
+        """From what `Schema.codes` gives."""
+        if set(self.codings) == {"value"} and not self.origins.any():
+            return np.ascontiguousarray(codes)
+        out = (codes - self.origins).take(self.owner, axis=1)
+        for index, columns in self._factors():
+            count, code = len(self.schema.levels[index]), codes[:, index, None]
+            out[:, columns] = code == np.arange(self.codings[index] == "contrasts", count)
+            # A new level is as far from each level as they are from one another.
+            out[code[:, 0] == count, columns] = (1 - np.sqrt(1 + count)) / count
+        return out
+
+    def decode(self, matrix: Floats) -> Floats:
+        """The codes of rows that were fitted."""
+        codes = matrix[:, self.owner.searchsorted(np.arange(len(self.codings)))] + self.origins
+        for index, columns in self._factors():
+            levels = np.arange(self.codings[index] == "contrasts", len(self.schema.levels[index]))
+            codes[:, index] = (matrix[:, columns] == 1) @ levels
+        return codes
+
+    def _indicated(self, index: int) -> tuple[str, ...]:
+        """The levels of a feature that have a column."""
+        return self.schema.levels[index][self.codings[index] == "contrasts" :]
+
+    def _factors(self) -> list[tuple[int, slice]]:
+        factors = (index for index, coding in enumerate(self.codings) if coding != "value")
+        return [(index, slice(*self.owner.searchsorted([index, index + 1]))) for index in factors]
+
+    def _refuse_new_levels(self, index: int, codes: Floats, table: Table) -> None:
+        if len(rows := np.flatnonzero(codes == len(self.schema.levels[index]))):
+            column = table.columns[index]
+            value = float(column.values[rows[0]])
+            raise ValueError(
+                f"column {self.schema.names[index]!r} of X has the new level "
+                f"{column.labels[int(value)] if column.labels else value!r} at row {rows[0]}, for "
+                f"which the path has no coefficient; {_ESTIMATOR} predicts for new levels"
+            )
+
+
+def read_rows(X: Any) -> Table:
+    """As `read_table`, but a vector or a series is one feature."""
+    if (frame := validation.as_frame(X, or_series=True)) is not None:
+        return read_table(frame)
+    shape = X.shape if hasattr(X, "shape") else validation.as_array(X, "X").shape
+    if len(shape) == 1:
+        X = [[value] for value in X] if isinstance(X, list) else np.asanyarray(X)[:, None]
+    if len(shape) and not shape[0]:
+        raise ValueError("X has no rows")
+    return read_table(X)
+
+
+def complete_codes(schema: Schema, table: Table) -> Floats:
+    codes = schema.codes(table)
+    if np.isnan(codes).any():
+        row, index = np.argwhere(np.isnan(codes))[0]
+        raise ValueError(
+            f"column {schema.names[index]!r} of X has a missing value at row {row}; drop or fill "
+            f"the incomplete rows, or use {_ESTIMATOR}, which takes missing values"
+        )
+    return codes
+
+
+def _check_levels(name: str, levels: tuple[str, ...], coding: str) -> None:
+    if len(levels) > _MOST_LEVELS:
+        raise ValueError(
+            f"column {name!r} of X has {len(levels):,} levels, and a path takes at most "
+            f"{_MOST_LEVELS:,}; leave it out, merge its rare levels, or use {_ESTIMATOR}"
+        )
+    if len(levels) == 1 and coding == "contrasts":
+        raise ValueError(
+            f"column {name!r} of X has only the level {levels[0]!r}, so it has no effect to "
+            "estimate; leave it out"
+        )
