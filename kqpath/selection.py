@@ -14,6 +14,7 @@ from . import validation
 from ._types import Floats, Ints
 from .columns.design import Design
 from .solvers.status import PROMISED_GAP
+from .weighted import independent_count
 
 if TYPE_CHECKING:
     from .paths.fit import Fit
@@ -31,7 +32,6 @@ _CLEAR_RISE = 0.05
 # Beyond this share of interpolated rows, too few residuals are left to judge a fit by.
 _MOST_USED = 0.8
 _SIZED_ROWS = 100
-_FEW_VALUES = 10
 
 
 def gacv(loss: Floats, df: Ints, n: float) -> Floats:
@@ -159,18 +159,11 @@ def _safe_df(problem: Problem) -> float:
 
 
 def independent_rows(problem: Problem) -> float:
-    """How many independent observations the rows amount to.
-
-    Equal rows are separate observations where x and y take few values, so that rows coincide by
-    chance. Anywhere else they are copies, or survey weights, and show nothing new about the noise.
-    """
+    """How many independent observations the rows amount to."""
     rows = problem.merged.rows
     if problem.n_samples <= len(rows):
         return problem.n_samples
-    few = max(_FEW_VALUES, len(rows) / 2)
-    distinct_x = 1 + np.diff(problem.X[rows], axis=0).any(axis=1).sum()
-    is_discrete = distinct_x <= few and len(np.unique(problem.y[rows])) <= few
-    return problem.n_samples if is_discrete else float(len(rows))
+    return independent_count(problem.X[rows], problem.y[rows], problem.n_samples)
 
 
 def _first_useful(path: Path) -> int:

@@ -6,6 +6,7 @@ from ._types import Floats, Ints
 
 _SD_PER_DEVIATION = 1.4826  # of a normal law
 _ROUNDING_STEP = 2.0**-20
+_FEW_VALUES = 10
 
 
 def distinct_rows(table: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
@@ -68,6 +69,17 @@ def effective_size(weights: Floats) -> float:
 def sample_size(weights: Floats) -> float:
     """The sum of the weights, or their effective size if that is larger."""
     return max(float(weights.sum()), effective_size(weights))
+
+
+def independent_count(X: Floats, y: Floats, total: float) -> float:
+    """How many independent observations some sorted, distinct rows of this sample size amount to.
+
+    Equal rows are separate observations where x and y take few values, so that rows coincide by
+    chance. Anywhere else they are copies, or survey weights, and show nothing new about the noise.
+    """
+    few = max(_FEW_VALUES, len(y) / 2)
+    distinct_x = 1 + np.diff(X, axis=0).any(axis=1).sum()
+    return total if distinct_x <= few and len(np.unique(y)) <= few else float(len(y))
 
 
 def median_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:

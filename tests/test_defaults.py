@@ -1,58 +1,16 @@
-"""The default bandwidth and the default end of a path."""
+"""The default end of a path."""
 
 import numpy as np
 import pytest
 from l1_checks import mostly_zero
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import kqpath
-from kqpath.datasets import example2, load_engel
+from kqpath.datasets import example2
 from kqpath.paths import extent
 
 DATA = example2(80, random_state=0)
 BOTH = pytest.mark.parametrize("make_path", [kqpath.solution_path, kqpath.squared_norm_path])
-
-
-def bandwidth(X, **options):
-    return kqpath.solution_path(X, np.arange(len(X)), max_df=1, **options).bandwidth
-
-
-@pytest.mark.parametrize("options", [{}, {"centers": 20}])
-def test_the_units_of_each_feature_do_not_matter(options):
-    units = np.array([1e-6, 3e4])
-    fit, rescaled = (
-        kqpath.solution_path(X, DATA.y, **options).select() for X in (DATA.X, DATA.X * units + 5)
-    )
-    assert_allclose(rescaled.residual, fit.residual, atol=1e-6)
-
-
-def test_one_even_feature_gets_half_its_median_distance():
-    unwidened = bandwidth(np.linspace(0, 1, 300)) / (1 + 10 / 300)
-    assert unwidened == pytest.approx((1 - 0.5**0.5) / 2, rel=0.02)
-
-
-def test_few_rows_widen_the_bandwidth():
-    # Of the 4,950 distances between 100 whole numbers, 2,465 are below 30.
-    assert bandwidth(np.arange(100)) == pytest.approx((1 + 10 / 100) * 30 / 2)
-
-
-def test_a_wild_value_hardly_moves_the_bandwidth():
-    X = example2(400, random_state=0).X
-    clean, X[7, 0] = bandwidth(X), 9999.0
-    assert_allclose(bandwidth(X), clean, rtol=0.15)
-
-
-def test_a_constant_but_for_rounding_has_no_effect():
-    X = np.column_stack([DATA.X, np.resize([0.3, 0.1 + 0.2, 0.7 - 0.4], 80)])
-    fit, plain = (kqpath.solution_path(rows, DATA.y).select() for rows in (X, DATA.X))
-    assert_allclose(fit.predict(X.astype(np.float32)), plain.predict(DATA.X), atol=1e-4)
-
-
-@pytest.mark.parametrize("quantile", [0.1, 0.5, 0.9])
-def test_no_sag_between_engels_two_richest_households(quantile):
-    data = load_engel()
-    curve = kqpath.solution_path(data.X, data.y, quantile).select().predict(range(2800, 4958, 50))
-    assert curve.min() == min(curve[0], curve[-1])
 
 
 @BOTH

@@ -3,16 +3,11 @@
     python -m benchmarks.versions OLD_TREE DATA_FOLDER [--only PART ...] [--limit SECONDS]
 
 OLD_TREE is the folder that holds the earlier `kqpath/`. Real rows are shuffled and standardised.
-Outside the parts "default" and "selection", both versions get the same bandwidth. Times are
+Outside the part "default", both versions get the same bandwidth. Times are
 processor times. Needs Linux.
 """
 
 import argparse
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,42 +18,10 @@ from scipy.stats import gmean
 
 from ..measure import describe_machine, duration, print_table, threads
 from ..problems import EXAMPLE_2, MAX_DF, QUANTILE
-from ..real_data import (
-    LARGE_SETS,
-    NAMES,
-    QUANTILES,
-    WHOLE_PATH_SETS,
-    first_rows,
-    folds,
-    half_median_distance,
-    read_table,
-)
+from ..real_data import LARGE_SETS, WHOLE_PATH_SETS, first_rows, half_median_distance
+from .version import THIS_VERSION, Version, tree
 
-HERE = Path(__file__).parent
 TIMES = "earlier", "now", "times faster"
-
-
-@dataclass
-class Version:
-    tree: Path
-    limit: float | None = None
-
-    def call(self, name: str, *arguments: Any, cold: bool = False) -> Any:
-        """What a function of worker.py returns, or None if it passes the time limit."""
-        with tempfile.TemporaryDirectory() as folder:
-            job, result = Path(folder, "job"), Path(folder, "result")
-            job.write_bytes(pickle.dumps((name, arguments)))
-            environment = os.environ | {"PYTHONPATH": str(self.tree.resolve())}
-            environment |= {"NUMBA_CACHE_DIR": folder} if cold else {}
-            command = [sys.executable, HERE / "worker.py", job, result]
-            try:
-                subprocess.run(command, env=environment, check=True, timeout=self.limit)
-            except subprocess.TimeoutExpired:
-                return None
-            return pickle.loads(result.read_bytes())
-
-    def follow(self, X: Any, y: Any, cold: bool = False, save: bool = False, **options: Any) -> Any:
-        return self.call("follow", X, y, options, cold, save, cold=cold)
 
 
 @dataclass
@@ -146,31 +109,20 @@ class Comparison:
 
         print_table(("to df = 50", "n", "centres", *TIMES), (row(*case) for case in cases()))
 
-    def selection(self) -> None:
-        tables = (read_table(self.folder / f"{name}.csv") for name in NAMES)
-        tasks = [(X, y, list(folds(len(y), 1)), q) for X, y in tables for q in QUANTILES]
-        old, new = (Version(each.tree).call("test_losses", tasks) for each in (self.old, self.new))
-        ratios = np.divide(new, old).reshape(len(NAMES), -1)
-        rows = [[name, *line.round(2)] for name, line in zip(NAMES, ratios, strict=True)]
-        print_table(("test loss of `select`, now over earlier", *map(str, QUANTILES)), rows)
-        print(f"\nGeometric means: {gmean(ratios).round(3)}, and {gmean(ratios, None):.3f} in all.")
-
 
 def megabytes(size: int) -> str:
     return f"{size / 1e6:,.0f} MB"
 
 
 def main() -> None:
-    parts = "whole", "long", "default", "deep", "zeros", "compiling", "short", "selection"
+    parts = "whole", "long", "default", "deep", "zeros", "compiling", "short"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("old_tree", type=Path)
+    parser.add_argument("old_tree", type=tree)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--limit", type=float, help="seconds for each run of the earlier version")
     options = parser.parse_args()
-    if not (options.old_tree / "kqpath").is_dir():
-        parser.error(f"{options.old_tree} holds no kqpath folder")
-    old, new = Version(options.old_tree, options.limit), Version(HERE.parents[1])
+    old, new = Version(options.old_tree, options.limit), THIS_VERSION
     print(f"{describe_machine()}. One thread.")
     with threads(1):
         for part in options.only:

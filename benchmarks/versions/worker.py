@@ -46,11 +46,15 @@ def peak_bytes() -> int:
 
 
 def test_losses(tasks: list) -> list[float]:
-    """The held-out loss of `select` by default, summed over each task's folds."""
+    """The default call's test loss, summed over each task's splits (X, y, new X, new y)."""
     losses = []
-    for X, y, folds, quantile in tasks:
-        fits = ((kqpath.solution_path(X[a], y[a], quantile).select(), b) for a, b in folds)
-        residual = np.concatenate([y[test] - fit.predict(X[test]) for fit, test in fits])
+    for splits, quantile in tasks:
+        residual = np.concatenate(
+            [
+                y_new - kqpath.solution_path(X, y, quantile, progress=False).select().predict(X_new)
+                for X, y, X_new, y_new in splits
+            ]
+        )
         losses.append(residual @ (quantile - (residual < 0)))
     return losses
 

@@ -1,4 +1,7 @@
-"""The default bandwidth. A weight of 2 equals a repeated row, and the rows' order is ignored."""
+"""The default bandwidths: a rule of thumb from X, which y then corrects.
+
+A weight of 2 equals a repeated row, and neither the units nor the rows' order matter.
+"""
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -6,15 +9,15 @@ from scipy.spatial.distance import pdist
 from .._types import Floats, Ints
 from ..weighted import (
     distinct_rows,
+    independent_count,
     median_and_deviation,
     reweighted_sample,
     sample_size,
     weighted_quantile,
 )
+from .length_scales import SAMPLE_ROWS, learn_length_scales
 
-_BANDWIDTH_SAMPLE = 400
-# In simulated gaps, a rising median sagged by up to 1.7 sd(y) over 3 bandwidths, and 0.2 over 1.5.
-_BANDWIDTHS_PER_GAP = 1.5
+_DISTANCE_SAMPLE = 400
 # In median deviations (8 sd of a normal feature). What lies further off is a wild value.
 _WILD_DISTANCE = 12.0
 # A sample resolves less detail in more dimensions. Set on 15 real tables, none of them the
@@ -37,22 +40,48 @@ def default_bandwidth(
     groups: Ints | None = None,
     linear: Floats | None = None,
 ) -> Floats:
-    """One bandwidth for each feature, in that feature's units.
+    """One bandwidth for each column of X, in that column's units.
 
-    It is half the median distance between robustly standardised rows, widened for many features,
-    for few rows, and to bridge the feature's gaps.
+    Columns with the same number in `groups`, such as a factor's, share one. `linear` holds further
+    columns, whose linear effects the kernel need not fit.
     """
-    X, weights = X[weights > 0], weights[weights > 0]
-    varies = ~is_constant(X)
+    used = weights > 0
+    X, y, weights = X[used], y[used], weights[used]
+    linear = X[:, :0] if linear is None else linear[used]
+    varies, linear = ~is_constant(X), linear[:, ~is_constant(linear)]
     bandwidth = np.abs(X).max(axis=0, initial=1.0)  # so wide that a constant's rounding is lost
-    if varies.any():
-        X = X[:, varies]
-        medians, scales, gaps = np.transpose([_extent(x, weights) for x in X.T])
-        distance = median_distance((X - medians) / scales, weights)
-        scarcity = _ROWS_PER_FEATURE * X.shape[1] / sample_size(weights)
-        usual = X.shape[1] ** _WIDENING_POWER * (1 + scarcity) * distance / 2 * scales
-        bandwidth[varies] = np.maximum(usual, gaps / _BANDWIDTHS_PER_GAP)
+    if not varies.any():
+        return bandwidth
+    groups = np.arange(len(varies)) if groups is None else groups
+    X, groups = X[:, varies], np.unique(groups[varies], return_inverse=True)[1]
+    rows, weights = _observations(np.column_stack([X, linear]), y, weights)
+    X, y, linear = X[rows], y[rows], linear[rows]
+    medians, own_spreads, own_gaps = np.transpose([_extent(x, weights) for x in X.T])
+    spreads, gaps = np.zeros((2, groups.max() + 1))
+    np.hypot.at(spreads, groups, own_spreads)
+    np.maximum.at(gaps, groups, own_gaps)
+    X = X - medians
+    usual = spreads * _rule_of_thumb(X / spreads[groups], weights, len(spreads))
+    Z = X / usual[groups]
+    scales = learn_length_scales(Z, y, weights, kernel, groups, linear, gaps / usual)
+    bandwidth[varies] = (usual * scales)[groups]
     return bandwidth
+
+
+def _observations(X: Floats, y: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """The distinct rows in a fixed order, repeated where they stand for several observations."""
+    rows, totals, _ = distinct_rows(np.column_stack([X, y]), weights)
+    count = min(independent_count(X[rows], y[rows], sample_size(weights)), SAMPLE_ROWS)
+    if count <= len(rows):
+        return rows, totals
+    copies = np.ceil(totals / totals.sum() * count * (1 - 1e-9)).astype(np.int64)
+    return rows.repeat(copies), (totals / copies).repeat(copies)
+
+
+def _rule_of_thumb(Z: Floats, weights: Floats, n_features: int) -> float:
+    """Half the median distance between rows, widened for many features and for few rows."""
+    scarcity = _ROWS_PER_FEATURE * n_features / len(Z)
+    return n_features**_WIDENING_POWER * (1 + scarcity) * median_distance(Z, weights) / 2
 
 
 def median_distance(X: Floats, weights: Floats) -> float:
@@ -60,7 +89,7 @@ def median_distance(X: Floats, weights: Floats) -> float:
     rows, totals, _ = distinct_rows(X, weights)
     if len(rows) == 1:
         return 1.0
-    sample, totals = reweighted_sample(totals, _BANDWIDTH_SAMPLE)
+    sample, totals = reweighted_sample(totals, _DISTANCE_SAMPLE)
     first, second = np.triu_indices(len(sample), 1)
     shares = totals / totals.max()
     return weighted_quantile(pdist(X[rows[sample]]), 0.5, shares[first] * shares[second]) or 1.0
@@ -82,4 +111,4 @@ def _extent(values: Floats, weights: Floats) -> tuple[float, float, float]:
     distances = np.minimum(np.abs(values - median) / deviation, _WILD_DISTANCE)
     spread = deviation * np.sqrt(np.average(distances**2, weights=weights))
     gaps = np.diff(np.sort(values))
-    return median, spread, gaps[gaps <= _WILD_DISTANCE * deviation].max(initial=0.0)
+    return median, spread, gaps[gaps <= _WILD_DISTANCE * deviation].max()

@@ -17,12 +17,14 @@ from scipy.special import expit
 from .._types import Floats, Ints
 from ..threads import stop_if_cancelled
 from ..weighted import weighted_sample
-from .covariance import Covariance, cholesky, distances
+from .covariance import Covariance, cholesky, distances, inverse_factor
 
 # The prior standard deviation of a log variance, and so of the log of the common squared scale.
 _VARIANCE_SPREAD = 1.5
 # The length scales' prior is Student's, so that a few features can stand far out from many.
 _SCALE_FREEDOM = 4.0
+# The width, in logs, over which a ceiling's cost sets in. A kink would stall the optimiser.
+_CEILING_SOFTNESS = 0.1
 # No logarithm goes further from 0, where matrices would lose their digits.
 _LOG_LIMIT = 12.0
 # For each kind of parameter, a step that changes the fit about as much as the others' do.
@@ -40,12 +42,16 @@ class Prior(NamedTuple):
     spread : the usual distance by which one of them moves apart from the others
     log_variances : of the signal, the linear part and the noise
     smoothness : as in `Covariance`; None learns it, between the Laplacian and Matern 3/2
+    ceilings, ceiling_cost : each unit by which a log inverse scale passes its ceiling costs this
+        much log likelihood
     """
 
     log_inverse_scales: Floats
     spread: float
     log_variances: tuple[float, float, float]
     smoothness: float | None = 1.0
+    ceilings: Floats | float = np.inf
+    ceiling_cost: float = 0.0
 
     @property
     def center(self) -> Floats:
@@ -69,7 +75,10 @@ class Prior(NamedTuple):
             (_SCALE_FREEDOM + 1) * np.log1p(apart**2 / width).sum() + common**2 + others @ others
         )
         on_scales = pull - pull.mean() + 2 * common / _VARIANCE_SPREAD / len(scales)
-        return value / 2, np.concatenate([on_scales, others / _VARIANCE_SPREAD])
+        excess = (parameters[: len(scales)] - self.ceilings) / _CEILING_SOFTNESS
+        value = value / 2 + self.ceiling_cost * _CEILING_SOFTNESS * np.logaddexp(0, excess).sum()
+        on_scales += self.ceiling_cost * expit(excess)
+        return value, np.concatenate([on_scales, others / _VARIANCE_SPREAD])
 
 
 class Learned(NamedTuple):
@@ -78,6 +87,7 @@ class Learned(NamedTuple):
     covariance: Covariance
     misfit: float
     objective: float
+    parameters: Floats  # laid out as `Prior.center`, to start another search from
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +117,8 @@ class MarginalLikelihood:
 
         def objective(values: Floats) -> tuple[float, Floats]:
             stop_if_cancelled()
-            value, gradient = self.evaluate(prior.covariance(values * units, self.groups))
-            penalty, pull = prior.penalty(values * units)
-            return scale * (value + penalty), scale * (gradient[: len(pull)] + pull) * units
+            value, gradient = self.objective(prior, values * units)
+            return scale * value, scale * gradient * units
 
         # With every bound finite, L-BFGS-B's first step would be the whole gradient, however long.
         bounds = np.outer(_LOG_LIMIT / units, [-1, 1])
@@ -118,7 +127,13 @@ class MarginalLikelihood:
         found = minimize(objective, start / units, jac=True, bounds=bounds, options=options)
         parameters, value = found.x * units, found.fun / scale
         misfit = value - prior.penalty(parameters)[0]
-        return Learned(prior.covariance(parameters, self.groups), misfit, value)
+        return Learned(prior.covariance(parameters, self.groups), misfit, value, parameters)
+
+    def objective(self, prior: Prior, parameters: Floats) -> tuple[float, Floats]:
+        """The negative log posterior density, and its gradient."""
+        value, gradient = self.evaluate(prior.covariance(parameters, self.groups))
+        penalty, pull = prior.penalty(parameters)
+        return value + penalty, gradient[: len(pull)] + pull
 
     def evaluate(self, covariance: Covariance) -> tuple[float, Floats]:
         """The negative log likelihood, and its gradient in the parameters of `Prior.center`."""
@@ -127,6 +142,17 @@ class MarginalLikelihood:
             own, columns, shape = self._block(covariance, rows)
             value, on_columns, on_shape = value + own, on_columns + columns, on_shape + shape
         return value, np.concatenate([np.bincount(self.groups, on_columns), on_shape])
+
+    def leave_one_out(self, covariance: Covariance) -> tuple[Floats, Floats]:
+        """The mean and variance of each y, given the other rows of its block."""
+        mean, variance = np.full((2, len(self.y)), np.nan)
+        for rows in self.blocks:
+            A, fixed = self.Z[rows] * covariance.inverse_scales, self.fixed[rows]
+            C = covariance.signal * covariance.correlation(A, A) + covariance.linear * A @ A.T
+            R = inverse_factor(C + fixed @ fixed.T + np.diag(covariance.noise / self.weights[rows]))
+            variance[rows] = 1 / np.einsum("ij,ij->i", R, R)
+            mean[rows] = self.y[rows] - variance[rows] * (R @ (self.y[rows] @ R))
+        return mean, variance
 
     def _block(self, covariance: Covariance, rows: Ints) -> tuple[float, Floats, Floats]:
         signal, smoothness, size = covariance.signal, covariance.smoothness, len(rows)
