@@ -16,6 +16,7 @@ EMPTY = -1
 """The id of a place that holds nothing, and keeps the entries after it in theirs."""
 
 _WORD = 63  # bits in use, so that no shift meets a sign
+_WORD_MASK = 2**_WORD - 1  # in jitted code this would overflow, and LLVM may then drop its uses
 _CODE, _HALF = 6, 32
 _NEW_ID, _VERBATIM = 62, 63  # smaller codes give the length of a change
 _MOST_BITS = 3 * (_CODE + _HALF)
@@ -46,7 +47,7 @@ def _put(
 ) -> tuple[int, int, int]:
     """The cursor holds the open word's place, its bits so far and their number."""
     word, held, shift = cursor
-    words[word] = held = held | (value << shift) & (2**_WORD - 1)
+    words[word] = held = held | (value << shift) & _WORD_MASK
     is_full = shift + length >= _WORD
     held = value >> (_WORD - shift) if is_full else held
     return word + is_full, held, shift + length - _WORD * is_full
