@@ -1,10 +1,11 @@
 """The jitted kernel evaluation against NumPy, and the cache of compiled code."""
 
 import errno
+import importlib
 import os
-import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numba
@@ -16,7 +17,6 @@ from numpy.testing import assert_allclose
 import kqpath
 from kqpath.columns.design import Design
 from kqpath.columns.terms import Dictionary, Term
-from kqpath.compiled import jit, pipeline, reference
 from kqpath.solvers.simplex.loop import advance
 
 
@@ -74,44 +74,93 @@ def test_a_design_of_several_terms_equals_its_matrix(last):
     assert (design.column_sizes() >= np.abs(expected).max(axis=0)).all()
 
 
-def test_the_cache_is_used_and_cannot_go_stale(tmp_path):
-    """numba's own check misses a change to a callee in another file."""
-    (tmp_path / "compiled").mkdir()
-    (tmp_path / "solver").mkdir()
-    for module in jit, pipeline, reference:
-        shutil.copy(module.__file__, tmp_path / "compiled")
-    (tmp_path / "solver/caller.py").write_text(
-        "from compiled.jit import entry\nfrom compiled.far import far\nfrom .near import near\n"
-        "@entry\ndef total(): return near() + far()\n"
-    )
-
-    def run(near, far):
-        for file, value in (Path("solver/near.py"), near), (Path("compiled/far.py"), far):
-            source = f"from compiled.jit import step\n@step\ndef {file.stem}(): return {value}\n"
-            (tmp_path / file).write_text(source)
-        program = "from solver.caller import total; print(total(), len(total.stats.cache_hits))"
-        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        command = [sys.executable, "-B", "-c", program]
-        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
-
-    assert run(1, 10) == ["11", "0"]
-    assert run(1, 10) == ["11", "1"]
-    assert run(2, 10) == ["12", "0"]
-    assert run(2, 20) == ["22", "0"]
+SMALL_SOLVER = {
+    "caller.py": (
+        "from kqpath.compiled.jit import entry\n"
+        "from .near import near\n"
+        "from .state import State\n"
+        "@entry\ndef total(state): return near(state)"
+    ),
+    "near.py": (
+        "from kqpath.compiled.jit import step\n"
+        "from .far import far\n"
+        "@step\ndef near(state): return state.a + far()"
+    ),
+    "far.py": (
+        "from kqpath.compiled.jit import step\n"
+        "from .state import STEPS\n"
+        "@step\ndef far(): return 10 + STEPS[0]"
+    ),
+    "state.py": "import collections\nState = collections.namedtuple('State', 'a b')\nSTEPS = 0, 1",
+}
 
 
-def test_a_full_disk_does_not_stop_a_compiled_call(tmp_path, monkeypatch):
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Edits a small solver and imports it afresh. Gives its result and its hits in the cache."""
+    (folder := tmp_path / "small_solver").mkdir()
+    for name, source in SMALL_SOLVER.items():
+        (folder / name).write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+
+    def run(name="far.py", old="", new=""):
+        (folder / name).write_text((folder / name).read_text().replace(old, new))
+        caller = importlib.import_module("small_solver.caller")
+        try:
+            return caller.total(caller.State(1, 2)), len(caller.total.stats.cache_hits)
+        finally:
+            for module in [each for each in sys.modules if each.startswith("small_solver")]:
+                del sys.modules[module]
+
+    return run
+
+
+def test_the_cache_is_used_and_cannot_go_stale(run):
+    """numba's own check misses a change in another file."""
+    assert [run(), run()] == [(11, 0), (11, 1)]
+    assert run("far.py", "10", "20") == (21, 0)
+    assert run("state.py", "a b", "b a") == (22, 0)
+    assert run("state.py", "0, 1", "100, 1") == (122, 0)
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_replaced(run, tmp_path, pattern, share):
+    run()
+    (file,) = tmp_path.rglob(pattern)
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    assert [run(), run()] == [(11, 0), (11, 1)]
+
+
+@pytest.mark.parametrize("method", ["save", "load"])
+def test_a_failing_disk_does_not_stop_a_compiled_call(run, method, monkeypatch):
     def fail(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise OSError(errno.EIO, "Input/output error")
 
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(numba.core.caching.IndexDataCacheFile, "save", fail)
-    assert jit.entry(lambda x: 2 * x)(4) == 8
+    monkeypatch.setattr(numba.core.caching.IndexDataCacheFile, method, fail)
+    assert run() == (11, 0)
 
 
-def test_importing_the_package_leaves_the_heavy_libraries_alone():
-    program = "import sys, kqpath; print({'sklearn', 'matplotlib'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+def test_the_package_runs_from_a_zip_on_a_newer_numba_without_the_heavy_libraries(tmp_path):
+    package = Path(kqpath.__file__).parent
+    with zipfile.ZipFile(tmp_path / "bundle.zip", "w") as bundle:
+        for file in [*package.rglob("*.py"), *package.rglob("*.csv")]:
+            bundle.write(file, file.relative_to(package.parent))
+    program = """
+import sys, numba
+numba.__version__ = "99.0.0"
+del numba.core.untyped_passes.InlineInlinables  # a private name that the overrides use
+import kqpath
+from kqpath.columns.design import Design
+print("bundle.zip" in kqpath.__file__, {"sklearn", "matplotlib"} & set(sys.modules))
+print(Design.of_matrix(kqpath.datasets.load_engel().X).matrix()[0, 0].round())
+"""
+    environment = os.environ | {"PYTHONPATH": bundle.filename, "XDG_CACHE_HOME": str(tmp_path)}
+    command = [sys.executable, "-c", program]
+    output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    assert output.split() == ["True", "set()", "420.0"]
 
 
 def test_no_option_compiles_the_loop_again():

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import matplotlib.pyplot as plt
@@ -246,8 +244,3 @@ def test_degenerate_paths_render_without_warnings(make_path, X, y, options):
     path.plot(axes[0]), path.plot_criterion("sic", axes[1]), path.select().plot(axes[2])
     figure.canvas.draw()
     assert all(np.isfinite(ax.axis()).all() and ax.has_data() for ax in axes)
-
-
-def test_importing_kqpath_leaves_matplotlib_alone():
-    code = "import kqpath, sys; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

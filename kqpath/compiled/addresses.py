@@ -1,10 +1,10 @@
-"""Named tuples of arrays, passed between jitted functions by address.
+"""`by_reference` in jitted code, through private parts of numba.
 
 numba passes a tuple by value, as seven or more arguments for each array. With hundreds of them to
 a call, most of the compiling would go into copying arguments.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core import cgutils
@@ -18,12 +18,7 @@ from numba.extending import (
     type_callable,
 )
 
-Fields = TypeVar("Fields")
-
-
-def by_reference(fields: Fields) -> Fields:
-    """The same fields, for as long as the calling function runs."""
-    return fields
+from .reference import by_reference
 
 
 class _Reference(types.Type):

@@ -1,4 +1,4 @@
-"""numba's pipelines, less the work that the package's functions do not need."""
+"""numba's private pipelines and options, less the work that the package does not need."""
 
 import gc
 from contextlib import ExitStack
@@ -17,6 +17,8 @@ _IDLE_PASSES = (
 
 
 class _SourceOnly(JITCodeLibrary):
+    """A library that stays as LLVM's source, to be linked into its callers."""
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._final_module.data_layout
 
@@ -34,7 +36,7 @@ class _ShortCompiler(Compiler):
         return [manager]
 
 
-class EntryCompiler(_ShortCompiler):
+class _EntryCompiler(_ShortCompiler):
     """numba builds millions of objects that stay alive, so collecting garbage only costs time."""
 
     def compile_extra(self, function: Any) -> Any:
@@ -45,7 +47,7 @@ class EntryCompiler(_ShortCompiler):
             return super().compile_extra(function)
 
 
-class StepCompiler(_ShortCompiler):
+class _StepCompiler(_ShortCompiler):
     """For functions that only jitted code calls.
 
     numba would optimise each one and turn it into machine code, and do both again inside every
@@ -60,3 +62,9 @@ class StepCompiler(_ShortCompiler):
         # Callers look a function up by its entry point, which can be any unique built-in method.
         state.targetctx.insert_user_function(key, result.fndesc, [result.library])
         return result._replace(entry_point=key)
+
+
+# The atomic operations of reference counting would cost about as much as a small pivot.
+_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
+ENTRY_OPTIONS = _OPTIONS | {"pipeline_class": _EntryCompiler}
+STEP_OPTIONS = _OPTIONS | {"pipeline_class": _StepCompiler, "no_cpython_wrapper": True}
