@@ -7,12 +7,12 @@ threads, so neither do the results. No pool outlives a call, which keeps forking
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Event, Lock
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 CANCELLED: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 """In a worker thread, the event that is set once nobody waits for its result."""
@@ -47,25 +47,64 @@ def split(task: Callable[[int, int], None], length: int, work: int, unit: int = 
         list(pool.map(task, starts, stops))
 
 
-_libraries = cache(ThreadpoolController)  # finding them takes milliseconds
-_blas_lock, _blas_limit, _blas_users = Lock(), ExitStack(), 0
+@cache  # finding them takes milliseconds
+def _blas_libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """One BLAS thread for as long as any Python thread asks for that.
+
+    Some libraries have one count for the process, which the last user must restore. Others have
+    one for each Python thread; a later user tells these by finding them still unlimited.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = Lock(), 0
+        self._per_thread: set[LibController] = set()
+        self._owed: dict[LibController, int] = {}
+
+    def enter(self) -> dict[LibController, int]:
+        """Returns the counts that it lowered."""
+        with self._lock:
+            libraries = _blas_libraries().lib_controllers
+            counts = {each: count for each in libraries if (count := each.num_threads or 1) > 1}
+            _set_counts(dict.fromkeys(counts, 1))
+            if self._users:
+                self._per_thread.update(counts)
+            self._users += 1
+        return counts
+
+    def leave(self, counts: dict[LibController, int]) -> None:
+        with self._lock:
+            self._users -= 1
+            _set_counts({each: n for each, n in counts.items() if each in self._per_thread})
+            self._owed |= {each: n for each, n in counts.items() if each not in self._per_thread}
+            if not self._users:
+                _set_counts(self._owed)
+                self._per_thread, self._owed = set(), {}
+
+
+def _set_counts(counts: dict[LibController, int]) -> None:
+    # From threadpoolctl 3.8, other threads cannot change a count until the thread that set it
+    # leaves a limit's block. A limit on no library is such a block, and restores nothing.
+    if counts:
+        with _blas_libraries().select(user_api=[]).limit():
+            for library, count in counts.items():
+                library.set_num_threads(count)
+
+
+_BLAS_LIMIT = _BlasLimit()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """BLAS's last bits depend on its threads. The limit is global, so its last user lifts it."""
-    global _blas_users
-    with _blas_lock:
-        if not _blas_users:
-            _blas_limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        _blas_users += 1
+    """BLAS's last bits depend on its number of threads, and results must not."""
+    counts = _BLAS_LIMIT.enter()
     try:
         yield
     finally:
-        with _blas_lock:
-            _blas_users -= 1
-            if not _blas_users:
-                _blas_limit.close()
+        _BLAS_LIMIT.leave(counts)
 
 
 def stop_if_cancelled() -> None:

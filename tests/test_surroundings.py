@@ -3,11 +3,14 @@
 import io
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
+from threadpoolctl import ThreadpoolController
 
 import kqpath
 from kqpath import progress, threads
@@ -35,6 +38,38 @@ def test_only_a_terminal_gets_a_bar(stream, monkeypatch):
 def test_thread_count(value, count, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", value)
     assert threads.thread_count() == count
+
+
+def blas_counts():
+    return {each.num_threads for each in threads._blas_libraries().lib_controllers}
+
+
+class CountForEachThread(threading.local):
+    """A library like MKL."""
+
+    num_threads = 3
+
+    def set_num_threads(self, count):
+        self.num_threads = count
+
+
+@pytest.mark.parametrize("is_per_thread", [False, True])
+def test_overlapping_limits_on_blas_hold_and_are_then_lifted(is_per_thread, monkeypatch):
+    if is_per_thread:
+        monkeypatch.setattr(threads._blas_libraries(), "lib_controllers", [CountForEachThread()])
+        monkeypatch.setattr(ThreadpoolController, "select", lambda *_, **__: mock.MagicMock())
+    before = {each: each.num_threads for each in threads._blas_libraries().lib_controllers}
+    threads._set_counts(dict.fromkeys(before, 3))
+    first, second = threads.one_blas_thread(), threads.one_blas_thread()
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        during = other.submit(blas_counts).result()
+        other.submit(second.__exit__, None, None, None).result()
+        after = blas_counts() | other.submit(blas_counts).result()
+    threads._set_counts(before)
+    assert (during, after) == ({1}, {3})
 
 
 @pytest.mark.skipif(not hasattr(stats, "Normal"), reason="from SciPy 1.15")
