@@ -5,7 +5,10 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -17,7 +20,7 @@ import kqpath
 from kqpath.columns.design import Design
 from kqpath.columns.terms import Dictionary, Term
 from kqpath.datasets import example2
-from kqpath.storage import archive, dictionaries
+from kqpath.storage import archive, dictionaries, kinds
 
 DATA = example2(25, random_state=0)
 NEW = example2(10, random_state=1).X
@@ -217,6 +220,60 @@ def test_foreign_file(file, write):
     write(file)
     with pytest.raises(ValueError, match="not a kqpath file"):
         kqpath.load(file)
+
+
+def places(tree):
+    """Each (container, key) in a header."""
+    for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        yield tree, key
+        if isinstance(value, dict | list):
+            yield from places(value)
+
+
+@pytest.mark.parametrize("value", [None, "text"])
+def test_an_edited_header_is_refused(file, value):
+    def loads_after(edit):
+        rewrite(file, edit)
+        with suppress(ValueError):
+            return kqpath.load(file)
+
+    for name in "version", "kind", "content", "checksum":
+        intact = file.read_bytes()
+        assert not loads_after(lambda header, _, name=name: header.update({name: value}))
+        file.write_bytes(intact)
+    assert loads_after(lambda *_: None)
+    assert not loads_after(lambda h, _: h["content"]["problem"].update(free_intercept=value))
+
+
+@pytest.mark.parametrize("value", [None, "text"])
+def test_an_edited_header_without_a_checksum_gives_no_raw_error(value):
+    saved = archive.read_archive(Path(__file__).parent / "fixtures/v2/l1_linear_frame.npz")
+    refused = 0
+    for container, key in list(places(saved)):
+        intact, container[key] = container[key], value
+        with mock.patch.object(kinds, "read_archive", return_value=saved):
+            try:
+                kqpath.load("old.npz")
+            except ValueError:
+                refused += 1
+        container[key] = intact
+    assert refused > 10
+
+
+def test_the_header_is_json_whatever_its_numbers(file):
+    numbers = [np.inf, -np.inf, np.float64("nan"), 0.1]
+    archive.write_archive(file, {"kind": "x", "content": numbers})
+    with np.load(file) as members:
+        json.loads(members["kqpath_header"].item(), parse_constant=pytest.fail)
+    assert_array_equal(archive.read_archive(file)["content"], numbers)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="named pipes")
+def test_a_pipe_is_not_replaced(path, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(OSError, match=r"regular file.*pipe"):
+        path.save(pipe)
+    assert pipe.is_fifo()
 
 
 def test_newer_file(file):

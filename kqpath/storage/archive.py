@@ -1,6 +1,7 @@
 """The container: a tree of plain values and arrays, as a JSON header and .npy members."""
 
 import errno
+import hashlib
 import json
 import math
 import os
@@ -36,7 +37,7 @@ def write_archive(file: File, saved: Record) -> None:
     """
     members: dict[int, tuple[str, np.ndarray]] = {}
     header = saved | {"content": _detach_arrays(saved["content"], saved["kind"], members)}
-    text = json.dumps(header, default=lambda value: getattr(value, "__name__", None) or repr(value))
+    text = json.dumps(header | {"checksum": _checksum(header)}, allow_nan=False)
     with _replacing(file) as stream, zipfile.ZipFile(stream, "w") as bundle:
         for name, array in [(_HEADER, np.array(text.encode())), *members.values()]:
             with bundle.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -44,25 +45,35 @@ def write_archive(file: File, saved: Record) -> None:
 
 
 def read_archive(file: File) -> Record:
-    """What `write_archive` wrote, or a ValueError that says what is wrong with the file."""
+    """What `write_archive` wrote, or a ValueError that says what is wrong with the file.
+
+    Its "checksum", if it has one, becomes whether the header is still as it was written.
+    """
     with open(file, "rb") as stream:
         # The header comes first, so its name marks even a file that was cut short.
         if f"{_HEADER}.npy".encode() not in stream.read(100) and not _lists_header(stream):
             raise ValueError(f"{file} is not a kqpath file; kqpath.load reads what save wrote")
         with reporting_damage(file, Exception):  # zipfile and numpy raise a dozen types
             bundle = zipfile.ZipFile(stream)
-            return _attach_arrays(json.loads(_read_member(bundle, _HEADER).item()), bundle)
+            header = json.loads(_read_member(bundle, _HEADER).item())
+            if "checksum" in header:
+                header["checksum"] = header.pop("checksum") == _checksum(header)
+            return _attach_arrays(header, bundle)
 
 
 @contextmanager
-def reporting_damage(file: File, symptom: type[Exception]) -> Iterator[None]:
-    """Turn an error of the given type into one that names the file."""
+def reporting_damage(file: File, *symptoms: type[Exception]) -> Iterator[None]:
+    """Turn an error of the given types into one that names the file."""
     try:
         yield
     except MemoryError:
         raise
-    except symptom as error:
+    except symptoms as error:
         raise ValueError(f"{file} is damaged or incomplete ({error!r})") from error
+
+
+def _checksum(header: Record) -> str:
+    return hashlib.sha256(json.dumps(header, sort_keys=True).encode()).hexdigest()
 
 
 def _lists_header(stream: IO[bytes]) -> bool:
@@ -79,6 +90,8 @@ def _replacing(file: File) -> Iterator[IO[bytes]]:
     # A plain sibling inherits the folder's permissions, which tempfile's would not.
     draft = target.with_name(f".kqpath-{secrets.token_hex(8)}")
     try:
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            raise OSError(errno.EINVAL, "Not a regular file")  # a pipe or a device must stay
         if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
             raise PermissionError(errno.EACCES, "The file is read-only")
         with draft.open("xb") as stream:
@@ -106,13 +119,20 @@ def _detach_arrays(value: Any, name: str, members: dict[int, tuple[str, np.ndarr
         return {key: _detach_arrays(item, f"{name}/{key}", members) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_detach_arrays(item, f"{name}/{i}", members) for i, item in enumerate(value)]
-    return value.item() if isinstance(value, np.generic) else value
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and not math.isfinite(value):  # JSON has no such numbers
+        return {"$float": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return getattr(value, "__name__", None) or repr(value)
 
 
 def _attach_arrays(value: Any, bundle: zipfile.ZipFile) -> Any:
     match value:
         case {"$array": name}:
             return _read_member(bundle, name)
+        case {"$float": text}:
+            return float(text)
         case {"$csr": references}:
             parts = _attach_arrays(references, bundle)
             arrays = parts["data"], parts["indices"], parts["indptr"]

@@ -61,13 +61,15 @@ def load(file: File, kernel: KernelFunction | None = None) -> Any:
     if kernel is not None and not callable(kernel):
         raise TypeError(f"kernel must be the function that was used in fitting, not {kernel!r}")
     saved = read_archive(file)
-    with reporting_damage(file, LookupError):
+    with reporting_damage(file, LookupError, TypeError, AttributeError, ArithmeticError):
         _require_known(saved, file)
+        if not saved.get("checksum", saved["version"] < 3):  # earlier versions have none
+            raise ValueError(f"{file} is damaged: its header is not as it was saved")
         return decode(saved, kernel)
 
 
 def _require_known(saved: Record, source: File) -> None:
-    if saved["version"] > FORMAT_VERSION or saved["kind"] not in _SCHEMAS:
+    if saved["version"] > FORMAT_VERSION:
         raise ValueError(
             f"{source} holds a {saved['kind']} in format version {saved['version']}, from kqpath "
             f"{saved['written_by']}. This is kqpath {kqpath.__version__}, which reads paths and "
