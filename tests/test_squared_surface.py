@@ -237,3 +237,23 @@ def test_too_many_rows_are_refused_with_a_way_forward():
     x = np.arange(200_001.0)
     with pytest.raises(ValueError, match=r"solution_path.*centers"):
         squared_norm_path(x, x)
+
+
+def test_predictions_at_many_points_are_those_of_each_fit_and_use_few_columns():
+    entries = []
+
+    def kernel(A, B):
+        entries.append(len(A) * len(B))
+        return np.exp(-((A - B.T) ** 2) / 2)
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=600).round(2)
+    path = squared_norm_path(x, np.sin(2 * x) + rng.normal(size=600), kernel=kernel)
+    new, lams = np.linspace(-2, 2, 7), rng.permutation(np.geomspace(path.lam[-1], 10, 150))
+    entries.clear()
+    everywhere = path.predict(new)
+    assert sum(entries) < len(new) * len(path) * 2
+    for index in [*range(0, len(path), 29), -1]:
+        assert_allclose(everywhere[:, index], path.breakpoint(index).predict(new), atol=1e-7)
+    expected = [path.at(lam=lam).predict(new) for lam in lams]
+    assert_allclose(path.predict(new, lam=lams).T, expected, atol=1e-7)

@@ -21,6 +21,9 @@ from .path import Path
 from .problem import Problem
 from .stages import Stages
 
+# A larger group of points evaluates fewer kernel columns, but multiplies by more of them.
+_POINTS_PER_UPDATE = 64
+
 
 class _Places(NamedTuple):
     """Points of a path, each between two breakpoints, which may be the same one."""
@@ -72,7 +75,7 @@ class SquaredNormPath(Path):
             loss=float(place.blend(self.loss)[0]),
             df=int(self.df[left] if left == right else self._segment_df(left)),
             intercept=float(place.blend(self.intercept)[0]),
-            coef=self._on_centers(self._site_coefs(place))[0],
+            coef=self._coef(place)[0],
             dual=self.problem.merged.spread(theta),
         )
 
@@ -80,8 +83,9 @@ class SquaredNormPath(Path):
         return self.at(lam=float(self.lam[index]))
 
     def coef_at(self, indices: Ints) -> sparse.csr_array:
-        parts = (self._site_coefs(self._locate(part)) for part in self._split(self.lam[indices]))
-        return sparse.vstack([sparse.csr_array(self._on_centers(part)) for part in parts], "csr")
+        parts = (self._coef(self._locate(self.lam[part])) for part in self._split(indices))
+        empty = sparse.csr_array((0, len(self.problem.y)))
+        return sparse.vstack([empty, *map(sparse.csr_array, parts)], "csr")
 
     def predict(
         self, X: ArrayLike, s: ArrayLike | None = None, *, lam: ArrayLike | None = None
@@ -92,15 +96,24 @@ class SquaredNormPath(Path):
             if np.ndim(values) == 0:
                 return super().predict(X, s, lam=lam)
             lams = np.array([self._penalty_at(**{name: value}) for value in values])
-        columns = Design.of(self.problem.dictionary, rows).take(columns=self._sites[1])
-        out, done = np.empty((len(rows), len(lams))), 0
-        for part in self._split(lams):
-            places = self._locate(part)
-            coefs, intercepts = self._site_coefs(places), places.blend(self.intercept)
-            for block, matrix in columns.blocks():
-                out[block, done : done + len(part)] = matrix @ coefs.T + intercepts
-            done += len(part)
-        return out
+        columns = Design.of(self.problem.dictionary, rows).take(columns=self._distinct_x[1])
+        out = np.empty((len(lams), len(rows)))
+        # Few duals change between neighbouring penalties, so each sum is an update of the last.
+        # A small lam magnifies the rounding that builds up, so the smallest go first.
+        last_duals, last_sums = np.zeros(columns.shape[1]), np.zeros(len(rows))
+        for part in self._split(np.argsort(lams)):
+            places = self._locate(lams[part])
+            factors, duals = self._factors_and_duals(places)
+            changed = np.flatnonzero((duals != last_duals).any(axis=0))
+            changes = duals[:, changed] - last_duals[changed]
+            blocks = columns.take(columns=changed).blocks()
+            sums = np.hstack([changes @ matrix.T for _, matrix in blocks])
+            sums += last_sums
+            last_duals, last_sums = duals[-1], sums[-1].copy()
+            sums *= factors[:, None]
+            sums += places.blend(self.intercept)[:, None]
+            out[part] = sums
+        return out.T
 
     def _penalty_at(self, s: float | None = None, lam: float | None = None) -> float:
         name, value = self._checked_position(s, lam)
@@ -138,9 +151,10 @@ class SquaredNormPath(Path):
             share = np.where(inside, dual_share * (low / lams), 0)
         return _Places(left, right, dual_share, share)
 
-    def _split(self, lams: Floats) -> list[Floats]:
-        """Groups of penalties whose coefficients fit in one block."""
-        return np.array_split(lams, 4 * len(lams) * len(self.problem.y) // BLOCK_ENTRIES + 1)
+    def _split(self, indices: Ints) -> list[Ints]:
+        """Groups of points, each small enough that its duals fit in one block."""
+        size = min(BLOCK_ENTRIES // (4 * len(self.problem.y)) + 1, _POINTS_PER_UPDATE)
+        return [indices[start : start + size] for start in range(0, len(indices), size)]
 
     def _duals(self, indices: Ints) -> Floats:
         """Theta on the merged rows, at rising breakpoints."""
@@ -150,31 +164,39 @@ class SquaredNormPath(Path):
         return out
 
     @cached_property
-    def _sites(self) -> tuple[Ints, Ints]:
+    def _distinct_x(self) -> tuple[Ints, Ints]:
         """For each distinct x: its first merged row, and the centre that takes its coefficient."""
         rows = self.problem.merged.rows
         points = self.problem.X[rows]
         starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
         return starts, np.minimum.reduceat(rows, starts)
 
-    def _site_coefs(self, places: _Places) -> Floats:
-        """Places by distinct x. Rows that share an x have large duals that cancel here."""
+    def _factors_and_duals(self, places: _Places) -> tuple[Floats, Floats]:
+        """The coefficients are their product: a factor for each place, and places by distinct x.
+
+        The duals are weighted, and summed over the rows that share an x.
+        """
         ends = np.concatenate([places.left, places.right])
         ends -= self.lam[ends] == 0  # the fit stands still on the last segment
         indices, positions = np.unique(ends, return_inverse=True)
-        coefs = self._duals(indices)
-        coefs *= self.problem.merged.weights
-        if len(self._sites[0]) < coefs.shape[1]:
-            coefs = np.add.reduceat(coefs, self._sites[0], axis=1)
-        coefs *= ((self.s[indices] > 0) / (2 * self.lam[indices]))[:, None]
+        duals = self._duals(indices)
+        duals *= self.problem.merged.weights
+        if len(self._distinct_x[0]) < duals.shape[1]:
+            duals = np.add.reduceat(duals, self._distinct_x[0], axis=1)
+        left, right = positions.reshape(2, -1)
+        factors = (self.s[indices] > 0) / (2 * self.lam[indices])
         if not places.share.any():
-            return coefs[positions[: len(places.left)]]
-        left, right = coefs[positions.reshape(2, -1)]
-        return left + places.share[:, None] * (right - left)
+            return factors[left], duals[left]
+        of_right = places.share * factors[right]
+        totals = (1 - places.share) * factors[left] + of_right
+        shares = of_right / np.where(totals > 0, totals, 1)
+        return totals, duals[left] + shares[:, None] * (duals[right] - duals[left])
 
-    def _on_centers(self, site_coefs: Floats) -> Floats:
-        out = np.zeros((len(site_coefs), len(self.problem.y)))
-        out[:, self._sites[1]] = site_coefs
+    def _coef(self, places: _Places) -> Floats:
+        """Places by centres."""
+        factors, duals = self._factors_and_duals(places)
+        out = np.zeros((len(factors), len(self.problem.y)))
+        out[:, self._distinct_x[1]] = factors[:, None] * duals
         return out
 
     def _ended_at(self, max_s: float, min_lam: float) -> Self:
