@@ -14,6 +14,7 @@ PATHS = (kqpath.solution_path, kqpath.squared_norm_path)
 def some_fit(make_path=kqpath.solution_path, n=100, intercept="penalized", **options):
     data = kqpath.datasets.example1(n, random_state=0)
     X, y = data.X, data.y
+    options = options if "kernel" in options else options | {"bandwidth": 1.0}
     return make_path(X, y, 0.2, intercept=intercept, max_s=3.0, **options).at(3.0)
 
 

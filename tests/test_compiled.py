@@ -75,11 +75,13 @@ def test_a_design_of_several_terms_equals_its_matrix(last):
 
 
 SMALL_SOLVER = {
+    "__init__.py": "",
     "caller.py": (
         "from kqpath.compiled.jit import entry\n"
+        "from kqpath.compiled.reference import by_reference\n"
         "from .near import near\n"
         "from .state import State\n"
-        "@entry\ndef total(state): return near(state)"
+        "@entry\ndef total(state): return near(by_reference(state))"
     ),
     "near.py": (
         "from kqpath.compiled.jit import step\n"
@@ -125,13 +127,12 @@ def test_the_cache_is_used_and_cannot_go_stale(run):
     assert run("state.py", "0, 1", "100, 1") == (122, 0)
 
 
-@pytest.mark.parametrize("share", [0, 0.5])
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-def test_a_damaged_cache_is_replaced(run, tmp_path, pattern, share):
+def test_a_damaged_cache_is_replaced(run, tmp_path):
     run()
-    (file,) = tmp_path.rglob(pattern)
-    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
-    assert [run(), run()] == [(11, 0), (11, 1)]
+    for pattern, share in ("*.nbi", 0), ("*.nbi", 0.5), ("*.nbc", 0), ("*.nbc", 0.5):
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+        assert [run(), run()] == [(11, 0), (11, 1)]
 
 
 @pytest.mark.parametrize("method", ["save", "load"])
@@ -148,19 +149,21 @@ def test_the_package_runs_from_a_zip_on_a_newer_numba_without_the_heavy_librarie
     with zipfile.ZipFile(tmp_path / "bundle.zip", "w") as bundle:
         for file in [*package.rglob("*.py"), *package.rglob("*.csv")]:
             bundle.write(file, file.relative_to(package.parent))
+        for name, source in SMALL_SOLVER.items():
+            bundle.writestr(f"small_solver/{name}", source)
     program = """
 import sys, numba
 numba.__version__ = "99.0.0"
 del numba.core.untyped_passes.InlineInlinables  # a private name that the overrides use
 import kqpath
-from kqpath.columns.design import Design
+from small_solver.caller import State, total
 print("bundle.zip" in kqpath.__file__, {"sklearn", "matplotlib"} & set(sys.modules))
-print(Design.of_matrix(kqpath.datasets.load_engel().X).matrix()[0, 0].round())
+print(len(kqpath.datasets.load_engel().y), total(State(1, 2)))
 """
     environment = os.environ | {"PYTHONPATH": bundle.filename, "XDG_CACHE_HOME": str(tmp_path)}
     command = [sys.executable, "-c", program]
     output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-    assert output.split() == ["True", "set()", "420.0"]
+    assert output.split() == ["True", "set()", "235", "11"]
 
 
 def test_no_option_compiles_the_loop_again():

@@ -67,9 +67,11 @@ def test_a_saved_model_has_its_paths_again(bumps, tmp_path):
     model.save(tmp_path / "model.npz")
     loaded = kqpath.load(tmp_path / "model.npz")
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
-    for path, budget, level in zip(loaded.path_, model.s_, LEVELS, strict=True):
-        assert path.quantile == level
-        assert path.at(min(budget, path.s[-1])).gap < 1e-9
+    assert [path.quantile for path in loaded.path_] == LEVELS
+    fits = [path.at(budget) for path, budget in zip(loaded.path_, model.s_, strict=True)]
+    assert [fit.s for fit in fits] == pytest.approx(loaded.s_)
+    assert [fit.loss for fit in fits] == pytest.approx(model.selection_results_["score"])
+    assert max(fit.gap for fit in fits) < 1e-9
 
 
 def test_a_file_does_not_grow_with_the_levels_of_a_factor(rng, tmp_path):

@@ -59,6 +59,13 @@ def test_a_file_and_a_pickle_read_frames(follow, tmp_path):
         assert repr(loaded) == repr(path)
 
 
+def test_the_default_bandwidth_has_one_value_for_each_feature():
+    path = kqpath.solution_path(X, Y, linear=["flag"], max_df=9)
+    again = kqpath.solution_path(X, Y, linear=["flag"], max_df=9, bandwidth=path.bandwidth)
+    assert path.bandwidth.shape == (3,)
+    assert_array_equal(again.predict(X), path.predict(X))
+
+
 def test_linear_factors_are_contrasted_with_their_first_level():
     options = {"linear": ["day", "arm", "flag"], "bandwidth": 0.7, "intercept": "free"}
     path = kqpath.solution_path(X, Y, **options)
@@ -124,10 +131,13 @@ def test_a_missing_value_is_named_and_points_to_the_estimator(follow, name):
         follow(X, bandwidth=WIDTHS).predict(incomplete)
 
 
-def test_factors_that_cannot_be_fitted_are_named():
+def test_factors_that_cannot_be_fitted_are_named(monkeypatch):
     with pytest.raises(ValueError, match="'arm' of X has only the level 'a'"):
         kqpath.solution_path(X.assign(arm="a"), Y, linear=["arm"])
     with pytest.raises(ValueError, match=r"collinear: arm=b, arm=c, copy=b, copy=c"):
         kqpath.solution_path(X.assign(copy=X["arm"]), Y, linear=["arm", "copy"], bandwidth=1.0)
     with pytest.raises(ValueError, match="'id' of X has 2,000 levels"):
         kqpath.solution_path(pd.DataFrame({"id": [f"n{i}" for i in range(2000)]}), np.ones(2000))
+    monkeypatch.setattr("kqpath.frames.coding.MOST_DENSE_BYTES", 2000)
+    with pytest.raises(ValueError, match="column 'arm', make 6 columns, too many for 45 rows"):
+        kqpath.solution_path(X, Y)

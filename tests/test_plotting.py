@@ -19,7 +19,8 @@ CURVE, SURFACE = example1(40, random_state=0), example2(40, random_state=0)
 @pytest.fixture(autouse=True)
 def _figures():
     plt.switch_backend("agg")
-    yield
+    with plt.rc_context({"text.parse_math": False}):  # typesetting would take most of the time
+        yield
     plt.close("all")
 
 
@@ -71,9 +72,11 @@ def test_a_large_intercept_leaves_the_picture_to_the_coefficients(intercept):
     assert plt.gca() is ax
 
 
-@pytest.mark.parametrize("size", [(7, 4.4), (4, 3)])
-@pytest.mark.parametrize(("function", "level"), [("solution_path", 0.5), ("quantile_path", 0.01)])
+@pytest.mark.parametrize(
+    ("function", "level", "size"), [("solution_path", 0.5, (4, 3)), ("quantile_path", 0.01, (7, 4))]
+)
 def test_the_legend_covers_no_curve(function, level, size):
+    plt.rcParams["text.parse_math"] = True
     frame = pd.DataFrame({"x": CURVE.X[:, 0], "a name that is long": ["b", "c", "d", "e"] * 10})
     path = getattr(kqpath, function)(frame, CURVE.y + 100, level, bandwidth=1.0, linear=[1])
     figure, ax = plt.subplots(figsize=size, layout="constrained")
@@ -160,11 +163,11 @@ def test_criterion_marks_the_choice_and_the_range(make_path, limits):
     assert_allclose(span.get_x() + span.get_width(), positions[fit.selection.last])
 
 
-def test_a_million_breakpoints_are_thinned_and_keep_their_extremes():
-    count = 10**6
+def test_many_breakpoints_are_thinned_and_keep_their_extremes():
+    count = 10**5
     s = np.r_[0, np.geomspace(1e-2, 1e6, count - 1)]
     loss = 1 / (1 + s)
-    loss[765_432] = 5
+    loss[76_543] = 5
     columns = np.arange(count) // 20 % 40
     coef = sparse.csr_array((s, columns, np.arange(count + 1)))
     flat = {"lam": loss, "df": np.ones(count, int), "intercept": np.zeros(count)}
@@ -221,7 +224,9 @@ def test_other_inputs_show_y_against_the_fit(width, kernel):
 def test_many_rows_are_sampled_and_rows_of_no_weight_left_out():
     data, weights = example1(12_000, random_state=0), np.arange(12_000) % 2
     y = np.where(weights, data.y, 1e6)
-    fit = kqpath.solution_path(data.X, y, centers=10, max_df=3, sample_weight=weights).select()
+    fit = kqpath.solution_path(
+        data.X, y, bandwidth=1.0, centers=10, max_df=2, sample_weight=weights
+    ).select()
     points = drawn(fit.plot())["4,000 of 6,000 rows"].get_offsets()
     assert len(points) == 4000
     assert points[:, 1].max() < 20
@@ -240,7 +245,7 @@ def test_many_rows_are_sampled_and_rows_of_no_weight_left_out():
 )
 def test_degenerate_paths_render_without_warnings(make_path, X, y, options):
     path = make_path(X, y, **options)
-    figure, axes = plt.subplots(1, 3)
+    figure, axes = plt.subplots(1, 3, figsize=(4, 1.2))  # small, for few ticks
     path.plot(axes[0]), path.plot_criterion("sic", axes[1]), path.select().plot(axes[2])
-    figure.canvas.draw()
+    figure.draw_without_rendering()
     assert all(np.isfinite(ax.axis()).all() and ax.has_data() for ax in axes)

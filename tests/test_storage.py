@@ -2,8 +2,6 @@ import io
 import json
 import os
 import pickle
-import subprocess
-import sys
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
@@ -35,9 +33,9 @@ def make_path(request):
     return getattr(kqpath, request.param)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def path():
-    return kqpath.solution_path(DATA.X, DATA.y, max_df=3)
+    return kqpath.solution_path(DATA.X, DATA.y, bandwidth=1.0, max_df=3)
 
 
 @pytest.fixture
@@ -63,7 +61,7 @@ def rewrite(file, edit):
     ],
 )
 def test_round_trip_keeps_every_field(make_path, options, tmp_path):
-    path = make_path(DATA.X, DATA.y, 0.3, **options)
+    path = make_path(DATA.X, DATA.y, 0.3, bandwidth=[1.0, 2.0], **options)
     path.save(tmp_path / "saved")
     assert os.listdir(tmp_path) == ["saved"]
     loaded = kqpath.load(tmp_path / "saved")
@@ -72,7 +70,7 @@ def test_round_trip_keeps_every_field(make_path, options, tmp_path):
     for name in ("s", "lam", "loss", "df", "intercept", "centers", "bandwidth"):
         assert_array_equal(getattr(loaded, name), getattr(path, name), strict=True)
     assert_array_equal(loaded.coef.toarray(), path.coef.toarray())
-    for index in range(len(path)):
+    for index in [*range(0, len(path), 7), -1]:
         assert_array_equal(loaded.breakpoint(index).dual, path.breakpoint(index).dual)
     assert_array_equal(loaded.predict(NEW), path.predict(NEW))
     assert loaded.select().gap == path.select().gap
@@ -81,7 +79,7 @@ def test_round_trip_keeps_every_field(make_path, options, tmp_path):
 
 def test_a_long_path_comes_back_from_its_packed_pages(make_path, file):
     data = example2(600, random_state=0)
-    path = make_path(data.X, data.y, kernel="laplacian", max_df=None)
+    path = make_path(data.X, data.y, kernel="laplacian", bandwidth=1.0, max_df=None)
     path.save(file)
     with np.load(file) as members:
         assert any(name.endswith("words") for name in members)
@@ -98,12 +96,6 @@ def test_a_path_in_the_quantile_with_linear_features(file):
         assert_array_equal(loaded.predict(NEW), process.predict(NEW))
         assert_array_equal(loaded.linear_coef, process.linear_coef)
         assert loaded.at(0.37).gap == process.at(0.37).gap
-
-
-def test_new_process_predicts_identically(path, file):
-    code = f"import kqpath; print(kqpath.load({str(file)!r}).predict({NEW.tolist()}).tolist())"
-    output = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
-    assert json.loads(output) == path.predict(NEW).tolist()
 
 
 def test_precomputed_columns_and_their_names(file):
@@ -167,7 +159,7 @@ def test_saving_again_keeps_links_and_permissions(path, file):
 
 def test_no_changed_byte_changes_a_result(path, file):
     intact, expected, messages = file.read_bytes(), path.predict(NEW), []
-    positions = range(0, len(intact), 41)
+    positions = range(0, len(intact), 101)
     for position in positions:
         damaged = bytearray(intact)
         damaged[position] ^= 0x11

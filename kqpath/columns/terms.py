@@ -73,13 +73,6 @@ class Term:
     def is_radial(self) -> bool:
         return self.kind in RADIAL_KERNELS
 
-    @property
-    def bandwidth(self) -> float | Floats | None:
-        """A built-in kernel's scales, as one number if they are all equal."""
-        if not self.is_radial:
-            return None
-        return float(self.scales[0]) if np.ptp(self.scales) == 0 else self.scales.copy()
-
     def take(self, columns: Ints) -> Self:
         if self.kind == "linear":
             return self.linear(self.features[columns])

@@ -14,7 +14,7 @@ _PLAIN_TYPES = (nw.Boolean, nw.Datetime, nw.Date, nw.Duration)
 _WIDE_NUMBERS = (nw.Int128, nw.UInt128, nw.Decimal)  # NumPy has no such types
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     """One column of X.
 
     Attributes
@@ -41,7 +41,7 @@ class Column(NamedTuple):
         return np.append(values, np.nan)[np.nan_to_num(self.values, nan=-1).astype(np.int64)]
 
 
-def read_series(series: Any, name: str) -> Column:
+def read_series(series: Any, name: str) -> TableColumn:
     dtype, native = series.dtype, series.to_native()
     is_pandas = series.implementation.is_pandas_like()
     if is_pandas and native.dtype.name == "category":
@@ -55,7 +55,7 @@ def read_series(series: Any, name: str) -> Column:
         return read_values(series.to_numpy(), series.is_null().to_numpy().astype(bool), name)
     is_number = dtype.is_numeric() and not isinstance(dtype, _WIDE_NUMBERS)
     if is_number and (numbers := series.to_numpy()).dtype.kind in "iuf":
-        return Column("number", numbers.astype(np.float64, copy=False))
+        return TableColumn("number", numbers.astype(np.float64, copy=False))
     # Every library can give any type as Python objects, though not always as an array.
     values = np.fromiter(series.to_list(), object, len(series))
     if isinstance(dtype, nw.Enum | nw.Categorical):
@@ -63,7 +63,7 @@ def read_series(series: Any, name: str) -> Column:
     return read_values(values, np.zeros(len(values), dtype=bool), name)
 
 
-def read_values(values: np.ndarray, missing: np.ndarray, name: str) -> Column:
+def read_values(values: np.ndarray, missing: np.ndarray, name: str) -> TableColumn:
     if values.dtype.kind in "SUT":
         return as_factor(values, missing)._replace(is_text=True)
     if values.dtype.kind == "O":
@@ -85,10 +85,10 @@ def read_values(values: np.ndarray, missing: np.ndarray, name: str) -> Column:
     out = np.full(len(values), np.nan)
     out[~missing] = present / _SECOND if present.dtype.kind == "m" else present
     may_have_zone = kind == "date" and values.dtype.kind == "O"
-    return Column(kind, out, zone=_shared_zone(values[~missing]) if may_have_zone else None)
+    return TableColumn(kind, out, zone=_shared_zone(values[~missing]) if may_have_zone else None)
 
 
-def as_factor(values: np.ndarray, missing: np.ndarray, declared: Any = ()) -> Column:
+def as_factor(values: np.ndarray, missing: np.ndarray, declared: Any = ()) -> TableColumn:
     """Any values as labels."""
     present = values[~missing].tolist()
     code_of = {value: code for code, value in enumerate(dict.fromkeys([*declared, *present]))}
@@ -97,12 +97,14 @@ def as_factor(values: np.ndarray, missing: np.ndarray, declared: Any = ()) -> Co
     return _factor(code_of, codes, len(declared) > 0)
 
 
-def _factor(levels: Any, codes: Floats, declared: bool) -> Column:
+def _factor(levels: Any, codes: Floats, declared: bool) -> TableColumn:
     """Levels with the same label are merged."""
     given = list(map(_label, levels))
     labels = tuple(dict.fromkeys(given if declared else sorted(given)))
     position = {label: index for index, label in enumerate(labels)}
-    return Column("factor", Column("factor", codes).recoded([position[g] for g in given]), labels)
+    return TableColumn(
+        "factor", TableColumn("factor", codes).recoded([position[g] for g in given]), labels
+    )
 
 
 def _label(value: Any) -> str:

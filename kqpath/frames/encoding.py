@@ -23,7 +23,7 @@ class Encoding:
     ----------
     names, encoders : one for each of the user's columns
     owner, part : ndarray of int
-        Column j of the matrix is the column part[j] of the encoder owner[j].
+        TableColumn j of the matrix is the column part[j] of the encoder owner[j].
     """
 
     names: list[str]
@@ -44,7 +44,7 @@ class Encoding:
     ) -> Self:
         """Learn from the rows of positive weight. `linear` features are never tamed.
 
-        `in_place` keeps the user's order and the constants, for a kernel that knows their places.
+        `in_place` keeps the user's order and the constants, which a user's kernel function expects.
         """
         used = weights > 0
         codes, y, weights = codes[used], y[used], weights[used]
@@ -137,7 +137,7 @@ def _nothing(encoder: Encoder) -> Encoder:
 def _order_by_content(matrix: Floats, owner: Ints, y: Floats, weights: Floats) -> Ints:
     """An order of the columns that depends on neither the user's order nor the units.
 
-    Rounding and ties in a solver follow the order of its columns, and a search magnifies them.
+    A solver's rounding and tie-breaking depend on that order, and could change the chosen model.
     """
     ranks = np.unique(y, return_inverse=True)[1]
     ranks, shares = ranks / max(ranks.max(), 1), weights / weights.sum()

@@ -8,9 +8,9 @@ import numpy as np
 from .._types import Floats
 from .text import FEW_LEVELS
 
-# Bounds the memory and the time of a factor. Rarer levels share one place.
+# Bounds the memory and the time of a factor. Rarer levels are pooled as "other".
 _MOST_LEVELS = 48
-# Unpenalised levels cannot share a place, and each is a row of the simplex's basis.
+# Unpenalised levels cannot be pooled, and each is a row of the simplex's basis.
 _MOST_CONTRASTS = 200
 
 
@@ -54,7 +54,7 @@ class Factor:
         other = shares[np.setdiff1d(seen, kept)].sum()
         shares = np.array([*shares[kept], other, shares[-1]])
         own = np.flatnonzero(shares)
-        # Two places need only one column.
+        # A contrast drops the first level, and two levels need only one column.
         own = own[1:] if linear or len(own) <= 2 else own
         rows = np.eye(len(shares))[:, own]
         rows[shares == 0] = shares[own]  # what was never seen is the average row

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from .._types import Floats
-from .column import Column, as_factor
+from .column import TableColumn, as_factor
 from .table import Table
 from .text import kind_of_text, meaning, parsed
 from .zones import wall_clock
@@ -63,7 +63,7 @@ class Schema:
                 codes[:, index] = values
         return codes
 
-    def _column_codes(self, index: int, column: Column, is_typed: bool) -> Floats:
+    def _column_codes(self, index: int, column: TableColumn, is_typed: bool) -> Floats:
         kind = self.kinds[index]
         if kind == "factor":
             return self._level_codes(index, column)
@@ -80,7 +80,7 @@ class Schema:
             f"{'text or categories' if column.kind == 'factor' else column.kind + 's'}"
         )
 
-    def _on_fitted_clock(self, index: int, column: Column) -> Floats:
+    def _on_fitted_clock(self, index: int, column: TableColumn) -> Floats:
         name, zone = self.names[index], self.zones[index] or str(column.zone)
         try:
             seconds = wall_clock(column.values, zone)
@@ -97,7 +97,7 @@ class Schema:
             )
         return seconds
 
-    def _level_codes(self, index: int, column: Column) -> Floats:
+    def _level_codes(self, index: int, column: TableColumn) -> Floats:
         """A label that fit did not see may be another spelling of one that it did."""
         column, levels = _with_labels(column), self.levels[index]
         codes = np.array([self._code_of[index].get(label, len(levels)) for label in column.labels])
@@ -115,7 +115,7 @@ class Schema:
 
 
 def _describe_labels(
-    column: Column, name: str, weights: Floats
+    column: TableColumn, name: str, weights: Floats
 ) -> tuple[str, tuple[str, ...], str | None]:
     """The kind, the levels and the zone of a column of categories or text."""
     present = (weights > 0) & ~np.isnan(column.values)
@@ -128,7 +128,7 @@ def _describe_labels(
     return kind, (), parsed(column, kind, name).zone if kind == "date" else None
 
 
-def _with_labels(column: Column) -> Column:
+def _with_labels(column: TableColumn) -> TableColumn:
     """A column of any kind as a factor."""
     if column.kind == "factor":
         return column

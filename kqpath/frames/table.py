@@ -8,16 +8,16 @@ from scipy import sparse
 
 from .. import validation
 from .._types import Floats
-from .column import Column, read_series, read_values
+from .column import TableColumn, read_series, read_values
 
-_MOST_DENSE_BYTES = 4 * 2**30
+MOST_DENSE_BYTES = 4 * 2**30
 
 
 class Table(NamedTuple):
     """The columns of X, and their values side by side. Only a frame declares their types."""
 
     values: Floats
-    columns: list[Column]
+    columns: list[TableColumn]
     names: list[str]
     is_frame: bool = False
 
@@ -40,7 +40,7 @@ def read_table(X: Any) -> Table:
     return table
 
 
-def _side_by_side(columns: Iterable[Column], names: list[str], n_rows: int) -> Table:
+def _side_by_side(columns: Iterable[TableColumn], names: list[str], n_rows: int) -> Table:
     table = Table(np.empty((n_rows, len(names)), order="F"), [], names)
     for place, column in zip(table.values.T, columns, strict=True):
         place[:] = column.values
@@ -50,7 +50,7 @@ def _side_by_side(columns: Iterable[Column], names: list[str], n_rows: int) -> T
 
 def _read_array(X: Any) -> Table:
     if sparse.issparse(X):
-        if 8 * np.prod(X.shape, dtype=float) > _MOST_DENSE_BYTES:
+        if 8 * np.prod(X.shape, dtype=float) > MOST_DENSE_BYTES:
             raise ValueError(
                 f"the sparse X of shape {X.shape} is too large to make dense; pass categories as "
                 "they are, without one-hot encoding, or reduce X with TruncatedSVD"
@@ -64,7 +64,7 @@ def _read_array(X: Any) -> Table:
     names = [f"x{index}" for index in range(array.shape[1])]
     if array.dtype.kind in "iuf" and mask is None:
         values = array.astype(np.float64)
-        return Table(values, [Column("number", column) for column in values.T], names)
+        return Table(values, [TableColumn("number", column) for column in values.T], names)
     masks = np.zeros(array.shape, dtype=bool) if mask is None else mask
     return _side_by_side(map(read_values, array.T, masks.T, names), names, len(array))
 

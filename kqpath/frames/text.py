@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from .column import Column, read_values
+from .column import TableColumn, read_values
 
 FEW_LEVELS = 10
 """So few labels are categories, whatever they spell."""
@@ -61,7 +61,7 @@ def kind_of_text(labels: tuple[str, ...], n_rows: float, name: str) -> str:
     return "factor"
 
 
-def parsed(column: Column, kind: str, name: str) -> Column:
+def parsed(column: TableColumn, kind: str, name: str) -> TableColumn:
     """A factor as the numbers or the dates that its labels spell."""
     values = np.array([_parse(label, kind) for label in column.labels], dtype=object)
     for label, value in zip(column.labels, values, strict=True):
@@ -70,7 +70,7 @@ def parsed(column: Column, kind: str, name: str) -> Column:
                 f"column {name!r} of X held {kind}s in fit, but now holds text such as {label!r}"
             )
     distinct = read_values(values, np.zeros(len(values), dtype=bool), name)
-    return Column(kind, column.recoded(distinct.values), zone=distinct.zone)
+    return TableColumn(kind, column.recoded(distinct.values), zone=distinct.zone)
 
 
 def meaning(label: str) -> Hashable:

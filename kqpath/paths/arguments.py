@@ -1,7 +1,7 @@
 """From the arguments of a path function to its checked problem."""
 
 import numbers
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from ..columns.bandwidth import default_bandwidth
 from ..columns.centers import spread_centers
 from ..columns.design import Design
 from ..columns.terms import RADIAL_KERNELS, Dictionary, Term
-from ..frames.matrix import ModelMatrix, complete_codes, read_rows
+from ..frames.coding import FeatureCoding, complete_codes, read_rows
 from ..frames.schema import Schema
 from ..weighted import distinct_rows
 from .problem import MAX_ENTRIES, Problem
@@ -20,6 +20,19 @@ from .problem import MAX_ENTRIES, Problem
 # Of the largest singular value, for columns of equal length. Nearer to collinear than this, their
 # coefficients would round by more than the promised gap.
 _COLLINEAR = 1e-9
+
+# A term, and the problem's `candidates`, `centers` and penalty factors.
+_Penalised = tuple[Term, Ints, Ints, Floats | None]
+
+
+class _CodedData(NamedTuple):
+    """X is the matrix of `coding`, and `linear` are columns of it."""
+
+    coding: FeatureCoding
+    X: Floats
+    y: Floats
+    weights: Floats
+    linear: Ints
 
 
 def make_problem(
@@ -39,46 +52,46 @@ def make_problem(
     validation.check_choice(intercept, "intercept", ("penalized", "free"))
     if not callable(kernel):
         validation.check_choice(kernel, "kernel", (*RADIAL_KERNELS, "precomputed"))
-    precomputed = isinstance(kernel, str) and kernel == "precomputed"
+    is_precomputed = isinstance(kernel, str) and kernel == "precomputed"
+    if bandwidth is not None and (is_precomputed or callable(kernel)):
+        raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
+
     names, table = validation.column_names(X), read_rows(X)
     y = validation.as_vector(y, "y", len(table.values))
     weights = validation.as_weights(sample_weight, len(y))
-    schema, n_features = Schema.of(table, weights), len(table.names)
-    codes, chosen = complete_codes(schema, table), _linear_features(linear, names, n_features)
-    as_columns = range(n_features) if precomputed else chosen.tolist()
-    matrix = ModelMatrix.of(schema, codes, weights, as_columns, not callable(kernel), bool(names))
-    X, straight = matrix.encode(codes), matrix.columns_of(chosen)
+    schema, count = Schema.of(table, weights), len(table.names)
+    codes, linear = complete_codes(schema, table), _linear_features(linear, names, count)
+    contrasted = range(count) if is_precomputed else linear.tolist()
+    coding = FeatureCoding.of(schema, codes, weights, contrasted, not callable(kernel), bool(names))
+    data = _CodedData(coding, coding.encode(codes), y, weights, coding.columns_of(linear))
 
-    curved = np.delete(np.arange(X.shape[1]), straight)
-    points = X[:, curved] if len(straight) else X
-    scales = _scales(bandwidth, kernel, points, y, weights, matrix, curved, X[:, straight])
-    if precomputed:
-        features = _precomputed_features(centers, n_features, chosen)
-        columns, factors = matrix.columns_of(features), _penalty_factors(penalty_factor, features)
-        term, candidates = Term.linear(columns), np.arange(len(columns))
-        widths = np.bincount(matrix.owner)[features]
-        indices = features.repeat(widths)
-        factors = None if factors is None else factors.repeat(widths)
+    if is_precomputed:
+        term, candidates, indices, factors = _given_columns(data, centers, penalty_factor)
     else:
-        indices = _center_rows(centers, points, scales, weights)
-        factors = _penalty_factors(penalty_factor, indices)
-        term = Term.of_kernel(kernel, points[indices], scales, curved)
-        usable = weights if centers is None else np.ones(len(indices))
-        # Of equal centres, the cheapest takes the coefficient.
-        order = np.arange(len(indices)) if factors is None else factors.argsort(kind="stable")
-        candidates = order[distinct_rows(term.centers[order], usable[order])[0]]
+        model = kernel, bandwidth, centers, penalty_factor
+        term, candidates, indices, factors = _kernel_columns(data, *model)
     if np.count_nonzero(weights) * len(candidates) > MAX_ENTRIES:
         raise ValueError(
             f"{np.count_nonzero(weights):,} rows times {len(candidates):,} centres is more than "
             f"the limit of {MAX_ENTRIES:.0e}; use fewer centres, such as centers=500, which "
             "still keeps every row in the loss"
         )
-    coding = None if set(schema.kinds) == {"number"} else matrix
-    labels = matrix.names if coding else names
-    model = intercept == "free", Dictionary((term,)), candidates, indices, labels
-    prices = None if factors is None else np.array([factors, factors])
-    problem = Problem(X, y, weights, quantile, *model, prices, straight, coding)
-    if len(straight) or factors is not None:
+    is_numeric = set(schema.kinds) == {"number"}
+    problem = Problem(
+        data.X,
+        y,
+        weights,
+        quantile,
+        free_intercept=intercept == "free",
+        dictionary=Dictionary((term,)),
+        candidates=candidates,
+        centers=indices,
+        feature_names=names if is_numeric else coding.names,
+        prices=None if factors is None else np.array([factors, factors]),
+        linear=data.linear,
+        coding=None if is_numeric else coding,
+    )
+    if len(linear) or factors is not None:
         refuse_collinear(problem)
     return problem
 
@@ -135,13 +148,39 @@ def _is_count(centers: Any) -> TypeGuard[int]:
     return isinstance(centers, numbers.Integral) and not isinstance(centers, bool)
 
 
-def _precomputed_features(centers: int | ArrayLike | None, count: int, linear: Ints) -> Ints:
+def _given_columns(
+    data: _CodedData, centers: int | ArrayLike | None, penalty_factor: ArrayLike | None
+) -> _Penalised:
+    """For a precomputed kernel. The user counts features, of which a factor has several columns."""
     if _is_count(centers):
         raise ValueError('centers must be column indices, not a count, with kernel="precomputed"')
-    given = (
-        np.arange(count) if centers is None else validation.as_indices(centers, "centers", count)
-    )
-    return given[~np.isin(given, linear)]
+    owner, widths = data.coding.owner, np.bincount(data.coding.owner)
+    features = np.arange(len(widths))
+    if centers is not None:
+        features = validation.as_indices(centers, "centers", len(widths))
+    features = features[~np.isin(features, owner[data.linear])]
+    columns, factors = data.coding.columns_of(features), _penalty_factors(penalty_factor, features)
+    factors = None if factors is None else factors.repeat(widths[features])
+    return Term.linear(columns), np.arange(len(columns)), owner[columns], factors
+
+
+def _kernel_columns(
+    data: _CodedData,
+    kernel: Kernel,
+    bandwidth: ArrayLike | None,
+    centers: int | ArrayLike | None,
+    penalty_factor: ArrayLike | None,
+) -> _Penalised:
+    read = np.delete(np.arange(data.X.shape[1]), data.linear)
+    points = data.X[:, read] if len(data.linear) else data.X
+    scales = None if callable(kernel) else _scales(data, kernel, bandwidth, points, read)
+    rows = _center_rows(centers, points, scales, data.weights)
+    term = Term.of_kernel(kernel, points[rows], scales, read)
+    factors = _penalty_factors(penalty_factor, rows)
+    usable = data.weights if centers is None else np.ones(len(rows))
+    # Of equal centres, the cheapest takes the coefficient.
+    order = np.arange(len(rows)) if factors is None else factors.argsort(kind="stable")
+    return term, order[distinct_rows(term.centers[order], usable[order])[0]], rows, factors
 
 
 def _center_rows(
@@ -156,24 +195,14 @@ def _center_rows(
 
 
 def _scales(
-    bandwidth: ArrayLike | None,
-    kernel: Kernel,
-    X: Floats,
-    y: Floats,
-    weights: Floats,
-    matrix: ModelMatrix,
-    columns: Ints,
-    linear: Floats,
-) -> Floats | None:
-    """For X, which is those `columns` of the model matrix. A factor's columns share a bandwidth."""
-    if not (isinstance(kernel, str) and kernel in RADIAL_KERNELS):
-        if bandwidth is not None:
-            raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
-        return None
-    features, groups = np.unique(matrix.owner[columns], return_inverse=True)
+    data: _CodedData, kernel: str, bandwidth: ArrayLike | None, points: Floats, columns: Ints
+) -> Floats:
+    """The bandwidths of `points`, which are those columns of X. A factor's columns share one."""
+    features, groups = np.unique(data.coding.owner[columns], return_inverse=True)
     if bandwidth is None:
-        learned = default_bandwidth(X, y, weights, kernel, groups, linear)
-        return validation.as_scales(learned, X.shape[1])
-    if np.shape(bandwidth) == (len(matrix.codings),):  # it counts the linear features too
+        linear = data.X[:, data.linear]
+        learned = default_bandwidth(points, data.y, data.weights, kernel, groups, linear)
+        return validation.as_scales(learned, len(columns))
+    if np.shape(bandwidth) == (len(data.coding.methods),):  # it counts the linear features too
         bandwidth = np.asarray(bandwidth)[features]
     return validation.as_scales(bandwidth, len(features))[groups]

@@ -64,7 +64,7 @@ def _check_assumptions(problem: Problem) -> float:
 
 
 def _check_spread(fit: "Fit", covered: float) -> None:
-    """The proof takes the true function to lie within s, and the losses can refute that."""
+    """The proof assumes that abs(y) is at most s plus the noise. Widely spread losses refute it."""
     losses = check_losses(fit.residual, fit.quantile)
     spread = math.sqrt(np.average((losses - fit.loss) ** 2, weights=fit.problem.sample_weight))
     if spread > covered:

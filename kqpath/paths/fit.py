@@ -127,7 +127,7 @@ class Fit:
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted quantile at each row of X."""
-        rows = self.problem.model_matrix.read(X)
+        rows = self.problem.features.read(X)
         return self.intercept + predict(self.problem.columns, rows, self.all_coef)
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":

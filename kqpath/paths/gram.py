@@ -21,7 +21,7 @@ def gram_design(problem: Problem) -> Design:
     design = Design.of(problem.dictionary, problem.X).take(rows, rows)
     if problem.dictionary.terms[0].is_radial or (design.functions and _is_large(len(rows))):
         return design
-    # Transposed, so that the solver sums the very entries that predictions do.
+    # A user's kernel is symmetric only up to rounding, so the solver must read it as predict does.
     return Design.of_matrix(design.matrix().T)
 
 

@@ -100,7 +100,7 @@ class SolutionPath(LoggedCoefficients, Path):
         )
         ends = zip(self._coefficients(index), self._coefficients(index + 1), strict=True)
         coef, linear_coef = ((1 - share) * left + share * right for left, right in ends)
-        # The budget takes the place of one interpolation condition.
+        # Inside a segment the budget fixes one coefficient, and interpolated rows fix the others.
         n_free = np.count_nonzero(coef) + np.count_nonzero(linear_coef)
         n_free += self.problem.free_intercept or intercept != 0
         figures = s, float(self.lam[index]), loss, max(int(n_free) - 1, 0), intercept

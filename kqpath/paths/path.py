@@ -87,7 +87,7 @@ class Solved:
         return self.status.explanation
 
     def _predict(self, X: ArrayLike, intercepts: Floats, coef: sparse.csr_array) -> Floats:
-        rows = self.problem.model_matrix.read(X)
+        rows = self.problem.features.read(X)
         active = np.flatnonzero(np.bincount(coef.indices))
         coef, out = coef[:, active], np.empty((len(rows), len(intercepts)))
         for block, matrix in Design.of(self.problem.columns.take(active), rows).blocks():
@@ -167,7 +167,7 @@ class Path(Solved, ABC):
         fits = (self.at(**{name: value}) for value in values)
         parts = [(fit.intercept, sparse.csr_array(fit.all_coef[None])) for fit in fits]
         if not parts:
-            return np.empty((len(self.problem.model_matrix.read(X)), 0))
+            return np.empty((len(self.problem.features.read(X)), 0))
         intercepts, coefs = zip(*parts, strict=True)
         return self._predict(X, np.array(intercepts), sparse.vstack(coefs, format="csr"))
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._types import Floats, Ints
 from ..columns.design import Design
 from ..columns.terms import Dictionary, Term
-from ..frames import ModelMatrix
+from ..frames import FeatureCoding
 from ..weighted import best_constant, distinct_rows, sample_size
 
 MAX_ENTRIES = 4 * 10**10
@@ -50,7 +50,7 @@ class Problem:
         and infinity bars that sign. None is 1 throughout.
     linear : ndarray of int
         Columns of X that are further, unpenalised columns of the model.
-    coding : ModelMatrix or None
+    coding : FeatureCoding or None
         How X was made from the user's features. None if they were all numbers.
     """
 
@@ -65,15 +65,16 @@ class Problem:
     feature_names: tuple[str, ...] | None = None
     prices: Floats | None = None
     linear: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    coding: ModelMatrix | None = None
+    coding: FeatureCoding | None = None
 
     @cached_property
-    def model_matrix(self) -> ModelMatrix:
-        return self.coding or ModelMatrix.of_numbers(self.feature_names, self.X.shape[1])
+    def features(self) -> FeatureCoding:
+        """How the user's features are read, also if they were all numbers."""
+        return self.coding or FeatureCoding.of_numbers(self.feature_names, self.X.shape[1])
 
     @property
     def linear_names(self) -> list[str]:
-        names = self.model_matrix.names
+        names = self.features.names
         return [names[column] for column in self.linear]
 
     @property
@@ -84,7 +85,7 @@ class Problem:
             return None
         if np.ptp(term.scales) == 0:
             return float(term.scales[0])
-        owner = self.model_matrix.owner[term.features]
+        owner = self.features.owner[term.features]
         return term.scales[np.diff(owner, prepend=-1) != 0]
 
     @cached_property

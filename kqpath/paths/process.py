@@ -159,7 +159,7 @@ def quantile_path(
     with Progress(progress, "Quantile path", "breakpoints") as bar:
         status, trace = sweep_quantiles(design, y, weights, lam, prices, max_memory, bar)
 
-    # A point's fit holds from its own quantile up to that of the point before it.
+    # The solver logs falling quantiles, and each fit holds up to the quantile logged before it.
     quantile, points = np.unique(trace.quantile, return_index=True)
     fits = _fitted_points(points)
     figures = trace.s[fits], trace.df[fits], trace.intercept[fits], trace.duals

@@ -25,7 +25,7 @@ from .stages import Stages
 _POINTS_PER_UPDATE = 64
 
 
-class _Places(NamedTuple):
+class _Positions(NamedTuple):
     """Points of a path, each between two breakpoints, which may be the same one."""
 
     left: Ints
@@ -61,21 +61,21 @@ class SquaredNormPath(Path):
         Past the end of a complete path this is its last fit. Past any other end it is an error.
         """
         lam = self._penalty_at(s, lam)
-        place = self._locate(np.array([lam]))
-        left, right = int(place.left[0]), int(place.right[0])
+        point = self._locate(np.array([lam]))
+        left, right = int(point.left[0]), int(point.right[0])
         ends = self._duals(np.array([left, right]))
-        theta = ends[0] + place.dual_share[0] * (ends[1] - ends[0])
+        theta = ends[0] + point.dual_share[0] * (ends[1] - ends[0])
         if left == 0 < right:  # the duals are constant above the first finite breakpoint
             theta = ends[1]
         return Fit(
             self.problem,
             "squared_norm",
-            s=self._norm_at(lam, place),
+            s=self._norm_at(lam, point),
             lam=lam,
-            loss=float(place.blend(self.loss)[0]),
+            loss=float(point.blend(self.loss)[0]),
             df=int(self.df[left] if left == right else self._segment_df(left)),
-            intercept=float(place.blend(self.intercept)[0]),
-            coef=self._coef(place)[0],
+            intercept=float(point.blend(self.intercept)[0]),
+            coef=self._coef(point)[0],
             dual=self.problem.merged.spread(theta),
         )
 
@@ -90,7 +90,7 @@ class SquaredNormPath(Path):
     def predict(
         self, X: ArrayLike, s: ArrayLike | None = None, *, lam: ArrayLike | None = None
     ) -> Floats:
-        rows, lams = self.problem.model_matrix.read(X), self.lam
+        rows, lams = self.problem.features.read(X), self.lam
         if s is not None or lam is not None:
             name, values = self._one_of(s, lam)
             if np.ndim(values) == 0:
@@ -102,8 +102,8 @@ class SquaredNormPath(Path):
         # A small lam magnifies the rounding that builds up, so the smallest go first.
         last_duals, last_sums = np.zeros(columns.shape[1]), np.zeros(len(rows))
         for part in self._split(np.argsort(lams)):
-            places = self._locate(lams[part])
-            factors, duals = self._factors_and_duals(places)
+            points = self._locate(lams[part])
+            factors, duals = self._factors_and_duals(points)
             changed = np.flatnonzero((duals != last_duals).any(axis=0))
             changes = duals[:, changed] - last_duals[changed]
             blocks = columns.take(columns=changed).blocks()
@@ -111,7 +111,7 @@ class SquaredNormPath(Path):
             sums += last_sums
             last_duals, last_sums = duals[-1], sums[-1].copy()
             sums *= factors[:, None]
-            sums += places.blend(self.intercept)[:, None]
+            sums += points.blend(self.intercept)[:, None]
             out[part] = sums
         return out.T
 
@@ -129,12 +129,12 @@ class SquaredNormPath(Path):
             lam = self.lam[right] / np.sqrt(ratio**2 + share * (1 - ratio**2))
         return float(np.clip(lam, self.lam[right], self.lam[right - 1]))
 
-    def _norm_at(self, lam: float, place: _Places) -> float:
-        left, right = place.left[0], place.right[0]
+    def _norm_at(self, lam: float, point: _Positions) -> float:
+        left, right = point.left[0], point.right[0]
         if self.s[left] == self.s[right]:
             return float(self.s[left])
         ratio = self.lam[right] / self.lam[left]
-        share = place.share[0] * (self.lam[right] / lam + ratio) / (1 + ratio)
+        share = point.share[0] * (self.lam[right] / lam + ratio) / (1 + ratio)
         return float(np.hypot(np.sqrt(1 - share) * self.s[left], np.sqrt(share) * self.s[right]))
 
     def _segment_df(self, index: int) -> int:
@@ -142,14 +142,14 @@ class SquaredNormPath(Path):
             return int(self.df[0])
         return len(self.duals.lines.line(index)[0])
 
-    def _locate(self, lams: Floats) -> _Places:
+    def _locate(self, lams: Floats) -> _Positions:
         right = len(self) - self.lam[::-1].searchsorted(lams, side="right")
         left = right - (self.lam[right] < lams)
         high, low, inside = self.lam[left], self.lam[right], left < right
         with np.errstate(invalid="ignore"):
             dual_share = np.where(inside, np.where(left > 0, (high - lams) / (high - low), 1), 0)
             share = np.where(inside, dual_share * (low / lams), 0)
-        return _Places(left, right, dual_share, share)
+        return _Positions(left, right, dual_share, share)
 
     def _split(self, indices: Ints) -> list[Ints]:
         """Groups of points, each small enough that its duals fit in one block."""
@@ -171,52 +171,52 @@ class SquaredNormPath(Path):
         starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
         return starts, np.minimum.reduceat(rows, starts)
 
-    def _factors_and_duals(self, places: _Places) -> tuple[Floats, Floats]:
-        """The coefficients are their product: a factor for each place, and places by distinct x.
+    def _factors_and_duals(self, points: _Positions) -> tuple[Floats, Floats]:
+        """The coefficients are their product: a factor for each point, and points by distinct x.
 
         The duals are weighted, and summed over the rows that share an x.
         """
-        ends = np.concatenate([places.left, places.right])
+        ends = np.concatenate([points.left, points.right])
         ends -= self.lam[ends] == 0  # the fit stands still on the last segment
-        indices, positions = np.unique(ends, return_inverse=True)
+        indices, inverse = np.unique(ends, return_inverse=True)
         duals = self._duals(indices)
         duals *= self.problem.merged.weights
         if len(self._distinct_x[0]) < duals.shape[1]:
             duals = np.add.reduceat(duals, self._distinct_x[0], axis=1)
-        left, right = positions.reshape(2, -1)
+        left, right = inverse.reshape(2, -1)
         factors = (self.s[indices] > 0) / (2 * self.lam[indices])
-        if not places.share.any():
+        if not points.share.any():
             return factors[left], duals[left]
-        of_right = places.share * factors[right]
-        totals = (1 - places.share) * factors[left] + of_right
+        of_right = points.share * factors[right]
+        totals = (1 - points.share) * factors[left] + of_right
         shares = of_right / np.where(totals > 0, totals, 1)
         return totals, duals[left] + shares[:, None] * (duals[right] - duals[left])
 
-    def _coef(self, places: _Places) -> Floats:
-        """Places by centres."""
-        factors, duals = self._factors_and_duals(places)
+    def _coef(self, points: _Positions) -> Floats:
+        """Points by centres."""
+        factors, duals = self._factors_and_duals(points)
         out = np.zeros((len(factors), len(self.problem.y)))
         out[:, self._distinct_x[1]] = factors[:, None] * duals
         return out
 
     def _ended_at(self, max_s: float, min_lam: float) -> Self:
-        """The path with its last breakpoint drawn back to the first limit that it passed."""
+        """The path with its last breakpoint moved back to the first limit that it passed."""
         lam = max(min_lam, self._penalty_at(s=max_s) if self.s[-1] >= max_s else 0.0)
         status = Status.MIN_LAM if lam == min_lam else Status.MAX_S
-        place = self._locate(np.array([lam]))
-        left, right = int(place.left[0]), int(place.right[0])
+        point = self._locate(np.array([lam]))
+        left, right = int(point.left[0]), int(point.right[0])
         names = ("s", "lam", "loss", "df", "intercept")
         fields = {name: getattr(self, name)[: right + 1].copy() for name in names}
         n_released = self.duals.n_released[: right + 1].copy()
         rows, theta = self.duals.lines.line(left)
         if left < right:
             ends = self._duals(np.array([left, right]))[:, rows]
-            theta = ends[0] + place.dual_share[0] * (ends[1] - ends[0])
-            fields["s"][-1] = max_s if status == Status.MAX_S else self._norm_at(lam, place)
+            theta = ends[0] + point.dual_share[0] * (ends[1] - ends[0])
+            fields["s"][-1] = max_s if status == Status.MAX_S else self._norm_at(lam, point)
             fields["lam"][-1], fields["df"][-1] = lam, self._segment_df(left)
             n_released[-1] = n_released[left]
             for name in ("loss", "intercept"):
-                fields[name][-1] = place.blend(getattr(self, name))[0]
+                fields[name][-1] = point.blend(getattr(self, name))[0]
         lines = self.duals.lines.ending_with(right, rows, theta)
         duals = self.duals._replace(lines=lines, n_released=n_released)
         return replace(self, status=status, duals=duals, **fields)

@@ -23,7 +23,7 @@ _SECONDS_A_DAY = 86_400
 class FeatureAxis:
     """A factor or a boolean has `labels`, and its commonest `values` stand at 0, 1, ...
 
-    Any other feature has its distinct values, without the wild ones.
+    Any other feature has its distinct values, without outliers.
     """
 
     name: str
@@ -48,8 +48,8 @@ class FeatureAxis:
         values, counts = values[known], counts[known]
         low, high = np.nanquantile(codes[:, index], [tail, 1 - tail], method="nearest")
         first, last = fences(values, counts / counts.sum())
-        tame = values[(values >= max(first, low)) & (values <= min(last, high))]
-        return cls(name, kind, tame if len(tame) else values, None)
+        usual = values[(values >= max(first, low)) & (values <= min(last, high))]
+        return cls(name, kind, usual if len(usual) else values, None)
 
     def grid(self, count: int) -> Floats:
         """Even steps and the data's own spacing together, or every value if there are few."""

@@ -41,13 +41,13 @@ class _PartialFit:
         problem = self.fit.problem
         if not any(term.width for term in problem.dictionary.terms):
             return []
-        matrix = problem.model_matrix
-        features = np.setdiff1d(matrix.owner, matrix.owner[problem.linear]).tolist()
-        return sorted(features, key=lambda index: bool(level_names(matrix.schema, index)))
+        coding = problem.features
+        features = np.setdiff1d(coding.owner, coding.owner[problem.linear]).tolist()
+        return sorted(features, key=lambda index: bool(level_names(coding.schema, index)))
 
     @cached_property
     def codes(self) -> Floats:
-        return self.fit.problem.model_matrix.decode(self.fit.problem.X)
+        return self.fit.problem.features.decode(self.fit.problem.X)
 
     @cached_property
     def y(self) -> Floats:
@@ -59,29 +59,29 @@ class _PartialFit:
     def centers(self) -> Floats:
         """The codes of the active centres, of the terms that read every feature of the kernel."""
         problem = self.fit.problem
-        curved = np.delete(np.arange(problem.X.shape[1]), problem.linear)
+        columns = np.delete(np.arange(problem.X.shape[1]), problem.linear)
         terms = problem.dictionary.take(self.fit.support).terms
-        points = [term.centers for term in terms if term.width == len(curved)]
+        points = [term.centers for term in terms if term.width == len(columns)]
         rows = np.zeros((sum(map(len, points)), problem.X.shape[1]))
-        rows[:, curved] = np.vstack([np.empty((0, len(curved))), *points])
-        return problem.model_matrix.decode(rows)
+        rows[:, columns] = np.vstack([np.empty((0, len(columns))), *points])
+        return problem.features.decode(rows)
 
     def predict(self, *values: Floats | float) -> Floats:
         """At the given codes of each of `features`."""
         problem, codes = self.fit.problem, np.zeros((np.size(values[0]), self.codes.shape[1]))
         codes[:, self.features] = np.column_stack(np.broadcast_arrays(*values))
-        rows = problem.model_matrix.encode(codes)
+        rows = problem.features.encode(codes)
         rows[:, problem.linear] = self._means
         return self.fit.intercept + predict(problem.columns, rows, self.fit.all_coef)
 
     def axis(self, place: int) -> FeatureAxis:
         """Of features[place]. Unless it has levels, it spans all values, or surrounds the one."""
         problem, index = self.fit.problem, self.features[place]
-        schema, codes = problem.model_matrix.schema, self.codes[problem.sample_weight > 0]
+        schema, codes = problem.features.schema, self.codes[problem.sample_weight > 0]
         if level_names(schema, index):
             return FeatureAxis.of(schema, index, codes)
         unnamed = "x" if len(schema.names) == 1 else f"$x_{{{index + 1}}}$"
-        name = schema.names[index] if problem.model_matrix.is_named else unnamed
+        name = schema.names[index] if problem.features.is_named else unnamed
         low, high = codes[:, index].min(), codes[:, index].max()
         ends = np.array([low, high]) + np.array([-0.5, 0.5]) * (low == high)
         return FeatureAxis(name, schema.kinds[index], ends, None)
@@ -115,7 +115,7 @@ def plot_fit(
     label = "data" if len(rows) == len(present) else f"{len(rows):,} of {len(present):,} rows"
     ax.set_title(f"Fit at quantile {fit.quantile:g}: s = {fit.s:.3g}, df = {fit.df}")
     ax.set_ylabel("y, with the linear features at their means" if len(problem.linear) else "y")
-    have_levels = tuple(bool(level_names(problem.model_matrix.schema, i)) for i in partial.features)
+    have_levels = tuple(bool(level_names(problem.features.schema, i)) for i in partial.features)
     draw = {
         (False,): _curve,
         (True,): _levels,
@@ -173,7 +173,7 @@ def _curves_by_level(
 ) -> None:
     axis, problem = partial.axis(0), partial.fit.problem
     (values, codes), factor = partial.codes[:, partial.features].T, partial.features[1]
-    schema, x = problem.model_matrix.schema, axis.position(values)
+    schema, x = problem.features.schema, axis.position(values)
     names = level_names(schema, factor)
     totals = np.bincount(codes.astype(np.int64), problem.sample_weight)
     shown = np.sort(np.argsort(-totals, kind="stable")[: min(_MOST_CURVES, (totals > 0).sum())])

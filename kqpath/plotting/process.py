@@ -56,9 +56,9 @@ def _linear_columns(problem: Problem, features: Sequence[str | int] | None) -> I
     )
     if features is None:
         return np.flatnonzero(read >= 0)
-    matrix = problem.model_matrix
-    names = matrix.schema.names
-    wanted = matrix.columns_of(validation.as_features(features, "features", names, len(names)))
+    coding = problem.features
+    names = coding.schema.names
+    wanted = coding.columns_of(validation.as_features(features, "features", names, len(names)))
     if not np.isin(wanted, read).all():
         raise ValueError(f"features must all enter the model linearly, unlike some of {features}")
     return np.flatnonzero(np.isin(read, wanted))

@@ -1,6 +1,6 @@
 """Saving, loading and pickling. All three hold the same versioned content.
 
-A schema module has `encode(object) -> Record` and `decode(record, kernel) -> object`. They name
+Each kind's module has `encode(object) -> Record` and `decode(record, kernel) -> object`. They name
 each field, so the classes in memory can change without the files doing so.
 """
 

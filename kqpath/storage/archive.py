@@ -92,7 +92,7 @@ def _replacing(file: File) -> Iterator[IO[bytes]]:
     try:
         if target.exists() and not (target.is_file() or target.is_dir()):
             raise OSError(errno.EINVAL, "Not a regular file")  # a pipe or a device must stay
-        if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would ignore this
             raise PermissionError(errno.EACCES, "The file is read-only")
         with draft.open("xb") as stream:
             if target.is_file():

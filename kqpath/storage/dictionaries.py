@@ -1,4 +1,4 @@
-"""The schema of a dictionary of terms."""
+"""The record of a dictionary of terms."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The schema of one point of a path, which only pickles hold."""
+"""The record of one point of a path, which only pickles hold."""
 
 import numpy as np
 

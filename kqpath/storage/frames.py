@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..frames import Encoding, Factor, ModelMatrix, Numeric, Schema
+from ..frames import Encoding, Factor, FeatureCoding, Numeric, Schema
 from .archive import Record, pick
 
 _SCHEMA = ("names", "kinds", "levels", "zones", "blank")
-_MATRIX = ("codings", "origins", "is_named")
+_CODING = ("methods", "origins", "is_named")
 _NUMERIC = ("mean", "scale", "fill", "low", "high", "marks_missing")
 _FACTOR = ("kept", "rows", "suffixes")
 
@@ -26,16 +26,16 @@ def decode(record: Record) -> tuple[Schema, Encoding | None]:
     return schema, Encoding(schema.names, encoders, *record["encoding"]["columns"])
 
 
-def encode_matrix(matrix: ModelMatrix) -> Record:
-    return pick(matrix, _MATRIX) | {"schema": pick(matrix.schema, _SCHEMA)}
+def encode_coding(coding: FeatureCoding) -> Record:
+    return pick(coding, _CODING) | {"schema": pick(coding.schema, _SCHEMA)}
 
 
-def decode_matrix(record: Record) -> ModelMatrix:
-    return ModelMatrix(_decode_schema(record["schema"]), **pick(record, _MATRIX))
+def decode_coding(record: Record) -> FeatureCoding:
+    return FeatureCoding(_decode_schema(record["schema"]), **pick(record, _CODING))
 
 
 def from_version_1(record: Record, names: list[str]) -> Record:
-    """Every feature was a number, standardised and neither tamed nor reordered."""
+    """Every feature was a number, standardised and neither clipped nor reordered."""
     same = {"kind": "number", "low": -np.inf, "high": np.inf, "marks_missing": False}
     pairs = zip(record["mean"].tolist(), record["scale"].tolist(), strict=True)
     encoders = [same | {"mean": mean, "scale": scale, "fill": mean} for mean, scale in pairs]

@@ -1,4 +1,4 @@
-"""The kinds of object that can be stored, and the way from each to its schema."""
+"""The kinds of object that can be stored, and the way from each to the module that encodes it."""
 
 from importlib import import_module
 from types import ModuleType
@@ -12,7 +12,7 @@ from .archive import File, Record, read_archive, reporting_damage, write_archive
 FORMAT_VERSION = 3
 
 # Imported on demand, since the models need scikit-learn.
-_SCHEMAS = {"path": "paths", "fit": "fits", "model": "models"}
+_MODULES = {"path": "paths", "fit": "fits", "model": "models"}
 
 
 def encode(kind: str, instance: Any) -> Record:
@@ -21,7 +21,7 @@ def encode(kind: str, instance: Any) -> Record:
         "version": FORMAT_VERSION,
         "written_by": kqpath.__version__,
         "kind": kind,
-        "content": _schema(kind).encode(instance),
+        "content": _module(kind).encode(instance),
     }
 
 
@@ -31,12 +31,12 @@ def decode(saved: Record, kernel: KernelFunction | None = None) -> Any:
     Pickles refer to this function as `kqpath.storage.kinds.decode`, so it must keep that name.
     """
     _require_known(saved, "this pickle")
-    schema, content = _schema(saved["kind"]), saved["content"]
+    module, content = _module(saved["kind"]), saved["content"]
     if saved["version"] == 1:
-        content = schema.from_version_1(content)
+        content = module.from_version_1(content)
     if saved["version"] <= 2:
-        content = schema.from_version_2(content)
-    return schema.decode(content, kernel)
+        content = module.from_version_2(content)
+    return module.decode(content, kernel)
 
 
 def save(kind: str, instance: Any, file: File) -> None:
@@ -77,5 +77,5 @@ def _require_known(saved: Record, source: File) -> None:
         )
 
 
-def _schema(kind: str) -> ModuleType:
-    return import_module(f".{_SCHEMAS[kind]}", __package__)
+def _module(kind: str) -> ModuleType:
+    return import_module(f".{_MODULES[kind]}", __package__)

@@ -1,4 +1,4 @@
-"""The schema of the paths in s, in lam and in the quantile."""
+"""The record of the paths in s, in lam and in the quantile."""
 
 from typing import Any
 

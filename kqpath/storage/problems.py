@@ -1,4 +1,4 @@
-"""The schema of a path's data and model."""
+"""The record of a path's data and model."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def encode(problem: Problem) -> Record:
     return pick(problem, _FIELDS) | {
         "dictionary": dictionaries.encode(problem.dictionary, problem.X),
         "feature_names": problem.feature_names,
-        "coding": problem.coding and frames.encode_matrix(problem.coding),
+        "coding": problem.coding and frames.encode_coding(problem.coding),
     }
 
 
@@ -27,7 +27,7 @@ def decode(record: Record, kernel: KernelFunction | None) -> Problem:
         **pick(record, _FIELDS),
         dictionary=dictionary,
         feature_names=names and tuple(names),
-        coding=record["coding"] and frames.decode_matrix(record["coding"]),
+        coding=record["coding"] and frames.decode_coding(record["coding"]),
     )
 
 

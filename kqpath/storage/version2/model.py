@@ -22,7 +22,7 @@ from ...paths.problem import Problem
 from ...weighted import best_constant
 from .. import dictionaries
 from ..archive import Record
-from .smooths import Location, chunks, deviation, slopes
+from .smooths import SavedLocation, chunks, deviation, slopes
 
 _SCORES = np.linspace(-5, 5, 501)  # the normal scores at which residual quantiles are tabled
 _LEAST_GAP = 1e-3  # between anchors that crossed, as a share of their usual distance
@@ -129,9 +129,9 @@ class Version2Model:
         return dictionaries.decode(self.record["corrections"]["dictionary"], None)
 
     @cached_property
-    def _location(self) -> Location:
+    def _location(self) -> SavedLocation:
         saved = self.record["location"]
-        return Location(saved, saved["experts"] and _unpack(saved["experts"]["Z"]))
+        return SavedLocation(saved, saved["experts"] and _unpack(saved["experts"]["Z"]))
 
     @cached_property
     def _usual_anchors(self) -> Floats:

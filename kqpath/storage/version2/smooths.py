@@ -23,7 +23,7 @@ _NORMAL_ROOT = 0.8222  # the mean root of the absolute value of a standard norma
 
 
 @dataclass(frozen=True, eq=False)
-class Location:
+class SavedLocation:
     """One broad smooth, and perhaps local experts, which then have training `rows`."""
 
     record: Record

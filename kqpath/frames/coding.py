@@ -10,7 +10,7 @@ import numpy as np
 from .. import validation
 from .._types import Floats, Ints
 from .schema import Schema
-from .table import Table, read_table
+from .table import MOST_DENSE_BYTES, Table, read_table
 
 # Each level is a dense column, and the cost of a kernel entry grows with their number.
 _MOST_LEVELS = 1000
@@ -18,12 +18,12 @@ _ESTIMATOR = "KernelQuantileRegressor"
 
 
 @dataclass(frozen=True, eq=False)
-class ModelMatrix:
+class FeatureCoding:
     """The map from the user's features to the columns of a finite matrix.
 
     Attributes
     ----------
-    codings : list of str
+    methods : list of str
         For each feature: "value" is one column, less the feature's origin. "indicators" is one for
         each level, and "contrasts" is that without the first level. "distances" is indicators that
         only a radial kernel reads, so that a new level has a place too.
@@ -34,7 +34,7 @@ class ModelMatrix:
     """
 
     schema: Schema
-    codings: list[str]
+    methods: list[str]
     origins: Floats
     is_named: bool
 
@@ -49,16 +49,23 @@ class ModelMatrix:
         is_named: bool,
     ) -> Self:
         """`linear` are the features that are columns of the model, not inputs of a kernel."""
-        codings, origins = ["value"] * len(schema.names), np.zeros(len(schema.names))
+        methods, origins = ["value"] * len(schema.names), np.zeros(len(schema.names))
         for index, kind in enumerate(schema.kinds):
             if kind == "date":
                 origins[index] = codes[weights > 0, index].min()
             elif kind == "factor":
                 has_distances = is_radial and len(schema.levels[index]) > 1
                 in_kernel = "distances" if has_distances else "indicators"
-                codings[index] = "contrasts" if index in linear else in_kernel
-                _check_levels(schema.names[index], schema.levels[index], codings[index])
-        return cls(schema, codings, origins, is_named)
+                methods[index] = "contrasts" if index in linear else in_kernel
+                _check_levels(schema.names[index], schema.levels[index], methods[index])
+        coding = cls(schema, methods, origins, is_named)
+        if 8 * len(codes) * len(coding.owner) > max(MOST_DENSE_BYTES, codes.nbytes):
+            widest = schema.names[np.bincount(coding.owner).argmax()]
+            raise ValueError(
+                f"the levels of X, most of all in column {widest!r}, make {len(coding.owner):,} "
+                f"columns, too many for {len(codes):,} rows; merge levels, or use {_ESTIMATOR}"
+            )
+        return coding
 
     @classmethod
     def of_numbers(cls, names: tuple[str, ...] | None, count: int) -> Self:
@@ -70,7 +77,7 @@ class ModelMatrix:
     @cached_property
     def owner(self) -> Ints:
         """For each column, its feature."""
-        widths = [max(len(self._indicated(index)), 1) for index in range(len(self.codings))]
+        widths = [max(len(self._indicated(index)), 1) for index in range(len(self.methods))]
         return np.repeat(np.arange(len(widths)), widths)
 
     @property
@@ -100,37 +107,37 @@ class ModelMatrix:
                 f"X has the columns {table.names}, but the path was fitted on {expected}"
             )
         codes = complete_codes(self.schema, table)
-        for index, coding in enumerate(self.codings):
-            if coding in ("indicators", "contrasts"):
+        for index, method in enumerate(self.methods):
+            if method in ("indicators", "contrasts"):
                 self._refuse_new_levels(index, codes[:, index], table)
         return self.encode(codes)
 
     def encode(self, codes: Floats) -> Floats:
         """From what `Schema.codes` gives."""
-        if set(self.codings) == {"value"} and not self.origins.any():
+        if set(self.methods) == {"value"} and not self.origins.any():
             return np.ascontiguousarray(codes)
         out = (codes - self.origins).take(self.owner, axis=1)
         for index, columns in self._factors():
             count, code = len(self.schema.levels[index]), codes[:, index, None]
-            out[:, columns] = code == np.arange(self.codings[index] == "contrasts", count)
+            out[:, columns] = code == np.arange(self.methods[index] == "contrasts", count)
             # A new level is as far from each level as they are from one another.
             out[code[:, 0] == count, columns] = (1 - np.sqrt(1 + count)) / count
         return out
 
     def decode(self, matrix: Floats) -> Floats:
         """The codes of rows that were fitted."""
-        codes = matrix[:, self.owner.searchsorted(np.arange(len(self.codings)))] + self.origins
+        codes = matrix[:, self.owner.searchsorted(np.arange(len(self.methods)))] + self.origins
         for index, columns in self._factors():
-            levels = np.arange(self.codings[index] == "contrasts", len(self.schema.levels[index]))
+            levels = np.arange(self.methods[index] == "contrasts", len(self.schema.levels[index]))
             codes[:, index] = (matrix[:, columns] == 1) @ levels
         return codes
 
     def _indicated(self, index: int) -> tuple[str, ...]:
         """The levels of a feature that have a column."""
-        return self.schema.levels[index][self.codings[index] == "contrasts" :]
+        return self.schema.levels[index][self.methods[index] == "contrasts" :]
 
     def _factors(self) -> list[tuple[int, slice]]:
-        factors = (index for index, coding in enumerate(self.codings) if coding != "value")
+        factors = (index for index, method in enumerate(self.methods) if method != "value")
         return [(index, slice(*self.owner.searchsorted([index, index + 1]))) for index in factors]
 
     def _refuse_new_levels(self, index: int, codes: Floats, table: Table) -> None:
@@ -167,13 +174,13 @@ def complete_codes(schema: Schema, table: Table) -> Floats:
     return codes
 
 
-def _check_levels(name: str, levels: tuple[str, ...], coding: str) -> None:
+def _check_levels(name: str, levels: tuple[str, ...], method: str) -> None:
     if len(levels) > _MOST_LEVELS:
         raise ValueError(
             f"column {name!r} of X has {len(levels):,} levels, and a path takes at most "
             f"{_MOST_LEVELS:,}; leave it out, merge its rare levels, or use {_ESTIMATOR}"
         )
-    if len(levels) == 1 and coding == "contrasts":
+    if len(levels) == 1 and method == "contrasts":
         raise ValueError(
             f"column {name!r} of X has only the level {levels[0]!r}, so it has no effect to "
             "estimate; leave it out"
