@@ -13,12 +13,26 @@ INTERCEPTS = ("penalized", "free")
 def gram(X, Z=None, kernel="gaussian", bandwidth=0.7):
     X = np.reshape(X, (len(X), -1)).astype(float)
     distance = cdist(X, X if Z is None else np.reshape(Z, (len(Z), -1))) / bandwidth
+    if kernel == "matern":
+        return (1 + 3**0.5 * distance) * np.exp(-(3**0.5) * distance)
     return np.exp(-(distance**2) / 2 if kernel == "gaussian" else -distance)
 
 
 def mostly_zero(n, seed):
     sample = example2(n, random_state=seed)
     return sample.X, np.abs(sample.y) * (np.random.default_rng(seed).random(n) > 0.71)
+
+
+def tied_sample(kind, n, seed, n_features=1):
+    rng = np.random.default_rng(seed)
+    X, noise = rng.normal(size=(n, n_features)), 0.5 * rng.normal(size=n)
+    signal = np.sin(2 * X[:, 0])
+    responses = {
+        "mostly zero": np.maximum(signal + noise - 0.5, 0),
+        "binary": 1.0 * (signal + noise > 0),
+        "counts": 1.0 * rng.poisson(np.exp(signal)),
+    }
+    return X, responses[kind]
 
 
 def mean_loss(residual, quantile, weights=None):

@@ -19,7 +19,15 @@ from .program import Measured, Program
 from .screening.metrics import Metric
 from .state import SETTINGS, STATE, Candidates
 from .tableau import RETRIED_SHARE, Tableau, tableau_slots
-from .tolerances import ROUNDED_RESIDUAL, SMALL_LOSS, TIES
+from .tolerances import (
+    GAP_FROM_DRIFT,
+    GAP_FROM_OVERSHOOT,
+    MEASURED_GAP,
+    ROUNDED_RESIDUAL,
+    ROUNDING,
+    SMALL_LOSS,
+    TIES,
+)
 from .window import Window
 
 # Multiplications in one batch: some 20 ms, after which Ctrl-C and the progress bar get a turn.
@@ -83,6 +91,7 @@ class Driver:
         settings["lam_rate"], settings["quantile_rate"] = lam is None, lam is not None
         settings["y_offset"], settings["intercept"] = program.constant.intercept, shape[1] - 1
         settings["tie"], settings["seed"] = TIES[attempt] * program.typical_residual, attempt
+        settings["infeasibility"] = GAP_FROM_OVERSHOOT * PROMISED_GAP * program.typical_residual
         settings["max_stall"], settings["small_loss"] = 1000 + 20 * sum(shape), -math.inf
         self.promise(program.constant.scale)
         self.limit()
@@ -223,17 +232,18 @@ class Driver:
             trace = self.journal.open_trace()
             first = len(trace.s) - 1 - (len(self.journal) - checkpoint.n_points)
             share = tableau.audit(trace, first, self.settings, state)
+        is_horizon = outcome == Outcome.FLOOR and self.settings["floor"] > self._floor
+        goes_on = outcome in (Outcome.NEEDS_ROOM, Outcome.SMALL_LOSS) or is_horizon
+        if share == 1 and goes_on and not self._is_certified(now := tableau.measure(state)):
+            share = RETRIED_SHARE
         if share < 1:
             self._go_back(tableau, checkpoint, share)
             return Outcome.RUNNING if self._fits_in_memory() else Outcome.MAX_MEMORY
         if outcome == Outcome.DRIFTED:
             state["drift"] = 0.0
             return Outcome.RUNNING
-        is_horizon = outcome == Outcome.FLOOR and self.settings["floor"] > self._floor
-        if outcome not in (Outcome.NEEDS_ROOM, Outcome.SMALL_LOSS) and not is_horizon:
+        if not goes_on:
             return outcome
-
-        now = tableau.measure(state)
         if outcome == Outcome.SMALL_LOSS and self._ends_at_small_loss(now):
             return Outcome.COMPLETE
         if not self._make_room():
@@ -243,6 +253,19 @@ class Driver:
         self._horizon = min(max(_HORIZON * fall, _NEAREST_HORIZON * left), left)
         self._go_on(tableau, now, int(state["pivots"] - checkpoint.state["pivots"]))
         return Outcome.RUNNING
+
+    def _is_certified(self, now: Measured) -> bool:
+        """Whether a tableau's last vertex, which no logged point need hold, is fit to go on from.
+
+        Errors in its correlations count in proportion to s, so they must leave room for s to grow.
+        """
+        vertex, state, promised = now.vertex, self.state, self.settings["promised_gap"]
+        coef = np.zeros(len(now.correlation))
+        coef[vertex.columns] = vertex.coef
+        point = coef, vertex.dual, now.residual, now.correlation
+        gap = self._program.gaps(*point, state["s"], state["lam"], state["quantile"])
+        excess = self._program.slope(now.correlation) - state["lam"] - ROUNDING
+        return gap <= MEASURED_GAP * promised and excess * state["s"] <= GAP_FROM_DRIFT * promised
 
     def _go_on(self, tableau: Tableau, now: Measured, pivots: int) -> None:
         """After a stretch that kept so many pivots, start the next on the quickest frame."""

@@ -18,13 +18,13 @@ from .tolerances import (
     CUT_ROUNDING,
     GAP_FROM_CORRELATIONS,
     GAP_PER_STEP,
-    LARGEST_REPAIR,
     MOST_CORRECTIONS,
     ROUNDING,
     SAFE_RATE,
     SMALL_GAIN,
     STALL_BEFORE_CHANCE,
     STRIDE_MARGIN,
+    TIED_RATE,
 )
 
 
@@ -67,8 +67,6 @@ def primal_step(
         accuracy = ROUNDING
 
     pivot = state.heading * _blocking_rate(basis, rows, max(index, 0))
-    if not is_cut and index >= count and candidates.slack[index] < -2 * tolerance:
-        length = _aim_back(state, basis, rows, index - count)
     if not try_move(leash, columns.member, size, basis.coef_move, length):
         return Outcome.ROWS_EXPIRED.value
     if not length < math.inf:
@@ -94,15 +92,16 @@ def primal_step(
 
 @step
 def _price(state: Record, basis: Basis, rows: Side, candidates: Candidates) -> None:
-    """Each row's and each basic column's way to 0."""
+    """Each row's and each basic column's way to 0. One that has overshot counts as at 0."""
     count, slack, rate = len(rows.ids), candidates.slack, candidates.rate
     value, move, sign = rows.value, rows.move, rows.sign
     combine(rows.cache, basis.coef_move, state.n_slots, move, count)
     for i in range(count):
-        slack[i], rate[i] = sign[i] * value[i], sign[i] * move[i]
+        slack[i], rate[i] = max(sign[i] * value[i], 0.0), sign[i] * move[i]
     slack, rate, sign = slack[count:], rate[count:], basis.coef_sign
     for slot in range(state.n_slots):
-        slack[slot], rate[slot] = sign[slot] * basis.coef[slot], -sign[slot] * basis.coef_move[slot]
+        slack[slot] = max(sign[slot] * basis.coef[slot], 0.0)
+        rate[slot] = -sign[slot] * basis.coef_move[slot]
 
 
 @step
@@ -117,11 +116,13 @@ def _choose_pivot(
 ) -> int:
     """The blocking candidate, with its line loaded, or -1.
 
-    A row that the other basis rows determine has a rate that is magnified noise, and as a pivot
-    it would make the basis singular. The direction is steered, within its noise, to miss it.
+    A small pivot would make the basis singular, and is avoided in two ways. The ratio test is run
+    again with a wide tolerance, so that slow candidates overshoot. And where a row's rate is only
+    noise that the basis has magnified, the direction is corrected, within that noise, to miss it.
     """
     size, count = state.n_slots, len(rows.ids)
-    safe_rate = SAFE_RATE * weighted_norm(basis.coef_move, basis.coef_size, size)
+    speed = weighted_norm(basis.coef_move, basis.coef_size, size)
+    overshoot = max(tolerance, (settings.infeasibility - state.row_gap) / 2)
     corrections, is_priced = 0, False
     while True:
         if not is_priced:
@@ -129,19 +130,24 @@ def _choose_pivot(
         index, _ = first_blocking(settings, state, candidates, count + size, tolerance, noise)
         if index < 0:
             return index
+        if candidates.rate[index] <= SAFE_RATE * speed:
+            index, _ = first_blocking(settings, state, candidates, count + size, overshoot, noise)
         if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_CHANCE:
+            # Only once the fit has come to rest is the perturbation worth a small pivot.
+            slowest = min(TIED_RATE * speed, candidates.rate[index] / 2)
+            slowest = max(slowest * (state.stride > tolerance), 2 * noise)
             index = first_among_ties(
-                rows.shadow, basis.coef_shadow, candidates, size, tolerance, noise
+                rows.shadow, basis.coef_shadow, candidates, size, tolerance, slowest
             )
         # A coefficient at 0 is a row that pins it.
         for slot in range(size):
             basis.line[slot] = rows.cache[slot, index] if index < count else slot == index - count
-        if candidates.rate[index] > safe_rate:
+        if candidates.rate[index] > SAFE_RATE * speed:
             return index
         gain = _gain(state, basis)
-        if candidates.rate[index] > 2 * noise * (1 + gain):
+        if candidates.rate[index] > 2 * noise * (1 + gain) or corrections == MOST_CORRECTIONS:
             return index
-        is_priced = corrections == MOST_CORRECTIONS or gain < SMALL_GAIN
+        is_priced = gain < SMALL_GAIN
         if is_priced:
             candidates.rate[index] = 0.0
         else:
@@ -168,23 +174,6 @@ def _steer(state: Record, basis: Basis, excess: float) -> None:
 
 
 @step
-def _aim_back(state: Record, basis: Basis, rows: Side, slot: int) -> float:
-    """Aim at undoing a coefficient's overshoot, at least cost to the basis rows.
-
-    Magnified noise carried it past 0, and dropping it there would move every residual. Returns
-    the step's length.
-    """
-    size = state.n_slots
-    solve_row(basis.inverse, size, basis.line, basis.solved)
-    combine(basis.inverse, basis.solved, size, basis.coef_move, size)
-    moved = abs(basis.coef_move[slot]) * basis.coef_size[slot]
-    if not weighted_norm(basis.coef_move, basis.coef_size, size) < LARGEST_REPAIR * moved:
-        return 0.0
-    combine(rows.cache, basis.coef_move, size, rows.move, len(rows.ids))
-    return -basis.coef[slot] / basis.coef_move[slot]
-
-
-@step
 def _blocking_rate(basis: Basis, rows: Side, index: int) -> float:
     """basis.line @ basis.coef_move, exactly as the ratio test saw it."""
     column = index - len(rows.ids)
@@ -201,23 +190,33 @@ def _move(
     length: float,
     speed: float,
 ) -> None:
-    swapped, spent, magnitude = settings.n_swapped, 0.0, 0.0
+    swapped = settings.n_swapped
     fall = -state.lam * length * dot(rows.cost, rows.move, swapped)
     for slot in range(state.n_slots):
         change = length * basis.coef_move[slot]
         basis.coef[slot] += change
         if columns.position[slot] >= swapped:
-            spent += abs(basis.coef[slot] * basis.coef_cost[slot])
-            magnitude += abs(basis.coef[slot])
             fall += change * columns.value[columns.position[slot]]
     _move_rows(settings, state, basis, rows, rows.move, length)
-    spent += weighted_norm(rows.value, rows.cost, swapped)
-    state.magnitude = magnitude + norm(rows.value, swapped)
+    state.dual_loss -= fall * settings.lam_rate
+    state.travel += abs(length) * speed * settings.quantile_rate
+    _sum_budget(settings, state, basis, rows, columns)
+
+
+@step
+def _sum_budget(settings: Record, state: Record, basis: Basis, rows: Side, columns: Side) -> None:
+    """Set s and the magnitude from the coefficients."""
+    swapped = settings.n_swapped
+    spent, magnitude = weighted_norm(rows.value, rows.cost, swapped), norm(rows.value, swapped)
+    for slot in range(state.n_slots):
+        if columns.position[slot] >= swapped:
+            spent += abs(basis.coef[slot] * basis.coef_cost[slot])
+            magnitude += abs(basis.coef[slot])
+    state.magnitude = magnitude
     if settings.lam_rate > 0:
         state.s = state.travel = max(state.s, spent)
-        state.dual_loss -= fall
     else:
-        state.s, state.travel = spent, state.travel + abs(length) * speed
+        state.s = spent
 
 
 @step
@@ -261,7 +260,7 @@ def _add_row(settings: Record, state: Record, basis: Basis, rows: Side, i: int) 
 def _drop_column(
     settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, slot: int
 ) -> None:
-    # After a tie, the coefficient is within the tolerance of 0, not at it.
+    # After a tie or an overshoot, the coefficient is near 0, not at it.
     _move_rows(settings, state, basis, rows, rows.cache[slot], -basis.coef[slot])
     if columns.position[slot] >= settings.n_swapped:
         rise = basis.coef[slot] * columns.value[columns.position[slot]]
@@ -270,6 +269,8 @@ def _drop_column(
     shrink(state, basis, slot)
     _fill_slot(columns, rows, slot, state.n_slots)
     _fill_slot(rows, columns, state.vacant, state.n_slots)
+    if settings.n_swapped:  # on a tableau, that move changed coefficients too
+        _sum_budget(settings, state, basis, rows, columns)
 
 
 @step

@@ -122,6 +122,22 @@ class Program(NamedTuple):
         price = np.where(correlation > 0, self.prices[0], self.prices[1])
         return (np.abs(correlation) / np.where(price > 0, price, np.inf)).max(axis=-1)
 
+    def gaps(
+        self,
+        coef: Floats,
+        dual: Floats,
+        residual: Floats,
+        correlation: Floats,
+        s: Floats,
+        lam: Floats,
+        quantile: Floats,
+    ) -> Floats:
+        """The duality gap of a point, or of one point for each row of the arguments."""
+        bound = (quantile[..., None] - (residual < 0)) * self.weights
+        of_rows = ((bound - dual) * residual).sum(axis=-1)
+        slope = np.maximum(self.slope(correlation), lam)
+        return of_rows + s * slope - (coef * correlation).sum(axis=-1)
+
     def reach(self, scale: float) -> tuple[float, float]:
         """For a gap relative to `scale`: the s that a path should reach, and may not pass."""
         constant, weights = self.constant, self.weights

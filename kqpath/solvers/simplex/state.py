@@ -20,6 +20,7 @@ SETTINGS = np.dtype(
         ("y_offset", "f8"),  # taken off y, and so off a free intercept
         ("intercept", "i8"),  # its column
         ("tie", "f8"),  # residuals this small are 0, however small the fit
+        ("infeasibility", "f8"),  # the row_gap that the ratio test may spend on larger pivots
         ("seed", "i8"),  # if not 0, every tie is broken at random
         # The frame
         ("n_swapped", "i8"),  # so many first rows are coefficients, and first columns residuals

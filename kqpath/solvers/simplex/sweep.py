@@ -34,7 +34,7 @@ def sweep_quantiles(
     y, weights = plain(y), plain(weights)
     floors, scales = _stages(y, weights)
     program = Program.of(design, y, weights, 1.0, prices)
-    program = program._replace(constant=program.constant._replace(scale=scales[0]))
+    program = program._replace(constant=program.constant._replace(scale=scales.min()))
     _refuse_faint_columns(program, design, prices, lam)
     # No correlation is above 1. A larger lam would change nothing but the steps' tolerances.
     metrics, lam = find_metrics(program.design), min(lam * program.s_unit, 2.0)

@@ -165,11 +165,10 @@ class Tableau(Frame):
         program, lam = self._program, trace.lam[indices]
         coef, dual = read_points(program, trace, indices)
         residual, correlation = self._products(coef, dual)
-        upper = trace.quantile[indices, None] * program.weights
-        rows = ((upper - program.weights * (residual < 0) - dual) * residual).sum(axis=1)
-        slope = np.maximum(program.slope(correlation), lam)
-        gaps = rows + trace.s[indices] * slope - (coef * correlation).sum(axis=1)
-        is_astray = (slope - lam) * settings["lam_rate"] > MOST_EXCESS * lam + STUBBORN_ROUNDING
+        point = coef, dual, residual, correlation
+        gaps = program.gaps(*point, trace.s[indices], lam, trace.quantile[indices])
+        excess = (program.slope(correlation) - lam) * settings["lam_rate"]
+        is_astray = excess > MOST_EXCESS * lam + STUBBORN_ROUNDING
         return np.where(is_astray, np.inf, gaps)
 
     def _refine(self, value: Floats, sign: Floats, swapped: int) -> None:

@@ -20,18 +20,15 @@ def first_among_ties(
     candidates: Candidates,
     size: int,
     tolerance: float,
-    noise: float,
+    slowest: float,
 ) -> int:
-    """The tied candidate whose shadow runs out first.
-
-    However slow it is: under a smooth kernel, the coefficients move far faster than the rows.
-    """
-    floor, best, first = 2 * noise, 0, 0
+    """Of the tied candidates with rates above `slowest`, the one whose shadow runs out first."""
+    best, first = 0, 0
     for shadow in (of_rows, of_coefs[:size]):
         slack, rate = candidates.slack[first:], candidates.rate[first:]
         for i in range(len(shadow)):
             key = bits(rate[i] / (shadow[i] + _SMALLEST_SHADOW)) & ~INDEX_BITS | first + i
-            best = max(best, key if (rate[i] > floor) & (slack[i] <= tolerance) else 0)
+            best = max(best, key if (rate[i] > slowest) & (slack[i] <= tolerance) else 0)
         first += len(shadow)
     return best & INDEX_BITS
 

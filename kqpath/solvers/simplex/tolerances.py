@@ -9,6 +9,10 @@ from ...compiled.vectors import EPSILON
 
 MEASURED_GAP = 0.5  # no point is logged beyond it; the rest is for whoever checks the point
 GAP_FROM_CORRELATIONS = 0.4  # their errors, times s
+# Rows on the wrong side of the curve. Where y is flat, the exact fit oscillates about it with an
+# amplitude that decays geometrically, and a basis that follows it down to rounding is singular.
+# Set on Matern paths of binary, count and mostly zero y, which begin to fail below a tenth of this.
+GAP_FROM_OVERSHOOT = 0.3
 GAP_FROM_DRIFT = 0.05  # beyond it, the correlations are recomputed
 GAP_AT_ZERO = 0.1  # for calling the correlations 0 once lam is
 GAP_FROM_DIRECTION = 1e-2  # errors in d correlation / d lam cost s * lam times as much
@@ -44,7 +48,9 @@ CUT_ROUNDING = 1e-10  # a step that is cut short lands this near its limit, rela
 SAFE_RATE = 1e-7  # a rate above this share of the direction's size is a pivot, on any basis
 SMALL_GAIN = 4  # noise that the basis magnifies by less is too small to steer against
 MOST_CORRECTIONS = 30
-LARGEST_REPAIR = 1e3  # undoing an overshoot may move the coefficients by this many times it
+# Among ties, the perturbation picks from the rates above this share of the direction's size, or
+# else the fastest wins. Set on tied y: lower breaks Matern paths, and higher slows Gaussian ones.
+TIED_RATE = 1e-4
 
 # Ties
 

@@ -142,7 +142,7 @@ class Rows(WorkingSet):
         self.sync()
         level = self._screen.nearest_safe(self.distance, len(columns))
         level.value = self._y.take(level.ids) - level.design.combination(columns, coef)
-        slack = np.abs(level.value)
+        slack = level.value * self.sign.take(level.ids)  # negative after an overshoot
         is_tied = slack <= ROUNDED_RESIDUAL * np.abs(coef).sum()
         slack[is_tied] = 0.0
         self._screen.make_room(min(_ROOM_PER_TIE * np.count_nonzero(is_tied), _MOST_TIES))
