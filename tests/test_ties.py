@@ -1,6 +1,5 @@
 """Binary, count and mostly zero y, under every built-in kernel and through every path."""
 
-import numpy as np
 import pytest
 from l1_checks import assert_certified, assert_goes_far_enough, gram, tied_sample
 
