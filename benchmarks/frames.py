@@ -25,6 +25,11 @@ def wide_frame(n_columns, rng):
     return pd.DataFrame(rng.normal(size=(200, n_columns))).add_prefix("x")
 
 
+def text_frame(n_columns, rng):
+    labels = np.array([f"level {index}" for index in range(300)], dtype=object)
+    return pd.DataFrame(rng.choice(labels, (3000, n_columns))).add_prefix("x")
+
+
 def codes(frame):
     table = read_table(frame)
     return Schema.of(table, np.ones(len(frame))).codes(table)
@@ -49,3 +54,4 @@ if __name__ == "__main__":
     for share in (10, 1):
         measure(long_frame(options.rows // share, rng))
         measure(wide_frame(options.columns // share, rng))
+        measure(text_frame(100 // share, rng))

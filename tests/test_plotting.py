@@ -77,7 +77,7 @@ def test_a_large_intercept_leaves_the_picture_to_the_coefficients(intercept):
 )
 def test_the_legend_covers_no_curve(function, level, size):
     plt.rcParams["text.parse_math"] = True
-    frame = pd.DataFrame({"x": CURVE.X[:, 0], "a name that is long": ["b", "c", "d", "e"] * 10})
+    frame = pd.DataFrame({"x": CURVE.X[:, 0], "a name that is long": ["b", "c", "d", "e$^$"] * 10})
     path = getattr(kqpath, function)(frame, CURVE.y + 100, level, bandwidth=1.0, linear=[1])
     figure, ax = plt.subplots(figsize=size, layout="constrained")
     path.plot(ax)

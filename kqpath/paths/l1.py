@@ -150,13 +150,14 @@ def solution_path(
     Parameters
     ----------
     X : array-like of shape (n_rows, n_features) or (n_rows,)
+        It may be a data frame with text, categories, booleans and dates, but no missing values.
     y : array-like of shape (n_rows,)
     quantile : float, strictly between 0 and 1
     kernel : "gaussian", "laplacian", "matern", "precomputed" or callable
         exp(-d^2 / 2), exp(-d) or Matern 3/2, with d the Euclidean distance in bandwidths; or a
         function (X, Z) -> matrix. With "precomputed", the columns of X are the model's columns.
     bandwidth : float or array-like of shape (n_features,), optional
-        For the built-in kernels. The default follows each feature's own scale.
+        For the built-in kernels. By default, one for each feature is learned from X and y.
     intercept : "penalized" or "free"
         Whether abs(b) counts against the budget.
     sample_weight : array-like of shape (n_rows,), optional
@@ -164,7 +165,8 @@ def solution_path(
     centers : int or array-like of int, optional
         A number of well-spread rows, or row indices. The default is every row.
     linear : list of names or indices, optional
-        Features that enter only linearly, and unpenalised. The path starts at their fit.
+        Features that enter only linearly, and unpenalised. The path starts at their fit. Each
+        level of a factor is contrasted with the first.
     penalty_factor : array-like of shape (n_centers,), optional
         The budget is the sum of these times abs(alpha). 0 is unpenalised.
     max_df : "auto", int or None

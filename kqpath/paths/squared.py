@@ -244,13 +244,14 @@ def squared_norm_path(
     Parameters
     ----------
     X : array-like of shape (n_rows, n_features) or (n_rows,)
+        It may be a data frame with text, categories, booleans and dates, but no missing values.
     y : array-like of shape (n_rows,)
     quantile : float, strictly between 0 and 1
     kernel : "gaussian", "laplacian", "matern", "precomputed" or callable
         exp(-d^2 / 2), exp(-d) or Matern 3/2, with d the Euclidean distance in bandwidths; or a
         positive semidefinite function (X, Z) -> matrix. With "precomputed", X is that matrix.
     bandwidth : float or array-like of shape (n_features,), optional
-        For the built-in kernels. The default follows each feature's own scale.
+        For the built-in kernels. By default, one for each feature is learned from X and y.
     intercept : "free" or "penalized"
         Whether b^2 is added to the squared norm.
     sample_weight : array-like of shape (n_rows,), optional

@@ -124,10 +124,8 @@ def spread(length: int, count: int) -> np.ndarray:
 
 
 def shortened(text: str) -> str:
-    """Long labels often differ only at their ends."""
+    """Without the middle, since long labels often differ only at their ends."""
     half = _LONGEST_LABEL // 2
-    return (
-        text
-        if len(text) <= _LONGEST_LABEL + 1
-        else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
-    )
+    if len(text) > _LONGEST_LABEL + 1:
+        text = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+    return text.replace("$", r"\$")  # matplotlib would typeset "$10 to $20" as mathematics

@@ -30,7 +30,7 @@ def pick(source: Any, names: Iterable[str]) -> Record:
 
 
 def write_archive(file: File, saved: Record) -> None:
-    """Write a record whose "content" nests dicts, lists, JSON scalars, arrays and CSR arrays.
+    """Write a record whose "content" nests dicts, lists, scalars and arrays.
 
     Tuples come back as lists, and any other object as its name or repr. An array that occurs
     several times is stored once.
@@ -112,9 +112,6 @@ def _detach_arrays(value: Any, name: str, members: dict[int, tuple[str, np.ndarr
     """The tree with references in place of its arrays, which go into `members` by identity."""
     if isinstance(value, np.ndarray):
         return {"$array": members.setdefault(id(value), (name, value))[0]}
-    if isinstance(value, sparse.csr_array):
-        parts = {part: getattr(value, part) for part in ("data", "indices", "indptr", "shape")}
-        return {"$csr": _detach_arrays(parts, name, members)}
     if isinstance(value, dict):
         return {key: _detach_arrays(item, f"{name}/{key}", members) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -133,7 +130,7 @@ def _attach_arrays(value: Any, bundle: zipfile.ZipFile) -> Any:
             return _read_member(bundle, name)
         case {"$float": text}:
             return float(text)
-        case {"$csr": references}:
+        case {"$csr": references}:  # only in version 1
             parts = _attach_arrays(references, bundle)
             arrays = parts["data"], parts["indices"], parts["indptr"]
             matrix = sparse.csr_array(arrays, shape=tuple(parts["shape"]))
