@@ -39,10 +39,10 @@ class Encoding:
         y: Floats,
         weights: Floats,
         linear: Collection[int],
-        tame: bool,
+        clip: bool,
         in_place: bool,
     ) -> Self:
-        """Learn from the rows of positive weight. `linear` features are never tamed.
+        """Learn from the rows of positive weight. `linear` features are never clipped.
 
         `in_place` keeps the user's order and the constants, which a user's kernel function expects.
         """
@@ -51,7 +51,7 @@ class Encoding:
         encoders: list[Encoder] = [
             Factor.of(schema.levels[index], codes[:, index], weights, name, index in linear)
             if schema.kinds[index] == "factor"
-            else Numeric.of(codes[:, index], weights, tame and index not in linear)
+            else Numeric.of(codes[:, index], weights, clip and index not in linear)
             for index, name in enumerate(schema.names)
         ]
         columns = [

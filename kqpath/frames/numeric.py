@@ -1,4 +1,4 @@
-"""Numbers, booleans and dates: standardised, with wild values tamed and gaps filled."""
+"""Numbers, booleans and dates: standardised, with outliers softly clipped and gaps filled."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ from ..weighted import weighted_quantile
 
 @dataclass(frozen=True, eq=False)
 class Numeric:
-    """The map (tamed(x) - mean) / scale, and a second column that marks missing values.
+    """The map (clipped x - mean) / scale, and a second column that marks missing values.
 
     Attributes
     ----------
@@ -35,7 +35,7 @@ class Numeric:
     marks_missing: bool = False
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats, tame: bool) -> Self:
+    def of(cls, values: Floats, weights: Floats, clip: bool) -> Self:
         """Learn from the rows of positive weight."""
         present = ~np.isnan(values)
         if not present.any():
@@ -44,11 +44,11 @@ class Numeric:
         median, marks = weighted_quantile(values, 0.5, shares), not present.all()
         if is_constant(values):
             return cls(median, np.inf, median, marks_missing=marks)
-        low, high = fences(values, shares) if tame else (-np.inf, np.inf)
-        tamed = tamed_values(values, low, high)
+        low, high = fences(values, shares) if clip else (-np.inf, np.inf)
+        clipped = tamed_values(values, low, high)
         # Not a matrix product, whose rounding would depend on the layout of X.
-        mean, span = (shares * tamed).sum(), np.ptp(tamed)
-        scale = span * np.sqrt((shares * ((tamed - mean) / span) ** 2).sum())
+        mean, span = (shares * clipped).sum(), np.ptp(clipped)
+        scale = span * np.sqrt((shares * ((clipped - mean) / span) ** 2).sum())
         return cls(float(mean), float(scale), median, low, high, marks)
 
     @property
@@ -58,11 +58,11 @@ class Numeric:
 
     def restore(self, standard: Floats) -> Floats:
         """Standardised values in the units of X."""
-        tamed = self.mean + standard * (self.scale if self.scale < np.inf else 0.0)
-        inside = np.clip(tamed, self.low, self.high)
+        clipped = self.mean + standard * (self.scale if self.scale < np.inf else 0.0)
+        inside = np.clip(clipped, self.low, self.high)
         with np.errstate(divide="ignore"):
-            room = np.maximum(1 - np.abs(tamed - inside) / (self.high - self.low), 0)
-            return inside + (tamed - inside) / room
+            room = np.maximum(1 - np.abs(clipped - inside) / (self.high - self.low), 0)
+            return inside + (clipped - inside) / room
 
 
 def tamed_values(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
@@ -73,7 +73,7 @@ def tamed_values(values: Floats, low: Floats | float, high: Floats | float) -> F
 
 
 def fences(values: Floats, shares: Floats) -> tuple[float, float]:
-    """The range of the values that are not wild."""
+    """The range of the values that are not outliers."""
     low, high = usual_range(values, shares)
     if is_constant(np.array([low, high])):
         return float(values.min()), float(values.max())
