@@ -41,6 +41,16 @@ def test_a_cheap_path_is_whole_however_many_rows_it_has(make_path, monkeypatch):
     assert_array_equal(staged.s, whole.s)
 
 
+def test_a_dear_path_waits_for_a_clean_signal(monkeypatch):
+    monkeypatch.setattr(extent, "_SMALL_MATRIX", 0)
+    monkeypatch.setattr(extent, "_AFFORDABLE_WORK", 0)
+    monkeypatch.setattr(extent, "_FIRST_STAGE", 24)
+    x = np.linspace(0, 1, 600)
+    path = kqpath.solution_path(x, np.sin(120 * x), bandwidth=0.04)
+    assert path.loss[np.argmax(path.df >= 24)] > 0.9 * path.loss[0]
+    assert np.abs(path.select().predict(x) - np.sin(120 * x)).mean() < 0.05
+
+
 def test_a_dear_path_ends_once_ties_have_used_up_the_range():
     X, y = mostly_zero(1100, 0)
     path, longer = (

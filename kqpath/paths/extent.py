@@ -3,10 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from .. import selection, validation
+from ..columns.design import Design
 from ..progress import SILENT, Progress
 from ..solvers.status import Status
+from ..weighted import best_constant
 from .path import Path, warn_if_cut_short
 from .problem import Problem
 from .stages import AnyPath, Stages
@@ -20,6 +23,11 @@ _COST_OF_A_LINE_ENTRY = 8
 # A wide kernel can spend its first columns with no gain, and only then find the signal.
 _FIRST_STAGE = 64
 _STAGE_GROWTH = 1.15
+# On a fast, clean wave it can spend hundreds. So a path also goes on while its loss is this many
+# times the noise between neighbouring rows; on real tables it ends at 0.4 to 1.4 times. Near copies
+# of rows mimic clean data, so the df that is spent on this is bounded.
+_UNDERFIT, _MOST_UNDERFIT_DF = 2.0, 512
+_NOISE_SAMPLE = 1000
 
 
 def check_max_df(max_df: Any, *other_limits: float | None) -> float | None:
@@ -41,8 +49,9 @@ def follow_to(
     rows, columns = _shape(stages.problem)
     with Progress(progress, "Path", "breakpoints") as bar:
         if max_df is None and rows * columns > _SMALL_MATRIX:
+            enough = _UNDERFIT * _noise_loss(stages.problem)
             path = follow_past_range(
-                stages, _FIRST_STAGE, _STAGE_GROWTH, bar, work=_AFFORDABLE_WORK
+                stages, _FIRST_STAGE, _STAGE_GROWTH, bar, work=_AFFORDABLE_WORK, loss=enough
             )
         else:
             path = stages.run(np.inf if max_df is None else max_df, max_s, min_lam, bar)
@@ -57,16 +66,39 @@ def follow_past_range(
     bar: Progress = SILENT,
     max_df: float = np.inf,
     work: float = 0.0,
+    loss: float = np.inf,
 ) -> AnyPath:
-    """Raise the limit on df until the path has done this work and left the range of `select`."""
+    """Raise the limit on df until the path has left the range of `select`.
+
+    It must also have done this much `work`, and fallen to this `loss`.
+    """
     limit = min(first_df, max_df)
     while (path := stages.run(limit, bar=bar)).status == Status.MAX_DF and limit < max_df:
-        # Where ties have used up the limit, their many pivots have left no breakpoints to count.
-        if (path.df[-1] < limit or _work(path) >= work) and selection.is_past_range(path, limit):
+        # Pivots among ties can use up the limit, and leave no breakpoints for `_work` to count.
+        has_worked = path.df[-1] < limit or _work(path) >= work
+        has_fitted = path.loss[-1] <= loss or limit >= _MOST_UNDERFIT_DF
+        if has_worked and has_fitted and selection.is_past_range(path, limit):
             break
         limit = min(int(growth * max(limit, path.df[-1])), max_df)
         del path  # or two would be held at once
     return path
+
+
+def _noise_loss(problem: Problem) -> float:
+    """The loss that noise alone leaves, from the differences of y between nearest neighbours.
+
+    The signal's own slope makes it too high, if anything. A precomputed kernel has no neighbours.
+    """
+    rows, weights = problem.merged.rows, problem.merged.weights
+    source = Design.of(problem.dictionary, problem.X[rows]).source
+    points = source.row_points.T * source.factors
+    if not points.shape[1] or len(rows) < 2:
+        return np.inf
+    sample = np.arange(0, len(rows), len(rows) // _NOISE_SAMPLE + 1)
+    nearest = KDTree(points, balanced_tree=False).query(points[sample], 2)[1]
+    other = np.where(nearest[:, 0] == sample, nearest[:, 1], nearest[:, 0])
+    differences = (problem.y[rows[sample]] - problem.y[rows[other]]) / np.sqrt(2)
+    return best_constant(differences, problem.quantile, weights[sample])[1]
 
 
 def _shape(problem: Problem) -> tuple[int, int]:
