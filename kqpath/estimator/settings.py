@@ -21,7 +21,7 @@ _DEFAULT_FOLDS = 5
 
 @dataclass(frozen=True)
 class Settings:
-    """`bandwidths` is None for an automatic grid, and `criterion` is None for cross-validation.
+    """`bandwidths` is None if they are learned, and `criterion` is None for cross-validation.
 
     `is_sparse` says whether any parameter asks for the sparse model by name.
     """

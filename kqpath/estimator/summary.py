@@ -9,7 +9,7 @@ import numpy as np
 from .._types import Floats
 from .effects import importances
 from .sparse import SparseModel
-from .sparse.listing import Column, active_columns
+from .sparse.listing import ActiveColumn, active_columns
 from .training import Trained
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Summary:
         units of y, when that column takes another row's value. Empty if there are no rows.
     coef : dict
         For each column that enters only linearly, its coefficient at each quantile.
-    columns : list of Column
+    columns : list of ActiveColumn
         Every active column of a sparse model, ready for `pandas.DataFrame`.
     """
 
@@ -39,7 +39,7 @@ class Summary:
     settings: dict[float, str]
     importance: dict[str, float]
     coef: dict[str, Floats]
-    columns: list[Column]
+    columns: list[ActiveColumn]
 
     def __repr__(self) -> str:
         lines = [self.title, *(f"  quantile {q:g}: {text}" for q, text in self.settings.items())]

@@ -104,7 +104,9 @@ def train(
         shared |= {"splits": splits, "workers": pool}
         if settings.is_sparse or directions.any():
             directions = directions[encoding.owner] * ~encoding.categorical
-            model = fit_sparse(settings, X, y, weights, directions=directions, **shared)
+            model = fit_sparse(
+                settings, X, y, weights, directions=directions, owner=encoding.owner, **shared
+            )
         else:
             # Numbered along the matrix, so that the user's order of columns cannot matter.
             owner = np.append(0, np.cumsum(np.diff(encoding.owner) != 0))

@@ -1,18 +1,18 @@
-"""The schema of the sparse model."""
+"""The schema of the sparse model. A file's "shares" are the model's components."""
 
 import numpy as np
 
 from .._types import KernelFunction
-from ..estimator.sparse.inputs import Inputs
-from ..estimator.sparse.model import Curve, Share, SparseModel
-from ..estimator.sparse.terms import Columns
+from ..estimator.sparse.inputs import SparseInputs
+from ..estimator.sparse.model import SparseCurve, Component, SparseModel
+from ..estimator.sparse.terms import PricedDictionary
 from . import dictionaries, paths
 from .archive import Record, pick
 
 _MODEL = ("penalty", "quantiles", "bandwidths", "budgets", "selection_results")
 _INPUTS = ("low", "high", "knots", "y_center", "y_scale")
 _CURVE = ("coef", "intercept")
-_SHARE = ("budgets", "weights", "shift")
+_COMPONENT = ("budgets", "weights", "shift")
 
 
 def encode(model: SparseModel) -> Record:
@@ -24,7 +24,7 @@ def encode(model: SparseModel) -> Record:
             for curve in model.curves
         ],
         "paths": [paths.encode(path) for path in model.paths],
-        "shares": [list(map(_encode_share, shares)) for shares in model.shares],
+        "shares": [list(map(_encode_component, own)) for own in model.components],
     }
 
 
@@ -32,13 +32,13 @@ def decode(record: Record, kernel: KernelFunction | None) -> SparseModel:
     return SparseModel(
         **pick(record, _MODEL),
         linear=np.array(record["linear"], dtype=np.int64),
-        inputs=Inputs(**pick(record["inputs"], _INPUTS)),
+        inputs=SparseInputs(**pick(record["inputs"], _INPUTS)),
         curves=[
-            Curve(dictionaries.decode(curve["dictionary"], kernel), **pick(curve, _CURVE))
+            SparseCurve(dictionaries.decode(curve["dictionary"], kernel), **pick(curve, _CURVE))
             for curve in record["curves"]
         ],
         paths=[paths.decode(path, kernel) for path in record["paths"]],
-        shares=[[_decode_share(share, kernel) for share in shares] for shares in record["shares"]],
+        components=[[_decode_component(each, kernel) for each in own] for own in record["shares"]],
     )
 
 
@@ -69,11 +69,12 @@ def from_version_2(record: Record) -> Record:
     return record | {"paths": list(map(paths.from_version_2, record["paths"]))}
 
 
-def _encode_share(share: Share) -> Record:
-    dictionary, prices = share.columns
-    return pick(share, _SHARE) | {"dictionary": dictionaries.encode(dictionary), "prices": prices}
+def _encode_component(component: Component) -> Record:
+    dictionary, prices = component.columns
+    columns = {"dictionary": dictionaries.encode(dictionary), "prices": prices}
+    return pick(component, _COMPONENT) | columns
 
 
-def _decode_share(record: Record, kernel: KernelFunction | None) -> Share:
-    columns = Columns(dictionaries.decode(record["dictionary"], kernel), record["prices"])
-    return Share(columns, **pick(record, _SHARE))
+def _decode_component(record: Record, kernel: KernelFunction | None) -> Component:
+    columns = PricedDictionary(dictionaries.decode(record["dictionary"], kernel), record["prices"])
+    return Component(columns, **pick(record, _COMPONENT))

@@ -1,4 +1,4 @@
-"""The paper's model: a few kernels of one bandwidth, at one point of an exact path."""
+"""The paper's model: a few kernels, at one point of an exact path."""
 
 from .model import SparseModel
 from .training import fit_sparse

@@ -1,4 +1,4 @@
-"""Folds over the distinct rows, so that a weight of 2 equals a repeated row, within one budget."""
+"""Cross-validation folds over the distinct rows, so that a weight of 2 equals a repeated row."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -11,10 +11,10 @@ from ...selection import independent_rows
 from ...weighted import weighted_sample
 
 SEARCHED_ROWS = 4000
-"""The search's budget: the rows that it fits for each bandwidth, over all its own folds."""
+"""The most training rows in all the automatic folds together, or in one fold of a splitter."""
 
 
-class Part(NamedTuple):
+class Subset(NamedTuple):
     """Some of the distinct rows, with their weights."""
 
     rows: Ints
@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, weights: Floats) -> Self:
-        """The rows of positive weight, or a sample of them that the budget affords."""
+        """The rows of positive weight, or a sample of `SEARCHED_ROWS` of them."""
         rows = np.flatnonzero(weights)
         rows = rows[weighted_sample(np.ones(len(rows)), SEARCHED_ROWS)]
         return cls(rows, weights[rows])
@@ -37,12 +37,12 @@ class Part(NamedTuple):
 
 
 class Fold(NamedTuple):
-    train: Part
-    test: Part
+    train: Subset
+    test: Subset
 
 
-def automatic_folds(data: Problem, count: int, deals: int, seed: int) -> list[Fold]:
-    """Deal each run of `count` sorted rows to all the folds, so that each fold covers the data.
+def automatic_folds(data: Problem, count: int, repeats: int, seed: int) -> list[Fold]:
+    """Stratified folds: each run of `count` sorted rows gives one row to each fold.
 
     A row that stands for several independent observations is shared between folds.
     """
@@ -52,12 +52,12 @@ def automatic_folds(data: Problem, count: int, deals: int, seed: int) -> list[Fo
     count, rng = min(count, int(copies.sum())), np.random.default_rng(seed)
     runs = np.tile(np.arange(count), (-(-len(weights) // count), 1))
     folds: list[Fold] = []
-    for _ in range(deals):
+    for _ in range(repeats):
         first_fold = rng.permuted(runs, axis=1).ravel()[: len(weights)]
         for fold in range(count):
             held = (copies // count + ((fold - first_fold) % count < copies % count)) / copies
-            train = Part.of(weights * (1 - held))
-            folds.append(Fold(train, Part.of(weights - train.spread_over(len(weights)))))
+            train = Subset.of(weights * (1 - held))
+            folds.append(Fold(train, Subset.of(weights - train.spread_over(len(weights)))))
             if sum(len(train.rows) for train, _ in folds) > SEARCHED_ROWS:
                 return _usable(folds[:-1])
     return _usable(folds)
@@ -66,9 +66,9 @@ def automatic_folds(data: Problem, count: int, deals: int, seed: int) -> list[Fo
 def given_folds(splits: Iterable[tuple[Ints, Ints]], group: Ints, weights: Floats) -> list[Fold]:
     """The folds of a splitter, whose indices are those of the rows as given."""
 
-    def part(rows: Ints) -> Part:
+    def part(rows: Ints) -> Subset:
         rows = rows[group[rows] >= 0]
-        return Part.of(Part(group[rows], weights[rows]).spread_over(0))
+        return Subset.of(Subset(group[rows], weights[rows]).spread_over(0))
 
     return [Fold(part(train), part(test)) for train, test in splits]
 

@@ -17,10 +17,10 @@ _RANK_KNOTS = 11
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
+class SparseInputs:
     """What the terms read: the features held within the data's range, then their ranks.
 
-    Wide kernels cancel huge slopes inside the data, and would explode outside it.
+    Wide kernels have huge coefficients, which cancel only within the range of the data.
 
     Attributes
     ----------

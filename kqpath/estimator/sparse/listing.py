@@ -10,7 +10,7 @@ from ...frames import Encoding, Numeric
 from .model import SparseModel
 
 
-class Column(NamedTuple):
+class ActiveColumn(NamedTuple):
     """One active column of a sparse model.
 
     Attributes
@@ -36,7 +36,7 @@ class Column(NamedTuple):
 
 def active_columns(
     model: SparseModel, encoding: Encoding, index: int, precomputed: bool
-) -> list[Column]:
+) -> list[ActiveColumn]:
     """Those of the curve of one quantile."""
     curve, quantile = model.curves[index], float(model.quantiles[index])
     names, scales = encoding.column_names, encoding.column_scales
@@ -45,17 +45,17 @@ def active_columns(
     for (term, j), coef in zip(places, (curve.coef * model.inputs.y_scale).tolist(), strict=True):
         read = int(term.features[j if term.kind == "linear" else 0])
         if precomputed:
-            columns.append(Column(quantile, "joint", None, read, coef))
+            columns.append(ActiveColumn(quantile, "joint", None, read, coef))
         elif term.kind == "linear":
             columns.append(
-                Column(quantile, "linear", names[read], None, coef / scales[read].item())
+                ActiveColumn(quantile, "linear", names[read], None, coef / scales[read].item())
             )
         elif read < len(names):
-            columns.append(Column(quantile, "joint", None, _point(encoding, term, j), coef))
+            columns.append(ActiveColumn(quantile, "joint", None, _point(encoding, term, j), coef))
         else:
             read -= len(names)
             value = _restored(encoding, read, model.inputs.value_at_rank(read, term.centers[j, 0]))
-            columns.append(Column(quantile, "additive", names[read], value, coef))
+            columns.append(ActiveColumn(quantile, "additive", names[read], value, coef))
     return columns
 
 

@@ -12,26 +12,26 @@ from ...columns.terms import Dictionary, Term
 from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
 from ..settings import positions_among
-from .inputs import Inputs
-from .strays import at_quantile
-from .terms import Bandwidth, Columns
-from .walk import Stop, Walk
+from .inputs import SparseInputs
+from .outliers import at_quantile
+from .terms import Bandwidth, PricedDictionary
+from .lazy_path import PathPoint, LazyPath
 
 
-class Share(NamedTuple):
-    """The places on one path that take part in a curve: rising budgets, and their weights.
+class Component(NamedTuple):
+    """The part of a curve that comes from one path: a weighted sum of fits, each plus `shift`.
 
-    Each fit is first moved up by `shift`.
+    The fits are those at the rising `budgets`.
     """
 
-    columns: Columns
+    columns: PricedDictionary
     budgets: Floats
     weights: Floats
     shift: float
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class SparseCurve:
     """f = intercept + (the columns of `dictionary`) @ coef, with no coefficient that is zero."""
 
     dictionary: Dictionary
@@ -39,7 +39,7 @@ class Curve:
     intercept: float
 
     @classmethod
-    def blend(cls, parts: Iterable[tuple[Share, list[Fit]]]) -> Self:
+    def average(cls, parts: Iterable[tuple[Component, list[Fit]]]) -> Self:
         """The weighted sum of some fits on each of some paths."""
         terms: list[Term] = []
         coefs, intercept = [], 0.0
@@ -74,20 +74,20 @@ class SparseModel:
     linear : ndarray of int
         The unpenalised features.
     bandwidths, budgets, paths
-        For each quantile, the place on one path that is its curve, or is nearest to its blend.
-    shares : list of list of Share
-        For each quantile, what `refit` holds. Like `paths`, it is empty in a compact model.
+        For each quantile, the point of a path that is its curve, or is nearest to an averaged one.
+    components : list of list of Component
+        For each quantile, what `refit` keeps fixed. Like `paths`, it is empty in a compact model.
     """
 
-    inputs: Inputs
+    inputs: SparseInputs
     penalty: Penalty
     quantiles: Floats
     linear: Ints
-    curves: list[Curve]
+    curves: list[SparseCurve]
     bandwidths: list[Bandwidth]
     budgets: Floats
     paths: list[Path]
-    shares: list[list[Share]]
+    components: list[list[Component]]
     selection_results: dict[str, Floats]
 
     def positions(self, quantiles: Floats) -> Ints:
@@ -113,24 +113,26 @@ class SparseModel:
 
     def refit(self, X: Floats, y: Floats, weights: Floats) -> Self:
         """The same rows with other weights, at the same budgets, so with nothing held out."""
-        if not self.shares:
+        if not self.components:
             raise ValueError("this model was saved by kqpath 0.1; fit it again to refit it")
         data, curves = self.inputs.problem(X, y, weights)[0], []
-        for quantile, shares in zip(self.quantiles.tolist(), self.shares, strict=True):
+        for quantile, components in zip(self.quantiles.tolist(), self.components, strict=True):
             problem, parts = at_quantile(data, quantile), []
-            for share in shares:
-                walk = Walk(share.columns.on(problem), self.penalty, np.inf)
-                parts.append((share, walk.fits([Stop(s=s) for s in share.budgets.tolist()])))
-            curves.append(Curve.blend(parts))
+            for component in components:
+                lazy = LazyPath(component.columns.on(problem), self.penalty, np.inf)
+                parts.append(
+                    (component, lazy.fits([PathPoint(s=s) for s in component.budgets.tolist()]))
+                )
+            curves.append(SparseCurve.average(parts))
         return replace(self.compact(), curves=curves)
 
     def compact(self) -> Self:
-        return replace(self, paths=[], shares=[], selection_results={})
+        return replace(self, paths=[], components=[], selection_results={})
 
 
 def _refuse(limit: str, levels: str) -> NoReturn:
     raise ValueError(
         f"the sparse model {limit}. Fit it with quantile=[...] listing {levels}, or fit the "
         "default model, which gives every quantile: KernelQuantileRegressor(quantile) with no "
-        "kernel, bandwidth, terms, s, centers, penalty, selection or monotonic_cst"
+        "kernel, bandwidth, terms, s, centers, penalty or selection"
     )

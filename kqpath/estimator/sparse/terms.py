@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..._types import Floats, Ints, Kernel
 from ...columns.bandwidth import median_distance
@@ -20,14 +19,11 @@ _ADDITIVE_CENTERS = 20  # one for each 5% of a feature's ranks
 _SPACING = 0.35
 # On ranks in [0, 1], at a joint bandwidth of the median distance. Set on simulations.
 _ADDITIVE_WIDTH = 0.3
-# Bandwidths are the median distance times one of these powers of 2.
-_POWERS = np.arange(5, -13, -1)
-_FIRST_POWERS = (1, -1, -3)
 
 _EITHER_SIGN, _POSITIVE, _NEGATIVE = (1.0, 1.0), (1.0, np.inf), (np.inf, 1.0)
 
 
-class Columns(NamedTuple):
+class PricedDictionary(NamedTuple):
     """A dictionary, and the prices of its columns as `Problem` takes them."""
 
     dictionary: Dictionary
@@ -39,8 +35,8 @@ class Columns(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
-    """The kinds of column in a model.
+class TermBuilder:
+    """Builds the model's columns at any common bandwidth.
 
     Attributes
     ----------
@@ -51,8 +47,10 @@ class Terms:
     categorical, unpenalised : ndarray of bool
     directions : ndarray of int
         For each feature, 1 if the fit must rise with it, -1 if it must fall, and otherwise 0.
+    proportions : ndarray
+        Each feature's own bandwidth is the common one times this.
     thin : bool
-        Whether a wide kernel takes only as many centres as it can tell apart.
+        Whether a wide Gaussian kernel drops centres that lie close together.
     """
 
     kinds: tuple[str, ...]
@@ -62,24 +60,12 @@ class Terms:
     categorical: np.ndarray
     unpenalised: np.ndarray
     directions: Ints
+    proportions: Floats
     thin: bool
 
-    @cached_property
-    def grid(self) -> list[float]:
-        """All the automatic bandwidths, from the widest."""
-        return (self._unit * 2.0**_POWERS).tolist()
-
-    def first_bandwidths(self) -> list[float]:
-        """Every other one, as far as the centres resolve: a fast wave is noise to a wide kernel."""
-        points = self.data.X[self.centers][:, self._curved]
-        distances = cdist(points[:: len(points) // 100 + 1], points)
-        spacing = np.median(np.where(distances > 0, distances, np.inf).min(axis=1))
-        probes = (_FIRST_POWERS[-1] > _POWERS) & (_POWERS % 2 == 1) & (self.grid > 2 * spacing)
-        return np.array(self.grid)[probes | np.isin(_POWERS, _FIRST_POWERS)].tolist()
-
-    def columns(self, bandwidth: Bandwidth) -> Columns:
+    def columns(self, bandwidth: Bandwidth) -> PricedDictionary:
         if self.kernel == "precomputed":
-            return Columns(Dictionary((Term.linear(self.centers),)))
+            return PricedDictionary(Dictionary((Term.linear(self.centers),)))
         terms = self._joint(bandwidth) if "joint" in self.kinds else []
         if "additive" in self.kinds:
             numeric = self._curved[~self.categorical[self._curved]]
@@ -90,33 +76,37 @@ class Terms:
         if straight.any():
             terms.append(Term.linear(np.flatnonzero(straight)))
         if not (self.unpenalised.any() or self.directions.any()):
-            return Columns(Dictionary(tuple(terms)))
-        return Columns(Dictionary(tuple(terms)), np.vstack(list(map(self._prices, terms))).T.copy())
+            return PricedDictionary(Dictionary(tuple(terms)))
+        return PricedDictionary(
+            Dictionary(tuple(terms)), np.vstack(list(map(self._prices, terms))).T.copy()
+        )
 
     @cached_property
     def _curved(self) -> Ints:
         return np.flatnonzero(~self.unpenalised)
 
     @cached_property
-    def _unit(self) -> float:
+    def _median_distance(self) -> float:
         return median_distance(self.data.X[:, self._curved], self.data.sample_weight)
 
     def _joint(self, bandwidth: Bandwidth) -> list[Term]:
         """A kernel on the unconstrained features, and its product with a step in each other one."""
         points, free = self.data.X[self.centers], self._curved[self.directions[self._curved] == 0]
+        widths = (bandwidth or self._median_distance) * self.proportions
         if self.thin and bandwidth is not None and self.kernel == "gaussian":
-            kept = farthest_first(points[:, self._curved], _ADDITIVE_CENTERS, _SPACING * bandwidth)
-            points = points[np.sort(kept)]
-        terms = [Term.of_kernel(self.kernel, points[:, free], bandwidth, free)] if len(free) else []
+            scaled = points[:, self._curved] / widths[self._curved]
+            points = points[np.sort(farthest_first(scaled, _ADDITIVE_CENTERS, _SPACING))]
+        kernel = Term.of_kernel(self.kernel, points[:, free], bandwidth and widths[free], free)
+        terms = [kernel] if len(free) else []
         for feature in np.setdiff1d(self._curved, free):
             read = np.array([feature, *free])
-            scales = np.append(self.directions[feature], np.ones(len(free)))
-            scales *= bandwidth or self._unit
+            scales = np.append(self.directions[feature], np.ones(len(free))) * widths[read]
             terms.append(Term("rising", read, scales, np.unique(points[:, read], axis=0)))
         return terms
 
     def _additive(self, feature: int, bandwidth: Bandwidth) -> Term:
-        width = _ADDITIVE_WIDTH * (bandwidth / self._unit if bandwidth else 1.0)
+        width = _ADDITIVE_WIDTH * (bandwidth / self._median_distance if bandwidth else 1.0)
+        width *= self.proportions[feature]
         read = len(self.directions) + feature
         ranks = np.unique(self.data.X[:, read])
         if len(ranks) > _ADDITIVE_CENTERS:

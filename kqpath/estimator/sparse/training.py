@@ -2,11 +2,14 @@
 
 import numbers
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
+from scipy.stats import gmean
 
 from ... import validation
 from ..._types import Floats, Ints
+from ...columns.bandwidth import default_bandwidth
 from ...columns.centers import spread_centers
 from ...paths import gram
 from ...paths.path import Path, warn_if_cut_short
@@ -14,16 +17,22 @@ from ...paths.problem import MAX_ENTRIES, Problem
 from ...weighted import distinct_rows
 from ..settings import Settings, Splits
 from ..workers import Workers
-from .choice import Places
+from .choice import PathChoice
 from .folds import automatic_folds, folds_within, given_folds
-from .inputs import Inputs
-from .model import Curve, Share, SparseModel
+from .inputs import SparseInputs
+from .model import SparseCurve, Component, SparseModel
 from .search import Search
-from .strays import at_quantile
-from .terms import Bandwidth, Terms
+from .outliers import at_quantile
+from .terms import Bandwidth, TermBuilder
 
 # What centers="auto" affords. A path's time grows with rows * centres and with df^2.
 _AUTO_CENTERS, _AUTO_DF = 400, 200
+# The bandwidths over the paths' default ones. Set on the samples of columns/length_scales.py, where
+# 0.5 to 1 did about equally well.
+_FACTOR = 0.8
+# Rows that a splitter keeps together may share their noise, which the likelihood takes for detail.
+# So a splitter also judges wider bandwidths.
+_SPLITTER_FACTORS = 9 * _FACTOR, 3 * _FACTOR, _FACTOR
 
 
 def fit_sparse(
@@ -33,25 +42,29 @@ def fit_sparse(
     weights: Floats,
     *,
     categorical: np.ndarray,
+    owner: Ints,
     linear: Ints,
     directions: Ints,
     splits: Splits,
     workers: Workers,
 ) -> SparseModel:
+    """`owner` numbers the user's feature behind each column. Its columns share a bandwidth."""
     unbounded = np.arange(X.shape[1]) if settings.extrapolates else linear
-    inputs = Inputs.of(X, y, weights, unbounded, ranks="additive" in settings.kinds)
+    inputs = SparseInputs.of(X, y, weights, unbounded, ranks="additive" in settings.kinds)
     data, group = inputs.problem(X, y, weights)
     unpenalised = np.isin(np.arange(X.shape[1]), linear)
-    centers = _centers(settings, data, group, np.flatnonzero(~unpenalised))
-    is_automatic, is_linear = isinstance(settings.centers, str), unpenalised.all()
-    kinds = ("linear",) if is_linear else settings.kinds
+    widths, proportions = _bandwidths(settings, data, owner, unpenalised, bool(splits))
+    centers = _centers(settings, data, group, np.flatnonzero(~unpenalised), proportions)
+    kinds = ("linear",) if unpenalised.all() else settings.kinds
+    is_automatic = isinstance(settings.centers, str)
     thin = is_automatic and settings.penalty == "l1"
-    terms = Terms(kinds, settings.kernel, data, centers, categorical, unpenalised, directions, thin)
+    features = categorical, unpenalised, directions, proportions
+    terms = TermBuilder(kinds, settings.kernel, data, centers, *features, thin)
     if settings.penalty == "squared_norm":
         gram.check_gram(terms.columns(None).on(data))
     if splits is not None:
         folds = given_folds(splits, group, weights)
-    else:  # the loss is convex, so on average a blend over two deals beats a blend over one
+    else:  # an average of fits gains from a second repeat of the folds
         folds = automatic_folds(data, settings.n_folds, 1 + settings.average, settings.seed)
 
     quantiles = np.unique(settings.quantiles)
@@ -59,34 +72,53 @@ def fit_sparse(
     max_df = _AUTO_DF if is_automatic and settings.s is None else np.inf
     own_folds = {quantile: folds_within(folds, problem) for quantile, problem in problems.items()}
     search = Search(settings, terms, problems, own_folds, max_df, workers)
-    chosen = search.choose([None] if is_linear else settings.bandwidths)
-    curves, bandwidths, budgets, paths, shares = map(
+    chosen = search.choose(widths)
+    curves, bandwidths, budgets, paths, components = map(
         list, zip(*_curves(search, chosen), strict=True)
     )
-    fitted = curves, bandwidths, np.array(budgets), paths, shares, search.table()
+    fitted = curves, bandwidths, np.array(budgets), paths, components, search.table()
     return SparseModel(inputs, settings.penalty, quantiles, linear, *fitted)
 
 
 def _curves(
-    search: Search, chosen: dict[float, list[Places]]
-) -> Iterator[tuple[Curve, Bandwidth, float, Path, list[Share]]]:
+    search: Search, chosen: dict[float, list[PathChoice]]
+) -> Iterator[tuple[SparseCurve, Bandwidth, float, Path, list[Component]]]:
     """Each curve; the bandwidth, budget and path that stand for it; and how to refit it."""
     results = iter(search.finish(chosen))
     for own in chosen.values():
         parts = []
-        for places, (path, fits) in zip(own, results, strict=False):
+        for choice, (path, fits) in zip(own, results, strict=False):
             warn_if_cut_short(path)
-            columns, budgets = search.columns(places.bandwidth), np.array([fit.s for fit in fits])
-            parts.append((Share(columns, budgets, places.weights, places.shift), fits))
-            if places.typical is not None:
-                typical = places.bandwidth, fits[places.typical].s, path
-        yield Curve.blend(parts), *typical, [share for share, _ in parts]
+            columns, budgets = search.columns(choice.bandwidth), np.array([fit.s for fit in fits])
+            parts.append((Component(columns, budgets, choice.weights, choice.shift), fits))
+            if choice.typical is not None:
+                typical = choice.bandwidth, fits[choice.typical].s, path
+        yield SparseCurve.average(parts), *typical, [component for component, _ in parts]
 
 
-def _centers(settings: Settings, data: Problem, group: Ints, features: Ints) -> Ints:
+def _bandwidths(
+    settings: Settings, data: Problem, owner: Ints, unpenalised: np.ndarray, has_splitter: bool
+) -> tuple[list[Bandwidth], Floats]:
+    """The common bandwidths to compare, from the widest, and each column's own over the common."""
+    proportions, curved = np.ones(len(owner)), np.flatnonzero(~unpenalised)
+    if not len(curved):
+        return [None], proportions
+    if settings.bandwidths is not None:
+        return settings.bandwidths, proportions
+    X, linear = data.X[:, curved], data.X[:, np.flatnonzero(unpenalised)]
+    kernel = cast(str, settings.kernel)
+    learned = default_bandwidth(X, data.y, data.sample_weight, kernel, owner[curved], linear)
+    common = float(gmean(learned))
+    proportions[curved] = learned / common
+    return [common * k for k in (_SPLITTER_FACTORS if has_splitter else [_FACTOR])], proportions
+
+
+def _centers(
+    settings: Settings, data: Problem, group: Ints, features: Ints, proportions: Floats
+) -> Ints:
     """The distinct rows that may be centres; for a precomputed kernel, their columns of X."""
     centers, weights = settings.centers, data.sample_weight
-    X = data.X[:, features if len(features) else [0]]
+    X = data.X[:, features] / proportions[features] if len(features) else data.X[:, :1]
     if settings.penalty == "squared_norm":
         gram.check_size(data.y, None)
         chosen = np.arange(len(X))

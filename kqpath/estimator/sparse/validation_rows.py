@@ -1,7 +1,8 @@
-"""The search's one principle: a fit counts as often as it wins on reweighted held-out rows.
+"""Fits compared by a Bayesian bootstrap of their held-out losses.
 
-All fits meet the same weights, so only their paired differences matter. A fit that leads by a few
-standard errors always wins, and one that is wild on a single row seldom does.
+A fit wins a draw if it has the least loss under that draw's random row weights. All fits meet the
+same weights, so only their paired differences matter. A fit that leads by a few standard errors
+always wins, and one that is far off on a single row seldom does.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from .folds import Fold
 # The variance of a row's weight. 1 is the Bayesian bootstrap, but a fit also varies with its
 # training rows. Set on simulations, and on small samples of ten large tables.
 _VARIANCE = 3.0
-# A squared distance that is no worse than the least, as a ratio. Set on the same data.
+# Squared distances within this factor of the least count as ties. Set on the same data.
 _AS_NEAR = 1.2
 # Rows share a weight in this many blocks, and are reweighted this many times.
 _BLOCKS = _DRAWS = 250
@@ -28,14 +29,14 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
+class ValidationRows:
     """The test rows of all the folds. Each method takes some fits' values, as fits by rows."""
 
     y: Floats
     weights: Floats
     quantile: float
     blocks: Ints
-    observations_a_row: float
+    observations_per_row: float
 
     @classmethod
     def of(cls, data: Problem, folds: list[Fold]) -> Self:
@@ -59,7 +60,7 @@ class HeldOut:
         return np.bincount(winners, minlength=len(values)) / _DRAWS
 
     def most_typical(self, values: Floats, wins: Floats, df: Floats) -> int:
-        """The simplest of the winners nearest to their blend. The best one is often lucky."""
+        """The simplest of the winners nearest to their average. The best fit is often lucky."""
         distances = np.where(wins > 0, (values - wins @ values) ** 2 @ self.weights, np.inf)
         is_near = distances <= _AS_NEAR * distances.min() + _ROUNDING**2
         return int(np.where(is_near, df, np.inf).argmin())
@@ -69,5 +70,5 @@ class HeldOut:
 
     @cached_property
     def _draws(self) -> Floats:
-        shape = round(self.observations_a_row, 6) / _VARIANCE
+        shape = round(self.observations_per_row, 6) / _VARIANCE
         return np.random.default_rng(0).gamma(shape, 1 / shape, (self.blocks.max() + 1, _DRAWS))

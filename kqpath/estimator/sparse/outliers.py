@@ -1,4 +1,4 @@
-"""Values of y that lie far from all others, wherever x is."""
+"""Outliers: values of y that lie far from all others, and have nothing to do with x."""
 
 from dataclasses import replace
 
@@ -10,20 +10,20 @@ from ..._types import Floats
 from ...gaps import is_apart, usual_range
 from ...paths.problem import Problem
 
-# Far rows that lie together by less than this chance belong to their x.
-_CHANCE = 1e-3
+# Far values with a p-value below this, in either test of independence from x, are no outliers.
+_SIGNIFICANCE = 1e-3
 # So many neighbours of so many far rows are examined, which bounds the time.
 _NEIGHBOURS, _MOST_EXAMINED = 10, 200
 
 
 def at_quantile(data: Problem, quantile: float) -> Problem:
-    """The problem of one quantile, on the rows among which it lies, at its level among them.
+    """The problem of one quantile, on either the ordinary rows or the outliers of one side.
 
     If 5% of the rows lie far above, wherever x is, the 0.9 quantile of all is the 0.9 / 0.95
     quantile of the others, and the 0.99 quantile is the 0.8 quantile of the far rows. Fitted
-    together, they drown every score, and a narrow kernel can chase a few.
+    together, the outliers would dominate every loss, and a narrow kernel could fit a few of them.
     """
-    layer = 1 + _strays(data, 1).astype(np.int64) - _strays(data, -1)
+    layer = 1 + _outliers(data, 1).astype(np.int64) - _outliers(data, -1)
     shares = np.bincount(layer, data.sample_weight) / data.sample_weight.sum()
     own = int(np.searchsorted(shares.cumsum()[:-1], quantile))
     level = (quantile - shares[:own].sum()) / shares[own]
@@ -33,30 +33,32 @@ def at_quantile(data: Problem, quantile: float) -> Problem:
     return replace(data, sample_weight=data.sample_weight * (layer == own), quantile=float(level))
 
 
-def _strays(data: Problem, side: int) -> np.ndarray:
+def _outliers(data: Problem, side: int) -> np.ndarray:
     """The far rows on one side, unless they depend on x."""
     far = is_apart(data.y) & (side * data.y > 0)
     if far.any():
         far &= ~_is_far_in_x(data)
-    return far & bool(far.any() and not (_lie_together(data.X, far) or _lean(data.X, far)))
+    if far.any() and (_are_clustered(data.X, far) or _differ_in_a_feature(data.X, far)):
+        far[:] = False
+    return far
 
 
 def _is_far_in_x(data: Problem) -> np.ndarray:
-    """Such a row's far y may well be right."""
+    """Rows with an extreme feature, which may well explain an extreme y."""
     far = np.zeros(len(data.y), dtype=bool)
     for column in data.X.T:
         far |= column != column.clip(*usual_range(column, data.sample_weight))
     return far
 
 
-def _lean(X: Floats, far: np.ndarray) -> bool:
-    """Whether far rows lie to one side in some feature. Among many, neighbours cannot tell."""
+def _differ_in_a_feature(X: Floats, far: np.ndarray) -> bool:
+    """A rank-sum test of each feature. With many features, nearest neighbours show little."""
     varying = X[:, np.ptp(X, axis=0) > 0]
-    chances = stats.mannwhitneyu(varying[far], varying[~far], method="asymptotic").pvalue
-    return bool((chances * len(chances) < _CHANCE).any())
+    p_values = stats.mannwhitneyu(varying[far], varying[~far], method="asymptotic").pvalue
+    return bool((p_values * len(p_values) < _SIGNIFICANCE).any())
 
 
-def _lie_together(X: Floats, far: np.ndarray) -> bool:
+def _are_clustered(X: Floats, far: np.ndarray) -> bool:
     """Whether far rows are one another's neighbours more often than chance allows."""
     rows = np.flatnonzero(far)
     examined, count = rows[:: len(rows) // _MOST_EXAMINED + 1], min(_NEIGHBOURS, len(X) - 1)
@@ -64,4 +66,4 @@ def _lie_together(X: Floats, far: np.ndarray) -> bool:
     links = np.count_nonzero(far[neighbours] & (neighbours != examined[:, None]))
     expected = len(examined) * count * (len(rows) - 1) / (len(X) - 1)
     # Neighbours are mostly mutual, so a pair counts twice.
-    return bool(stats.poisson.sf(links // 2 - 1, expected / 2) < _CHANCE)
+    return bool(stats.poisson.sf(links // 2 - 1, expected / 2) < _SIGNIFICANCE)
