@@ -108,11 +108,26 @@ def test_pure_noise_gives_a_nearly_flat_curve(selection):
     assert np.mean(spreads) < 0.12
 
 
-def test_the_grid_reaches_past_the_best_bandwidth():
-    model = fitted(*wave(300, noise=0.2, periods=9), terms="joint")
-    widths, scores = (model.selection_results_[name] for name in ("bandwidth", "score"))
-    assert widths.min() < widths[scores.argmin()] < widths.max()
-    assert widths.max() / widths.min() > 32
+def test_each_feature_has_its_own_bandwidth_unless_one_is_given():
+    X, y = wave(periods=3, n_features=4)
+    learned, given = (fitted(X, y, terms="joint", bandwidth=width) for width in ("auto", 0.5))
+    widths = learned.path_.bandwidth
+    assert 10 * widths[0] < widths[1:].min()
+    assert learned.bandwidth_ == pytest.approx(stats.gmean(widths))
+    assert given.path_.bandwidth == given.bandwidth_ == 0.5
+
+
+def test_groups_reject_a_bandwidth_that_only_tells_them_apart():
+    rng = np.random.default_rng(0)
+    x, groups = rng.uniform(size=30), np.arange(150) % 30
+    y = (6 * np.sin(2 * np.pi * x) + 2 * rng.standard_normal(30))[groups]
+    X, y = x[groups, None], y + 0.05 * rng.standard_normal(150)
+    plain, grouped = (
+        KernelQuantileRegressor(terms="joint").fit(X, y, groups=labels) for labels in (None, groups)
+    )
+    errors = [rms(m.predict(GRID) - 6 * np.sin(2 * np.pi * GRID[:, 0])) for m in (plain, grouped)]
+    assert grouped.bandwidth_ > 2 * plain.bandwidth_
+    assert errors[1] < errors[0] / 2
 
 
 def test_quantiles_keep_their_order_and_never_cross():

@@ -39,11 +39,14 @@ def default_bandwidth(
     kernel: str,
     groups: Ints | None = None,
     linear: Floats | None = None,
+    *,
+    has_trend: bool = False,
 ) -> Floats:
     """One bandwidth for each column of X, in that column's units.
 
     Columns with the same number in `groups`, such as a factor's, share one. `linear` holds further
-    columns, whose linear effects the kernel need not fit.
+    columns, whose linear effects the kernel need not fit. `has_trend` says that the model also
+    has a linear term in each column of X.
     """
     used = weights > 0
     X, y, weights = X[used], y[used], weights[used]
@@ -62,8 +65,8 @@ def default_bandwidth(
     np.maximum.at(gaps, groups, own_gaps)
     X = X - medians
     usual = spreads * _rule_of_thumb(X / spreads[groups], weights, len(spreads))
-    Z = X / usual[groups]
-    scales = learn_length_scales(Z, y, weights, kernel, groups, linear, gaps / usual)
+    data = X / usual[groups], y, weights, linear
+    scales = learn_length_scales(*data, kernel, groups, gaps / usual, has_trend)
     bandwidth[varies] = (usual * scales)[groups]
     return bandwidth
 
@@ -106,9 +109,12 @@ def is_constant(values: Floats) -> np.ndarray:
 
 
 def _extent(values: Floats, weights: Floats) -> tuple[float, float, float]:
-    """A feature's median, its spread and its widest gap. Wild values widen none of them much."""
+    """A feature's median, its spread and its widest gap. Wild values widen none of them much.
+
+    A gap is what a step between values has over the least step, so even levels leave none.
+    """
     median, deviation = median_and_deviation(values, weights)
     distances = np.minimum(np.abs(values - median) / deviation, _WILD_DISTANCE)
     spread = deviation * np.sqrt(np.average(distances**2, weights=weights))
-    gaps = np.diff(np.sort(values))
-    return median, spread, gaps[gaps <= _WILD_DISTANCE * deviation].max()
+    steps = np.diff(np.unique(values))
+    return median, spread, np.ptp(steps[steps <= _WILD_DISTANCE * deviation])

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.spatial import KDTree
 
 from .._types import Floats, Ints
 from ..threads import one_blas_thread
-from ..weighted import median_and_spread, moments, reweighted_sample, rounded, rounded_weights
+from ..weighted import moments, reweighted_sample, rounded, rounded_weights, weighted_quantile
 from .covariance import distances
 from .likelihood import MarginalLikelihood, Prior
 
@@ -21,19 +22,21 @@ SAMPLE_ROWS = 1000
 _BLOCK_ROWS, _STEPS = 200, 15
 
 # Each kernel as a `Covariance`: its smoothness, and its bandwidth in that class's length scales.
-_KERNELS = {"gaussian": (np.inf, 1.0), "laplacian": (0.0, 1.0), "matern": (1.0, 3**0.5)}
-# The prior's usual scale, its spread between features, and its log variances. The paths have no
-# linear part, so neither has the process: a trend must show as a long scale.
-_USUAL_SCALE, _SPREAD, _LOG_VARIANCES = 1.5, 0.5, (0.5, -12.0, -1.5)
-# Signal and noise share the variance of y at the starting points.
-_START_VARIANCES = -0.7, -12.0, -1.0
+# A Gaussian process is a sum of bumps 0.7 times as wide as its length scale; 0.8 did best.
+_KERNELS = {"gaussian": (np.inf, 0.8), "laplacian": (0.0, 1.0), "matern": (1.0, 3**0.5)}
+# The prior's usual scale, and its spread between features, in logs.
+_USUAL_SCALE, _SPREAD = 2.5, 0.5
+# Its log variances. A model with no linear terms needs a trend to show as a long scale.
+_SIGNAL, _NOISE, _TREND, _NO_TREND = 1.5, -1.5, -2.0, -12.0
+# At the starting points, signal and noise share the variance of y.
+_START_SIGNAL, _START_NOISE = -0.7, -1.0
 # Fits sag or overshoot in a gap that their bandwidth does not span, and no row shows it. So each
 # factor of e by which a scale falls short of so many gaps costs this much log likelihood.
-_GAPS_PER_SCALE, _GAP_COST = 1.5, 20.0
-# The degrees of freedom of Student's noise. From 2 to 4 did equally well.
-_NOISE_FREEDOM = 4.0
-# The first fit clips y at this many standard deviations of what remains, found by iteration.
-_CLIP, _CLIP_ROUNDS = 4.0, 10
+_GAPS_PER_SCALE, _GAP_COST = 2.0, 12.0
+# Student's noise: its degrees of freedom, of which 2 to 4 did equally well, and the EM rounds.
+_NOISE_FREEDOM, _REWEIGHTINGS = 4.0, 2
+# The first fit clips y at this many times its scale, which then withstands 11% of wild values.
+_CLIP = 3.0
 # Standardised values are held within this, or their squares would swamp the others' digits.
 _FARTHEST = 100.0
 # Log scales are rounded to this step, so that no trace of the units or of rounding is left.
@@ -42,13 +45,20 @@ _LOG_STEP = 1 / 16
 
 @one_blas_thread()
 def learn_length_scales(
-    Z: Floats, y: Floats, weights: Floats, kernel: str, groups: Ints, linear: Floats, gaps: Floats
+    Z: Floats,
+    y: Floats,
+    weights: Floats,
+    linear: Floats,
+    kernel: str,
+    groups: Ints,
+    gaps: Floats,
+    has_trend: bool,
 ) -> Floats:
     """The most probable scale of each group of columns, whose usual scale is about 1.
 
     `gaps` has each group's widest gap between values. Blocks of neighbouring rows are taken as
     independent. A first fit to clipped y gives each row a leave-one-out residual, and so Student's
-    weight in a second fit to y itself. A far y then counts only if its x explains it.
+    weight in further fits to y itself. A far y then counts only if its x explains it.
     """
     rows, weights = reweighted_sample(weights, SAMPLE_ROWS)
     order = np.random.default_rng(0).permutation(len(rows))  # equal rows of Z were sorted by y
@@ -65,19 +75,26 @@ def learn_length_scales(
     smoothness, width = _KERNELS[kernel]
     blocks = np.array_split(KDTree(Z).indices, -(-len(y) // _BLOCK_ROWS))
     likelihood = MarginalLikelihood(Z * width, clipped, weights, blocks, groups, fixed)
-    usual, ceilings = np.full(len(gaps), -np.log(_USUAL_SCALE)), -np.log(_GAPS_PER_SCALE * gaps)
-    prior = Prior(usual, _SPREAD, _LOG_VARIANCES, smoothness, rounded(ceilings), _GAP_COST)
-    start = min(_starts(Z, clipped, groups), key=lambda at: likelihood.objective(prior, at)[0])
-    first = likelihood.maximise(prior, _STEPS, start)
-
-    mean, variance = likelihood.leave_one_out(first.covariance)
-    weights = weights * (_NOISE_FREEDOM + 1) / (_NOISE_FREEDOM + (y - mean) ** 2 / variance)
-    second = replace(likelihood, y=y, weights=weights).maximise(prior, _STEPS, first.parameters)
-    return np.exp(-_LOG_STEP * np.round(second.parameters[: len(gaps)] / _LOG_STEP))
+    usual, trend = np.full(len(gaps), -np.log(_USUAL_SCALE)), _TREND if has_trend else _NO_TREND
+    with np.errstate(divide="ignore"):
+        ceilings = -np.log(rounded(_GAPS_PER_SCALE * gaps))
+    prior = Prior(usual, _SPREAD, (_SIGNAL, trend, _NOISE), smoothness, ceilings, _GAP_COST)
+    starts = (
+        np.r_[logs, _START_SIGNAL, trend, _START_NOISE] for logs in _starts(Z, clipped, groups)
+    )
+    start = min(starts, key=lambda parameters: likelihood.objective(prior, parameters)[0])
+    found = likelihood.maximise(prior, _STEPS, start)
+    for _ in range(_REWEIGHTINGS):
+        mean, variance = likelihood.leave_one_out(found.covariance)
+        squares = (y - mean) ** 2 / (variance + found.covariance.noise / weights)
+        student = (_NOISE_FREEDOM + 1) / (_NOISE_FREEDOM + squares)
+        likelihood = replace(likelihood, y=y, weights=weights * student)
+        found = likelihood.maximise(prior, _STEPS // _REWEIGHTINGS + 1, found.parameters)
+    return np.exp(-_LOG_STEP * np.round(found.parameters[: len(gaps)] / _LOG_STEP))
 
 
 def _starts(Z: Floats, y: Floats, groups: Ints) -> Iterator[Floats]:
-    """A wave is noise to a wide kernel, so the likelihood has several peaks.
+    """Log inverse scales to start from. A wave is noise to a wide kernel, so there are local optima.
 
     Scales shrink to the rows' spacing: those of all the features, and then those of the features
     along which y is smoothest, by von Neumann's ratio of successive differences.
@@ -91,17 +108,24 @@ def _starts(Z: Floats, y: Floats, groups: Ints) -> Iterator[Floats]:
         apart = distances(points[:_BLOCK_ROWS], points)
         spacing = np.median(apart.min(axis=1, where=apart > 0, initial=1.0))
         for log_inverse_scale in np.arange(max(-np.log(2 * spacing), 1)):
-            yield np.append(np.where(narrowed, log_inverse_scale, -1.0), _START_VARIANCES)
+            yield np.where(narrowed, log_inverse_scale, -np.log(_USUAL_SCALE))
 
 
 def _standardised(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """y, and y clipped, in units that give the second a mean of 0 and a variance of 1."""
-    median, spread = median_and_spread(y, weights)
-    y = clipped = (y - median) / spread
-    for _ in range(_CLIP_ROUNDS):
-        mean, sd = moments(clipped, weights)
-        clipped = y.clip(mean - _CLIP * sd, mean + _CLIP * sd)
-    y = rounded(((y - mean) / sd).clip(-_FARTHEST, _FARTHEST))
+    """y, and y clipped, about the median and in units of Huber's scale (his "proposal 2").
+
+    Ties at the median are left out of the scale, so that a mostly zero y keeps its other values.
+    """
+    y = y - weighted_quantile(y, 0.5, weights)
+    if not y.any():
+        return y, y
+    sizes, shares = np.log(np.abs(y[y != 0])), weights[y != 0] / weights[y != 0].sum()
+
+    def excess(log_limit: float) -> float:
+        return shares @ np.exp(2 * np.minimum(sizes - log_limit, 0)) - _CLIP**-2
+
+    limit = np.exp(brentq(excess, sizes.min(), sizes.max() + _CLIP))
+    y = rounded(y.clip(-_FARTHEST * limit, _FARTHEST * limit) / limit * _CLIP)
     return y, y.clip(-_CLIP, _CLIP)
 
 

@@ -144,7 +144,7 @@ class MarginalLikelihood:
         return value, np.concatenate([np.bincount(self.groups, on_columns), on_shape])
 
     def leave_one_out(self, covariance: Covariance) -> tuple[Floats, Floats]:
-        """The mean and variance of each y, given the other rows of its block."""
+        """The mean and variance of each row's noise-free value, given the other rows of its block."""
         mean, variance = np.full((2, len(self.y)), np.nan)
         for rows in self.blocks:
             A, fixed = self.Z[rows] * covariance.inverse_scales, self.fixed[rows]
@@ -152,7 +152,7 @@ class MarginalLikelihood:
             R = inverse_factor(C + fixed @ fixed.T + np.diag(covariance.noise / self.weights[rows]))
             variance[rows] = 1 / np.einsum("ij,ij->i", R, R)
             mean[rows] = self.y[rows] - variance[rows] * (R @ (self.y[rows] @ R))
-        return mean, variance
+        return mean, np.maximum(variance - covariance.noise / self.weights, 0)
 
     def _block(self, covariance: Covariance, rows: Ints) -> tuple[float, Floats, Floats]:
         signal, smoothness, size = covariance.signal, covariance.smoothness, len(rows)

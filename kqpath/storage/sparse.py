@@ -4,7 +4,7 @@ import numpy as np
 
 from .._types import KernelFunction
 from ..estimator.sparse.inputs import SparseInputs
-from ..estimator.sparse.model import SparseCurve, Component, SparseModel
+from ..estimator.sparse.model import Component, SparseCurve, SparseModel
 from ..estimator.sparse.terms import PricedDictionary
 from . import dictionaries, paths
 from .archive import Record, pick

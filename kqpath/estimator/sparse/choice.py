@@ -8,11 +8,11 @@ from ..._types import Floats
 from ...paths.problem import Problem
 from ...weighted import weighted_quantile
 from ..settings import Settings
-from .validation_rows import ValidationRows
 from .folds import Fold
+from .lazy_path import PathPoint
 from .scores import PathScores
 from .terms import Bandwidth
-from .lazy_path import PathPoint
+from .validation_rows import ValidationRows
 
 
 class PathChoice(NamedTuple):

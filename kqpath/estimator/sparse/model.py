@@ -13,9 +13,9 @@ from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
 from ..settings import positions_among
 from .inputs import SparseInputs
+from .lazy_path import LazyPath, PathPoint
 from .outliers import at_quantile
 from .terms import Bandwidth, PricedDictionary
-from .lazy_path import PathPoint, LazyPath
 
 
 class Component(NamedTuple):

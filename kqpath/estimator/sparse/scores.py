@@ -11,9 +11,9 @@ from ...columns.design import Design
 from ...paths.fit import Penalty
 from ...paths.problem import Problem
 from ...solvers.status import Status
-from .validation_rows import ValidationRows
 from .folds import Fold
-from .lazy_path import PathPoint, LazyPath
+from .lazy_path import LazyPath, PathPoint
+from .validation_rows import ValidationRows
 
 # For columns of size 1, these run from a constant fit to the limit of float64. They avoid round
 # numbers, at which tied data have breakpoints and so no unique fit.

@@ -15,9 +15,9 @@ from ..settings import Settings
 from ..workers import Workers
 from .choice import PathChoice, choose_points
 from .folds import Fold, Subset
+from .lazy_path import LazyPath, PathPoint
 from .scores import PathScores, cross_validate, score_by_criterion
 from .terms import Bandwidth, PricedDictionary, TermBuilder
-from .lazy_path import PathPoint, LazyPath
 
 
 @dataclass

@@ -20,9 +20,9 @@ from ..workers import Workers
 from .choice import PathChoice
 from .folds import automatic_folds, folds_within, given_folds
 from .inputs import SparseInputs
-from .model import SparseCurve, Component, SparseModel
-from .search import Search
+from .model import Component, SparseCurve, SparseModel
 from .outliers import at_quantile
+from .search import Search
 from .terms import Bandwidth, TermBuilder
 
 # What centers="auto" affords. A path's time grows with rows * centres and with df^2.
@@ -105,9 +105,10 @@ def _bandwidths(
         return [None], proportions
     if settings.bandwidths is not None:
         return settings.bandwidths, proportions
-    X, linear = data.X[:, curved], data.X[:, np.flatnonzero(unpenalised)]
-    kernel = cast(str, settings.kernel)
-    learned = default_bandwidth(X, data.y, data.sample_weight, kernel, owner[curved], linear)
+    rows = data.X[:, curved], data.y, data.sample_weight
+    kernel, linear = cast(str, settings.kernel), data.X[:, np.flatnonzero(unpenalised)]
+    has_trend = "linear" in settings.kinds
+    learned = default_bandwidth(*rows, kernel, owner[curved], linear, has_trend=has_trend)
     common = float(gmean(learned))
     proportions[curved] = learned / common
     return [common * k for k in (_SPLITTER_FACTORS if has_splitter else [_FACTOR])], proportions
