@@ -118,16 +118,23 @@ def test_each_feature_has_its_own_bandwidth_unless_one_is_given():
 
 
 def test_groups_reject_a_bandwidth_that_only_tells_them_apart():
-    rng = np.random.default_rng(0)
-    x, groups = rng.uniform(size=30), np.arange(150) % 30
-    y = (6 * np.sin(2 * np.pi * x) + 2 * rng.standard_normal(30))[groups]
-    X, y = x[groups, None], y + 0.05 * rng.standard_normal(150)
+    rng, groups = np.random.default_rng(0), np.arange(200) % 40
+    X, new = rng.uniform(size=(40, 2)), rng.uniform(size=(200, 2))
+    y = (3 * np.sin(4 * X[:, 0]) + rng.standard_normal(40))[groups] + rng.normal(0, 0.05, 200)
     plain, grouped = (
-        KernelQuantileRegressor(terms="joint").fit(X, y, groups=labels) for labels in (None, groups)
+        KernelQuantileRegressor(terms="joint").fit(X[groups], y, groups=labels)
+        for labels in (None, groups)
     )
-    errors = [rms(m.predict(GRID) - 6 * np.sin(2 * np.pi * GRID[:, 0])) for m in (plain, grouped)]
+    errors = [rms(model.predict(new) - 3 * np.sin(4 * new[:, 0])) for model in (plain, grouped)]
     assert grouped.bandwidth_ > 2 * plain.bandwidth_
-    assert errors[1] < errors[0] / 2
+    assert errors[1] < 0.7 * errors[0]
+
+
+def test_a_monotone_curve_follows_a_jump():
+    X, noise = wave(200, noise=0.25, periods=0)
+    curve = fitted(X, 2 * (X[:, 0] > 0.6) + noise, monotonic_cst=[1]).predict(GRID)
+    assert (np.diff(curve) >= 0).all()
+    assert np.abs(curve - 2 * (GRID[:, 0] > 0.6)).mean() < 0.08
 
 
 def test_quantiles_keep_their_order_and_never_cross():

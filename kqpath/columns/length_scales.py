@@ -94,7 +94,7 @@ def learn_length_scales(
 
 
 def _starts(Z: Floats, y: Floats, groups: Ints) -> Iterator[Floats]:
-    """Log inverse scales to start from. A wave is noise to a wide kernel, so there are local optima.
+    """Log inverse scales to start from. To a wide kernel, a wave is noise: a local optimum.
 
     Scales shrink to the rows' spacing: those of all the features, and then those of the features
     along which y is smoothest, by von Neumann's ratio of successive differences.

@@ -144,7 +144,7 @@ class MarginalLikelihood:
         return value, np.concatenate([np.bincount(self.groups, on_columns), on_shape])
 
     def leave_one_out(self, covariance: Covariance) -> tuple[Floats, Floats]:
-        """The mean and variance of each row's noise-free value, given the other rows of its block."""
+        """The mean and variance of each row's noise-free value, given the rest of its block."""
         mean, variance = np.full((2, len(self.y)), np.nan)
         for rows in self.blocks:
             A, fixed = self.Z[rows] * covariance.inverse_scales, self.fixed[rows]

@@ -32,7 +32,9 @@ _AUTO_CENTERS, _AUTO_DF = 400, 200
 _FACTOR = 0.8
 # Rows that a splitter keeps together may share their noise, which the likelihood takes for detail.
 # So a splitter also judges wider bandwidths.
-_SPLITTER_FACTORS = 9 * _FACTOR, 3 * _FACTOR, _FACTOR
+_WIDER = 9.0, 3.0
+# Rising columns cannot cancel, so they must be as narrow as the curve's steepest rise.
+_NARROWER = 1 / 3, 1 / 9
 
 
 def fit_sparse(
@@ -53,7 +55,8 @@ def fit_sparse(
     inputs = SparseInputs.of(X, y, weights, unbounded, ranks="additive" in settings.kinds)
     data, group = inputs.problem(X, y, weights)
     unpenalised = np.isin(np.arange(X.shape[1]), linear)
-    widths, proportions = _bandwidths(settings, data, owner, unpenalised, bool(splits))
+    factors = [*(_WIDER if splits else ()), 1.0, *(_NARROWER if directions.any() else ())]
+    widths, proportions = _bandwidths(settings, data, owner, unpenalised, factors)
     centers = _centers(settings, data, group, np.flatnonzero(~unpenalised), proportions)
     kinds = ("linear",) if unpenalised.all() else settings.kinds
     is_automatic = isinstance(settings.centers, str)
@@ -97,9 +100,12 @@ def _curves(
 
 
 def _bandwidths(
-    settings: Settings, data: Problem, owner: Ints, unpenalised: np.ndarray, has_splitter: bool
+    settings: Settings, data: Problem, owner: Ints, unpenalised: np.ndarray, factors: list[float]
 ) -> tuple[list[Bandwidth], Floats]:
-    """The common bandwidths to compare, from the widest, and each column's own over the common."""
+    """The common bandwidths to compare, from the widest, and each column's own over the common.
+
+    Unless the user gave them, they are the learned one times each of `factors`.
+    """
     proportions, curved = np.ones(len(owner)), np.flatnonzero(~unpenalised)
     if not len(curved):
         return [None], proportions
@@ -111,7 +117,7 @@ def _bandwidths(
     learned = default_bandwidth(*rows, kernel, owner[curved], linear, has_trend=has_trend)
     common = float(gmean(learned))
     proportions[curved] = learned / common
-    return [common * k for k in (_SPLITTER_FACTORS if has_splitter else [_FACTOR])], proportions
+    return [_FACTOR * common * factor for factor in factors], proportions
 
 
 def _centers(
