@@ -214,10 +214,10 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 def test_reordered_frame_columns_are_refused():
-    frame = pd.DataFrame(TWO, columns=["a", "b"])
-    fit = solution_path(frame, NOISY_SINE, max_df=5).at(1.0)
+    form = pd.DataFrame(TWO, columns=["a", "b"])
+    fit = solution_path(form, NOISY_SINE, max_df=5).at(1.0)
     with pytest.raises(ValueError, match="columns"):
-        fit.predict(frame[["b", "a"]])
+        fit.predict(form[["b", "a"]])
 
 
 def test_many_new_rows_use_blocks_of_the_active_centres():
@@ -266,7 +266,18 @@ def test_a_free_intercept_beside_columns_of_any_scale(scale):
 
 def test_a_column_of_subnormal_entries_is_like_no_column():
     path = solution_path(np.c_[EVEN, EVEN**2 * 1e-310], NOISY_SINE, 0.31, kernel="precomputed")
-    assert_allclose(path.loss, solution_path(EVEN, NOISY_SINE, 0.31, kernel="precomputed").loss)
+    assert_same_losses(path, solution_path(EVEN, NOISY_SINE, 0.31, kernel="precomputed"))
+
+
+@pytest.mark.parametrize("factor", [1e16, 1e20, 1e-20])
+def test_a_path_is_not_complete_while_columns_are_too_dear_to_join(factor):
+    columns, factors = np.c_[EVEN, EVEN**2, EVEN**3], np.array([1, 1, factor])
+    options = {"kernel": "precomputed", "intercept": "free"}
+    path = solution_path(columns, NOISY_SINE, penalty_factor=factors, **options)
+    assert path.loss[-1] > 1.1 * solution_path(columns, NOISY_SINE, **options).loss[-1]
+    assert path.status == "precision"
+    assert path.lam[-1] > 0
+    assert path.breakpoint(-1).gap <= 1e-7 * path.problem.constant_loss
 
 
 @pytest.mark.parametrize("scale", [1e-170, 1e170])
@@ -291,7 +302,7 @@ def test_ties_take_about_as_many_pivots_as_nearly_tied_data():
     def pivots(y):
         stages = follow(make_problem(X, y, 0.5, "gaussian", 0.7, "free", None, None))
         assert stages.run(min_lam=3e-8).status == "min_lam"
-        return stages._follower._attempt.driver.state["pivots"]
+        return stages._solver._attempt.driver.state["pivots"]
 
     assert pivots(y) < 1.5 * pivots(y + 1e-9 * rng.normal(size=1000))
 

@@ -247,7 +247,7 @@ def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
         path = stages.run(max_s=max_s)
         assert path.status == "max_s"
         assert_array_equal(path.s[-2:], [last_s, max_s])
-        assert stages._follower.trace().s[-1] == max_s
+        assert stages._solver.trace().s[-1] == max_s
     path = stages.run()
     assert path.status == "breakdown"
     assert_certified(path, gram(x, bandwidth=100), y)
@@ -256,7 +256,7 @@ def test_a_run_goes_on_past_a_budget_that_its_last_fit_stood_for(monkeypatch):
 def test_a_solver_is_freed_without_the_cycle_collector():
     stages = paths.follow(make_problem(X, Y, 0.5, "gaussian", 0.7, "free", None, None))
     stages.run()
-    alive = weakref.ref(stages._follower._attempt.driver)
+    alive = weakref.ref(stages._solver._attempt.driver)
     gc.disable()
     try:
         del stages

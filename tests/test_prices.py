@@ -49,11 +49,11 @@ def test_linear_features_are_outside_the_budget(intercept):
 
 
 def test_linear_features_by_name_survive_a_file(tmp_path):
-    frame = pd.DataFrame(X, columns=["age", "dose", "year"])
-    path = solution_path(frame, Y, linear=["dose", "year"], intercept="free", max_df=10)
+    form = pd.DataFrame(X, columns=["age", "dose", "year"])
+    path = solution_path(form, Y, linear=["dose", "year"], intercept="free", max_df=10)
     by_index = solution_path(X, Y, linear=[1, 2], intercept="free", max_df=10)
     path.save(tmp_path / "path.npz")
-    assert_allclose(load(tmp_path / "path.npz").predict(frame), by_index.predict(X))
+    assert_allclose(load(tmp_path / "path.npz").predict(form), by_index.predict(X))
 
 
 def test_penalty_factors_rescale_columns():
@@ -107,9 +107,9 @@ def test_rising_columns_with_one_sign_are_monotone_everywhere():
     ],
 )
 def test_bad_unpenalised_columns_are_named(options, message):
-    frame = {"x": X[:, 0], "a": X[:, 1], "b": 1 - X[:, 1], "c": X[:, 2], "twice": 2 * X[:, 2]}
+    form = {"x": X[:, 0], "a": X[:, 1], "b": 1 - X[:, 1], "c": X[:, 2], "twice": 2 * X[:, 2]}
     with pytest.raises(ValueError, match=message):
-        solution_path(pd.DataFrame(frame), Y, **options)
+        solution_path(pd.DataFrame(form), Y, **options)
 
 
 def test_rounding_in_a_dear_column_does_not_end_the_path():

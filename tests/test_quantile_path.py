@@ -70,6 +70,17 @@ def test_engels_linear_process():
     assert_allclose([median.intercept, *median.coef], [81.48225, 0.5601806], rtol=1e-6)
 
 
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+@pytest.mark.parametrize("lam", [1e-6, 1e-2])
+def test_raw_columns_of_mixed_scales(lam, intercept):
+    # As a population beside a rate: s is spent on the small columns, and rounding is the largest's.
+    rng = np.random.default_rng(0)
+    columns = rng.lognormal(0, [0.3, 0.5, 1.5], (100, 3)) * [1, 50, 1e4]
+    y = 30 + 15 * columns[:, 0] + 0.1 * columns[:, 1] + rng.normal(0, 5, 100)
+    process = quantile_path(columns, y, lam, kernel="precomputed", intercept=intercept)
+    assert_certified(process, columns, y)
+
+
 def test_linear_features_and_penalty_factors():
     factors = np.random.default_rng(1).uniform(0.5, 2, len(Y))
     process = quantile_path(X, Y, 2e-3, bandwidth=0.7, linear=[1], penalty_factor=factors)
@@ -203,12 +214,12 @@ def test_a_huge_lam_gives_the_constant(lam):
     assert_allclose(process.intercept, [1, 2, 4, 7, 7])
 
 
-def test_a_column_too_faint_to_join_is_refused_if_it_should():
+def test_a_column_too_negligible_to_join_is_refused_if_it_should():
     columns, y = np.c_[[1e17, 0, 0], [0, 1, 2]], [0, 1, 2]
     with pytest.raises(ValueError, match="differ in size"):
         quantile_path(columns, y, 0.01, kernel="precomputed", intercept="free")
-    faint = quantile_path(columns / 1e17, y, 0.01, kernel="precomputed", intercept="free")
-    assert faint.status == "complete"
+    negligible = quantile_path(columns / 1e17, y, 0.01, kernel="precomputed", intercept="free")
+    assert negligible.status == "complete"
 
 
 def test_max_memory_before_the_first_fit_is_named(monkeypatch):

@@ -22,7 +22,7 @@ from kqpath.datasets import example2
 from kqpath.solvers.simplex import driver, planner, window
 from kqpath.solvers.simplex.screening import levels as screening
 from kqpath.solvers.simplex.screening import metrics
-from kqpath.solvers.simplex.screening.outside import survey
+from kqpath.solvers.simplex.screening.outside import check_outside
 
 SAMPLE = example2(700, random_state=0)
 TIED = np.round(SAMPLE.X * 3) / 3, np.maximum(np.round(SAMPLE.y), 0)
@@ -42,7 +42,7 @@ def screened(monkeypatch, *arguments, follow=solution_path, **options):
         patch.setattr(screening, "SMALLEST_WORKING_SET", 16)
         patch.setattr(screening, "_NESTING", 2)
         patch.setattr(screening, "_SHORT_LIFE", 2)
-        patch.setattr(planner.Planner, "after_direct", lambda *_: None)
+        patch.setattr(planner.Planner, "after_revised", lambda *_: None)
         patch.setattr(screening.Screen, "narrow", spy)
         path = follow(*arguments, **options)
     assert np.mean(np.array(shares) < 0.5) > 0.3
@@ -102,7 +102,7 @@ def windowed(monkeypatch, *arguments, **options):
     with monkeypatch.context() as patch:
         patch.setattr(metrics, "SMALLEST_SCREENED", 50)
         patch.setattr(planner, "window_work", lambda *_: 1)
-        patch.setattr(planner, "_RELUCTANCE", np.inf)
+        patch.setattr(planner, "_HYSTERESIS", np.inf)
         patch.setattr(driver, "FIRST_REVIEW", 16)
         patch.setattr(driver, "REVIEW_PIVOTS", 16)
         patch.setattr(planner, "REVIEW_PIVOTS", 16)
@@ -151,7 +151,7 @@ def test_a_window_that_keeps_starting_over_stays_within_max_memory(monkeypatch):
         return 0.0
 
     monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
-    monkeypatch.setattr(planner.Planner, "after_direct", lambda *_: window.Window)
+    monkeypatch.setattr(planner.Planner, "after_revised", lambda *_: window.Window)
     monkeypatch.setattr(planner.Planner, "after_stretch", lambda *_: window.Window)
     monkeypatch.setattr(window, "_FIRST_SPARE", (70.0, 70.0))
     monkeypatch.setattr(window.Window, "audit", lambda *a: miss(*a) if len(sizes) < 9 else 1.0)
@@ -273,7 +273,7 @@ kqpath.solution_path(sample.X, sample.y, kernel="laplacian", max_df=None)
 
 @pytest.mark.parametrize("n_points", [1, 2, 3, 25, 26, 73, 74, 300])
 @pytest.mark.parametrize("side", ["rows", "rows by leverage", "columns"])
-def test_a_survey_finds_the_first_event_of_brute_force(monkeypatch, side, n_points):
+def test_a_check_finds_the_first_event_of_brute_force(monkeypatch, side, n_points):
     monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
     rng, X = np.random.default_rng(n_points), SAMPLE.X[:60]
     matrix = np.c_[gram(X), np.ones(60)]
@@ -283,8 +283,8 @@ def test_a_survey_finds_the_first_event_of_brute_force(monkeypatch, side, n_poin
     for _ in range(40):
         count = rng.integers(1, 4)
         lines = matrix[:, :-1] if side == "columns" else matrix.T
-        movers = np.sort(len(lines) - 1 - rng.choice(6, count, replace=False))
-        lines, base = lines[movers], rng.normal(size=60)
+        changed = np.sort(len(lines) - 1 - rng.choice(6, count, replace=False))
+        lines, base = lines[changed], rng.normal(size=60)
         steps = rng.normal(rng.choice([0, 1, 100]), size=(n_points, count))
         moves = np.cumsum(steps * rng.exponential(size=(n_points, 1)) ** 3, axis=0)
         moves -= moves[0]
@@ -297,6 +297,6 @@ def test_a_survey_finds_the_first_event_of_brute_force(monkeypatch, side, n_poin
         bounds = lam[:, None] * prices[:, None] + 1e-12
         is_broken = ((values > bounds[0]) | (-values > bounds[1])).any(axis=1)
         take = partial(lines.take, axis=1)
-        found = survey(take, base, moves, prices, lam, 1e-12, metric, movers)
+        found = check_outside(take, base, moves, prices, lam, 1e-12, metric, changed)
         assert found.first_event == np.append(is_broken, True).argmax()
         assert_allclose(found.end, values[-1], atol=1e-9)

@@ -101,7 +101,7 @@ def test_the_first_limit_wins():
     assert fit_path(min_lam=1e3, max_s=1e-9).status == "max_s"
 
 
-def test_a_follower_goes_on_where_it_stopped(path):
+def test_a_solver_goes_on_where_it_stopped(path):
     stages = follow(path.problem, "squared_norm")
     for limits in ({"max_df": 1}, {"max_s": 1.0}, {"min_lam": 1e-3}, {"max_df": 60}, {}):
         resumed = stages.run(**limits)
@@ -121,19 +121,19 @@ def test_max_memory_warns_and_keeps_a_valid_path(tied):
 @pytest.mark.parametrize(
     ("status", "spoil"),
     [
-        ("stalled", lambda follower: follower._scalars["stalls"].fill(10**9)),
-        ("breakdown", lambda follower: follower._point.fit.__imul__(1.01)),
+        ("stalled", lambda solver: solver._scalars["stalls"].fill(10**9)),
+        ("breakdown", lambda solver: solver._point.fit.__imul__(1.01)),
     ],
 )
 def test_a_failure_warns_and_keeps_a_valid_path(status, spoil, monkeypatch):
-    run = quadratic.Follower.run
+    run = quadratic.QuadraticSolver.run
 
-    def run_and_spoil(follower, *arguments, **options):
-        run(follower, max_df=4)
-        spoil(follower)
-        return run(follower, *arguments, **options)
+    def run_and_spoil(solver, *arguments, **options):
+        run(solver, max_df=4)
+        spoil(solver)
+        return run(solver, *arguments, **options)
 
-    monkeypatch.setattr(quadratic.Follower, "run", run_and_spoil)
+    monkeypatch.setattr(quadratic.QuadraticSolver, "run", run_and_spoil)
     data = kqpath.datasets.example1(40, random_state=0)
     with pytest.warns(RuntimeWarning, match="ended early"):
         path = kqpath.squared_norm_path(data.X, data.y, kernel="laplacian")

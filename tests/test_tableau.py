@@ -1,4 +1,4 @@
-"""Large bases: the tableau against direct pivots and weak duality, and the packed log."""
+"""Large bases: the tableau against revised-form pivots and weak duality, and the packed log."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from l1_checks import (
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
-from kqpath import load, solution_path
+from kqpath import load, quantile_path, solution_path
 from kqpath.datasets import example2
 from kqpath.paths import follow
 from kqpath.paths.arguments import make_problem
@@ -37,7 +37,7 @@ def stretches(monkeypatch):
     monkeypatch.setattr(driver, "REVIEW_PIVOTS", 8)
     monkeypatch.setattr(planner, "REVIEW_PIVOTS", 8)
     monkeypatch.setattr(planner, "tableau_work", lambda *_: 1)
-    monkeypatch.setattr(planner, "_RELUCTANCE", np.inf)
+    monkeypatch.setattr(planner, "_HYSTERESIS", np.inf)
     monkeypatch.setattr(driver, "tableau_slots", lambda *_: 8)
     monkeypatch.setattr(driver.Driver, "_begin_stretch", lambda *a: begun.append(begin(*a)))
     return begun
@@ -78,9 +78,9 @@ def test_a_tableau_on_tied_and_unequally_weighted_data(stretches, seed):
 def test_no_point_of_an_inaccurate_tableau_is_kept(monkeypatch, stretches, error):
     fold, rng = tableau.Tableau.fold, np.random.default_rng(0)
 
-    def spoil(frame, *arguments):
-        fold(frame, *arguments)
-        frame._table *= 1 + error * rng.normal(size=frame._table.shape)
+    def spoil(form, *arguments):
+        fold(form, *arguments)
+        form._table *= 1 + error * rng.normal(size=form._table.shape)
 
     monkeypatch.setattr(tableau.Tableau, "fold", spoil)
     path = solution_path(X, Y, 0.3, bandwidth=1.0, max_s=1e4)
@@ -163,6 +163,47 @@ def test_an_early_end_is_tried_again_and_then_warns(monkeypatch, outcome):
     assert path.status == outcome.name.lower()
     assert len(path) > 15  # the attempt that came furthest
     assert_certified(path, gram(X), Y)
+
+
+@pytest.fixture
+def failures(monkeypatch):
+    """Breaks every attempt down after 150 pivots, and lists the pivots that they took."""
+    advance, taken = driver.advance, []
+
+    def fail_soon(*arguments):
+        if (pivots := arguments[1]["pivots"][0]) < 150:
+            return advance(*arguments[:-1], 20)
+        taken.append(pivots)
+        return Outcome.BREAKDOWN
+
+    monkeypatch.setattr(driver, "advance", fail_soon)
+    monkeypatch.setattr(driver, "FIRST_REVIEW", 8)
+    monkeypatch.setattr(driver, "REVIEW_PIVOTS", 8)
+    monkeypatch.setattr(driver, "_RESTART_PIVOTS", 0)
+    return taken
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+def test_a_path_goes_on_from_a_little_before_each_failure(failures, tmp_path, is_tied):
+    x, y = X[:50], np.maximum(Y[:50], 0) if is_tied else Y[:50]
+    path = solution_path(x, y, 0.3, bandwidth=2.0)
+    assert len(failures) > 2
+    assert_goes_far_enough(path, y)
+    assert_certified(path, gram(x, bandwidth=2.0), y, points=len(path))
+    path.save(tmp_path / "path.npz")
+    assert_array_equal(load(tmp_path / "path.npz").predict(x), path.predict(x))
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+def test_a_quantile_path_goes_on_from_a_little_before_each_failure(failures, is_tied):
+    x, y = X[:50], np.maximum(Y[:50], 0) if is_tied else Y[:50]
+    process = quantile_path(x, y, 1e-3, bandwidth=2.0)
+    assert len(failures) > 1
+    assert process.status == "complete"
+    for level in [*process.quantile, *(process.quantile[1:] + process.quantile[:-1]) / 2]:
+        fit, dual = process.at(level), process.at(level).dual / len(y)
+        assert np.abs(np.r_[dual @ gram(x, bandwidth=2.0), dual.sum()]).max() <= 1e-3 + 1e-12
+        assert fit.loss + 1e-3 * fit.s == pytest.approx(dual @ y, abs=1e-10)
 
 
 def test_max_df_bounds_a_basis_that_ties_hold_at_zero():

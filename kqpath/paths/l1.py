@@ -11,7 +11,7 @@ from .. import validation
 from .._types import Floats, Ints, Kernel, freeze
 from ..columns.design import Design
 from ..solvers.lines import Lines
-from ..solvers.simplex import Follower
+from ..solvers.simplex import SimplexSolver
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from .arguments import make_problem
 from .extent import check_max_df, follow_to
@@ -195,10 +195,10 @@ def simplex_input(problem: Problem) -> tuple[Design, Floats, Floats, Floats]:
 
 def l1_stages(problem: Problem, max_memory: float) -> Stages[SolutionPath]:
     design, y, weights, prices = simplex_input(problem)
-    follower = Follower(design, y, weights, problem.quantile, prices, max_memory)
-    return Stages(problem, follower, _collect)
+    solver = SimplexSolver(design, y, weights, problem.quantile, prices, max_memory)
+    return Stages(problem, solver, _collect)
 
 
-def _collect(problem: Problem, follower: Follower, status: Status) -> SolutionPath:
-    s, lam, _, loss, df, intercept, coefs, duals = follower.trace()
+def _collect(problem: Problem, solver: SimplexSolver, status: Status) -> SolutionPath:
+    s, lam, _, loss, df, intercept, coefs, duals = solver.trace()
     return SolutionPath(problem, status, s, df, intercept, duals, lam, loss, coefs)

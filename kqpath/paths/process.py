@@ -97,7 +97,7 @@ class QuantilePath(LoggedCoefficients, Solved):
     def _explanation(self) -> str:
         return {
             Status.COMPLETE: "it holds every quantile",
-            Status.PRECISION: "float64 precision cannot certify the rest; raise lam",
+            Status.PRECISION: "float64 precision cannot certify the rest; raise lam, or scale X",
         }.get(self.status, self.status.explanation)
 
     @cached_property

@@ -11,7 +11,7 @@ from scipy import sparse
 from .. import validation
 from .._types import Floats, Ints, Kernel, freeze
 from ..columns.design import BLOCK_ENTRIES, Design
-from ..solvers.quadratic import Follower
+from ..solvers.quadratic import QuadraticSolver
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from .arguments import make_problem
 from .extent import check_max_df, follow_to
@@ -283,11 +283,13 @@ def squared_norm_stages(problem: Problem, max_memory: float) -> Stages[SquaredNo
     """
     merged = problem.merged
     y, free = problem.y[merged.rows], problem.free_intercept
-    follower = Follower(gram_design(problem), y, merged.weights, problem.quantile, free, max_memory)
-    return Stages(problem, follower, _collect)
+    solver = QuadraticSolver(
+        gram_design(problem), y, merged.weights, problem.quantile, free, max_memory
+    )
+    return Stages(problem, solver, _collect)
 
 
-def _collect(problem: Problem, follower: Follower, status: Status) -> SquaredNormPath:
-    s, lam, _, loss, df, intercept, _, duals = follower.trace()
+def _collect(problem: Problem, solver: QuadraticSolver, status: Status) -> SquaredNormPath:
+    s, lam, _, loss, df, intercept, _, duals = solver.trace()
     path = SquaredNormPath(problem, status, s, df, intercept, duals, lam, loss)
-    return path._ended_at(*follower.limits) if status in (Status.MAX_S, Status.MIN_LAM) else path
+    return path._ended_at(*solver.limits) if status in (Status.MAX_S, Status.MIN_LAM) else path

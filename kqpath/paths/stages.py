@@ -14,12 +14,12 @@ AnyPath = TypeVar("AnyPath", bound=Path)
 
 
 class Stages(Generic[AnyPath]):
-    """A path in the making: a solver's follower, and the way to read the path so far from it."""
+    """A path in the making: a solver, and the way to read the path so far from it."""
 
     def __init__(
-        self, problem: Problem, follower: Any, collect: Callable[[Problem, Any, Status], AnyPath]
+        self, problem: Problem, solver: Any, collect: Callable[[Problem, Any, Status], AnyPath]
     ):
-        self.problem, self._follower, self._collect = problem, follower, collect
+        self.problem, self._solver, self._collect = problem, solver, collect
 
     def run(
         self,
@@ -30,5 +30,5 @@ class Stages(Generic[AnyPath]):
     ) -> AnyPath:
         """The path up to its end or the first limit. A later call may set looser limits."""
         stop_if_cancelled()  # a short stage never reports to its bar
-        status = self._follower.run(max_df, max_s, min_lam, bar)
-        return self._collect(self.problem, self._follower, status)
+        status = self._solver.run(max_df, max_s, min_lam, bar)
+        return self._collect(self.problem, self._solver, status)

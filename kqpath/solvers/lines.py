@@ -85,12 +85,22 @@ class Lines:
 
     def ending_with(self, index: int, ids: np.ndarray, values: Floats) -> Self:
         """The lines before `index`, and then this one."""
-        number = int(self._firsts.searchsorted(index, side="right")) - 1
-        starts, old_ids, old_values = self._open(number)
-        starts = starts[: index - self._firsts[number] + 1]
-        entries = np.append(old_ids[: starts[-1]], ids), np.append(old_values[: starts[-1]], values)
+        number, (starts, old_ids, old_values) = self._cut_page(index)
+        entries = np.append(old_ids, ids), np.append(old_values, values)
         last = Page(np.append(starts, len(entries[0])), *entries)
         return type(self)((*self.pages[:number], last))
+
+    def head(self, count: int) -> Self:
+        """The first `count` lines."""
+        number, page = self._cut_page(count)
+        return type(self)((*self.pages[:number], *[page] * (len(page.starts) > 1)))
+
+    def _cut_page(self, index: int) -> tuple[int, Page]:
+        """The number of the page with this line, and its lines before that one."""
+        number = int(self._firsts[:-1].searchsorted(index, side="right")) - 1
+        starts, ids, values = self._open(number)
+        starts = starts[: index - self._firsts[number] + 1]
+        return number, Page(starts, ids[: starts[-1]], values[: starts[-1]])
 
     @cached_property
     def _firsts(self) -> Ints:

@@ -1,4 +1,4 @@
-"""The log of breakpoints: buffers that a jitted loop writes, and the journal that owns them.
+"""The log of breakpoints: buffers that a jitted loop writes, and the store that owns them.
 
 A full buffer of lines is packed into a page, so the log is never copied as it grows.
 """
@@ -72,7 +72,7 @@ Errors = Callable[[float, float, int], tuple[float, float]]
 """From a page's least s but 0, its largest and its width: the errors that its lines can bear."""
 
 
-class Journal:
+class LogStore:
     """A log that starts with one blank point."""
 
     def __init__(self, start_side: np.ndarray, errors: Errors = lambda *_: (0.0, 0.0)):
@@ -91,6 +91,10 @@ class Journal:
     @property
     def last(self) -> np.void:
         return self.log.points[len(self) - 1]
+
+    @property
+    def n_released(self) -> int:
+        return int(self._counts["n_released"])
 
     @property
     def nbytes(self) -> int:
@@ -115,7 +119,7 @@ class Journal:
         used, capacity = max(last["coef_end"], last["dual_end"]), log.ids.shape[1]
         if used + _LINES_PER_PAGE // 2 * width > capacity:
             if used > capacity // 2:
-                self._turn_page()
+                self._close_page()
             if _LINES_PER_PAGE * width > capacity:
                 self._widen(_LINES_PER_PAGE * width * 5 // 4)
 
@@ -128,7 +132,7 @@ class Journal:
         self.set_last_lines(lines, (last["coef_end"], last["dual_end"]))
 
     def bookmark(self) -> Callable[[], None]:
-        """A function that undoes whatever is logged from now on, until a page is turned."""
+        """A function that undoes whatever is logged from now on, until a page is closed."""
         counts, last, lines = self._counts.copy(), self.last.copy(), self._last_lines()
 
         def rewind() -> None:
@@ -176,7 +180,7 @@ class Journal:
         errors = self._errors(float(s.min(where=s > 0, initial=s.max())), float(s.max()), width)
         return [page.packed(error) for page, error in zip(pages, errors, strict=True)]
 
-    def _turn_page(self) -> None:
+    def _close_page(self) -> None:
         """Pack every point but the last."""
         if len(self) - 1 > self._n_packed:
             for pages, page in zip(self._pages, self._packed(len(self) - 1), strict=True):

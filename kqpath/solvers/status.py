@@ -71,5 +71,5 @@ class Outcome(IntEnum):
     COLUMNS_EXPIRED = 14
     DRIFTED = 15
     MAX_MEMORY = 16
-    NEEDS_VERDICT = 17
+    NEEDS_END_CHECK = 17
     INDEFINITE = 18

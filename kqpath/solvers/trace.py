@@ -43,3 +43,29 @@ class Trace(NamedTuple):
     intercept: Floats
     coefs: Lines
     duals: Duals
+
+    @property
+    def n_released(self) -> int:
+        return len(self.duals.released_row)
+
+    def head(self, count: int, n_released: int) -> "Trace":
+        """The first points, and the first releases."""
+        lines, start_side, rows, sides, before = self.duals
+        releases = rows[:n_released], sides[:n_released], before[:count]
+        duals = Duals(lines.head(count), start_side, *releases)
+        return Trace._make([*(each[:count] for each in self[:-2]), self.coefs.head(count), duals])
+
+    def joined(self, tail: "Trace") -> "Trace":
+        """Followed by a trace that starts after this one's last release."""
+        early, late = self.duals, tail.duals
+        duals = Duals(
+            Lines(early.lines.pages + late.lines.pages),
+            early.start_side,
+            np.append(early.released_row, late.released_row),
+            np.append(early.released_side, late.released_side),
+            np.append(early.n_released, late.n_released + self.n_released),
+        )
+        figures = map(np.append, self[:-2], tail[:-2])
+        trace = Trace._make([*figures, Lines(self.coefs.pages + tail.coefs.pages), duals])
+        # The tail's first lam is recomputed from its duals, and rounding may have raised it.
+        return trace._replace(lam=np.minimum.accumulate(trace.lam))

@@ -8,6 +8,6 @@ from mu = infinity down. A free intercept adds sum(u) = 0, and a penalised one a
 coefficients are u / mu. The state holds mu times the fit, which is piecewise linear in mu.
 """
 
-from .follower import Follower
+from .solver import QuadraticSolver
 
-__all__ = ["Follower"]
+__all__ = ["QuadraticSolver"]

@@ -11,7 +11,7 @@ import numpy as np
 from ..._types import Floats
 from ...compiled.jit import step
 from ...compiled.vectors import EPSILON, add_scaled, combine, dot
-from .state import Basis, Data, Iterate
+from .state import CholeskyBasis, DualProblem, Iterate
 
 # A pivot this far below zero, against the terms that cancel in it, is not rounding.
 _INDEFINITE = 1e-9
@@ -20,7 +20,7 @@ _INDEFINITE = 1e-9
 @step
 def rounding(now: np.record) -> float:
     """The error of one evaluation of K u."""
-    return EPSILON * now.largest_root * now.mass
+    return EPSILON * now.largest_root * now.dual_norm
 
 
 @step
@@ -38,7 +38,7 @@ def _solve_upper(factor: Floats, vector: Floats, size: int) -> None:
 
 
 @step
-def append(data: Data, basis: Basis, now: np.record, row: int) -> bool:
+def append(data: DualProblem, basis: CholeskyBasis, now: np.record, row: int) -> bool:
     """Add a row whose line is in the next slot. False if that shows K to be indefinite."""
     size, column = now.n_basis, basis.work[0]
     line = basis.lines[basis.slots[size]]
@@ -65,7 +65,7 @@ def append(data: Data, basis: Basis, now: np.record, row: int) -> bool:
 
 
 @step
-def remove(basis: Basis, now: np.record, position: int) -> None:
+def remove(basis: CholeskyBasis, now: np.record, position: int) -> None:
     """Drop one column of the factor, and rotate it back into a triangle."""
     factor, last, freed = basis.factor, now.n_basis - 1, basis.slots[position]
     for p in range(last + 1):
@@ -85,7 +85,7 @@ def remove(basis: Basis, now: np.record, position: int) -> None:
 
 
 @step
-def find_direction(data: Data, point: Iterate, basis: Basis, now: np.record) -> None:
+def find_direction(data: DualProblem, point: Iterate, basis: CholeskyBasis, now: np.record) -> None:
     """Set the slopes in mu that keep the basis rows on the curve."""
     size, slope, by_slot = now.n_basis, basis.slope, basis.work[1]
     band = rounding(now) / 4
@@ -95,12 +95,12 @@ def find_direction(data: Data, point: Iterate, basis: Basis, now: np.record) -> 
         error = now.mu * data.y[row] - point.fit[row]
         slope[p] = data.y[row] - (error - min(max(error, -band), band)) / now.mu
     now.level_slope = _solve(basis, now, slope)
-    now.slope_mass = 0.0
+    now.slope_norm = 0.0
     for slot in range(now.n_slots):
         by_slot[slot] = 0.0
     for p in range(size):
         by_slot[basis.slots[p]] = slope[p]
-        now.slope_mass += abs(slope[p]) * data.roots[basis.rows[p]]
+        now.slope_norm += abs(slope[p]) * data.roots[basis.rows[p]]
     fit_slope, level_slope = point.fit_slope, now.level_slope
     combine(basis.lines, by_slot, now.n_slots, fit_slope, len(fit_slope))
     for i in range(len(fit_slope)):
@@ -108,7 +108,7 @@ def find_direction(data: Data, point: Iterate, basis: Basis, now: np.record) -> 
 
 
 @step
-def _solve(basis: Basis, now: np.record, vector: Floats) -> float:
+def _solve(basis: CholeskyBasis, now: np.record, vector: Floats) -> float:
     """Replace `vector` by the du with K du + dlevel = vector on the basis, and return dlevel."""
     size, ones, level = now.n_basis, basis.work[0], 0.0
     if now.free_intercept and size <= 1:

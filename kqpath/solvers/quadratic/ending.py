@@ -5,7 +5,7 @@ import numpy as np
 from ..._types import Floats
 from ...columns.design import Design
 from ...compiled.vectors import EPSILON
-from .state import Basis, Data, Iterate
+from .state import CholeskyBasis, DualProblem, Iterate
 
 # At mu = 0, the share of u that may lie outside its bounds, and that may stay on one x.
 _OVERSHOOT = 1e-10
@@ -15,7 +15,7 @@ _LEFTOVER = 1e-13
 
 
 def vanishes_at_zero(
-    design: Design, data: Data, point: Iterate, basis: Basis, now: np.void
+    design: Design, data: DualProblem, point: Iterate, basis: CholeskyBasis, now: np.void
 ) -> bool:
     """Whether u stays within its bounds down to mu = 0, and has norm 0 there.
 
@@ -36,7 +36,7 @@ def vanishes_at_zero(
         roots = np.sqrt(np.maximum(roots**2 - now["offset"], 0.0))
     else:
         squared_norm += dual.sum() ** 2
-    rounding = EPSILON * (roots @ np.abs(dual)) ** 2 + (_LEFTOVER * now["mass"]) ** 2
+    rounding = EPSILON * (roots @ np.abs(dual)) ** 2 + (_LEFTOVER * now["dual_norm"]) ** 2
     return bool(abs(squared_norm) <= rounding)
 
 

@@ -11,15 +11,22 @@ from ...compiled.vectors import EPSILON, FIRST, bits, from_bits
 from ..log import Log, add_release, has_room
 from ..status import Outcome
 from .basis import append, find_direction, remove, rounding
-from .events import current_mass, lowest_mu, next_arrival, next_release
+from .events import lowest_mu, next_arrival, next_release, weighted_dual_norm
 from .record import record
-from .state import DRIFT_TOLERANCE, NEGLIGIBLE_STEP, SIDE_TOLERANCE, Basis, Data, Iterate
+from .state import (
+    DRIFT_TOLERANCE,
+    NEGLIGIBLE_STEP,
+    SIDE_TOLERANCE,
+    CholeskyBasis,
+    DualProblem,
+    Iterate,
+)
 
 # Pivots at one point, for each row, after which rounding is taken to have caused a cycle.
 _STALLS_PER_ROW = 50
-# Longer segments are taken in strides, or mu - fall would cancel, and rounding that was
+# Longer segments are taken in several steps, or mu - fall would cancel, and rounding that was
 # harmless at the top would not be refreshed in time.
-_LONGEST_STRIDE = 256.0
+_LARGEST_MU_RATIO = 256.0
 # The floor on mu is an estimate. A gap that fails within this factor of it is the normal end.
 _NEAR_THE_FLOOR = 100.0
 
@@ -27,9 +34,9 @@ _NEAR_THE_FLOOR = 100.0
 @entry
 def advance(
     source: Source,
-    data: Data,
+    data: DualProblem,
     point: Iterate,
-    basis: Basis,
+    basis: CholeskyBasis,
     log: Log,
     scalars: np.ndarray,
     max_pivots: int,
@@ -53,11 +60,11 @@ def advance(
             return now.ending
         if not has_room(log, now.n_basis + 1) or now.n_basis == len(basis.rows) < len(data.y):
             return Outcome.NEEDS_ROOM.value
-        now.mass = current_mass(data, point)
+        now.dual_norm = weighted_dual_norm(data, point)
         if now.drift > max(DRIFT_TOLERANCE * now.scale * now.mu, rounding(now)):
             return Outcome.DRIFTED.value
         if not _take_step(data, point, basis, log, now):
-            return Outcome.NEEDS_VERDICT.value
+            return Outcome.NEEDS_END_CHECK.value
         if now.entering >= 0:
             if source.terms[0, 0] == EXTERNAL:
                 return Outcome.NEEDS_LINE.value
@@ -68,7 +75,7 @@ def advance(
 
 @step
 def _record_and_check_limits(
-    data: Data, point: Iterate, basis: Basis, log: Log, now: np.record
+    data: DualProblem, point: Iterate, basis: CholeskyBasis, log: Log, now: np.record
 ) -> int:
     if now.unrecorded and not record(data, point, basis, log, now):
         is_normal = now.mu < _NEAR_THE_FLOOR * lowest_mu(data, point, basis, now, 0.0)
@@ -85,7 +92,9 @@ def _record_and_check_limits(
 
 
 @step
-def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.record) -> bool:
+def _take_step(
+    data: DualProblem, point: Iterate, basis: CholeskyBasis, log: Log, now: np.record
+) -> bool:
     """Move towards the next event. False if Python must first say whether the path ends here."""
     find_direction(data, point, basis, now)
     release, position = next_release(data, point, basis, now)
@@ -104,8 +113,8 @@ def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.recor
         now.ending = Outcome.BREAKDOWN.value
     elif not now.mu > floor:
         now.ending = ending
-    elif max(now.mu - fall, floor) * _LONGEST_STRIDE < now.mu:
-        _move(data, point, basis, now, now.mu - 2 * now.mu / _LONGEST_STRIDE)
+    elif max(now.mu - fall, floor) * _LARGEST_MU_RATIO < now.mu:
+        _move(data, point, basis, now, now.mu - 2 * now.mu / _LARGEST_MU_RATIO)
         now.unrecorded = False
     elif now.mu - fall <= floor:
         _move(data, point, basis, now, now.mu - floor)
@@ -119,7 +128,9 @@ def _take_step(data: Data, point: Iterate, basis: Basis, log: Log, now: np.recor
 
 
 @step
-def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float) -> None:
+def _move(
+    data: DualProblem, point: Iterate, basis: CholeskyBasis, now: np.record, fall: float
+) -> None:
     """Lower mu by `fall`."""
     fit, fit_slope, largest, squares = point.fit, point.fit_slope, 0, 0.0
     for i in range(len(fit)):
@@ -131,7 +142,7 @@ def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float)
         point.theta[row] = min(max(theta, now.quantile - 1), now.quantile)
         squares += (data.roots[row] * data.weights[row] * theta) ** 2
     now.level -= fall * now.level_slope
-    change = fall * now.slope_mass
+    change = fall * now.slope_norm
     # The errors of successive steps are independent, so their squares add up.
     error = from_bits(largest) + now.largest_root * (change + math.sqrt(squares))
     now.drift = math.hypot(now.drift, EPSILON / 2 * error)
@@ -139,7 +150,7 @@ def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float)
     unseen = SIDE_TOLERANCE * now.scale * now.mu + rounding(now)
     if (
         fall > NEGLIGIBLE_STEP * now.mu
-        or change > NEGLIGIBLE_STEP * now.mass
+        or change > NEGLIGIBLE_STEP * now.dual_norm
         or change * now.largest_root > unseen
     ):
         now.moved, now.stalls, now.df = True, 0, now.n_basis
@@ -152,7 +163,7 @@ def _move(data: Data, point: Iterate, basis: Basis, now: np.record, fall: float)
 
 
 @step
-def _release(point: Iterate, basis: Basis, log: Log, now: np.record, position: int) -> None:
+def _release(point: Iterate, basis: CholeskyBasis, log: Log, now: np.record, position: int) -> None:
     row, side = basis.rows[position], -1.0 if basis.slope[position] > 0 else 1.0
     point.side[row], point.theta[row] = side, now.quantile - (side < 0)
     remove(basis, now, position)

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...compiled.jit import reduction, step
 from ..log import THETA, Log, add_point
-from .state import Basis, Data, Iterate
+from .state import CholeskyBasis, DualProblem, Iterate
 
 
 @reduction
-def _measure(data: Data, point: Iterate, now: np.record) -> tuple[float, float, float]:
+def _measure(data: DualProblem, point: Iterate, now: np.record) -> tuple[float, float, float]:
     """The loss, the duality gap and the norm of the current fit."""
     y, weights, theta, fit = data.y, data.weights, point.theta, point.fit
     mu, quantile, loss, gap, squared_norm = now.mu, now.quantile, 0.0, 0.0, 0.0
@@ -24,7 +24,9 @@ def _measure(data: Data, point: Iterate, now: np.record) -> tuple[float, float, 
 
 
 @step
-def record(data: Data, point: Iterate, basis: Basis, log: Log, now: np.record) -> bool:
+def record(
+    data: DualProblem, point: Iterate, basis: CholeskyBasis, log: Log, now: np.record
+) -> bool:
     """Log the current point, over the last one if it has not moved. False if its gap is large."""
     index = log.counts[0].n_points - 1 + now.moved
     previous = log.points[index - 1]

@@ -12,13 +12,13 @@ NOT_SEMIDEFINITE = (
     "Compute the kernel in float64; solution_path takes any kernel"
 )
 
-_OUT_OF_REACH = 1e100
+_FAR_FROM_CURVE = 1e100
 _DIAGONAL_BLOCK = 256
 
 
 def tie_breaker(constant: ConstantFit) -> Floats:
     """A response that orders the rows on the constant as their sides do, and bars all others."""
-    response, tied = constant.side * _OUT_OF_REACH, constant.tied
+    response, tied = constant.side * _FAR_FROM_CURVE, constant.tied
     middle = np.count_nonzero(constant.side[tied] < 0) - (0.5 if constant.row < 0 else 0.0)
     response[tied] = (np.arange(len(tied)) - middle) / len(tied)
     return response

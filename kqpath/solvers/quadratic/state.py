@@ -19,7 +19,7 @@ GAP_SHARE = 0.4
 """The share of the promised gap for the measured gap, and again for the rounding of K u."""
 
 
-class Data(NamedTuple):
+class DualProblem(NamedTuple):
     """The problem."""
 
     y: Floats  # less the intercept at s = 0
@@ -36,7 +36,7 @@ class Iterate(NamedTuple):
     fit_slope: Floats
 
 
-class Basis(NamedTuple):
+class CholeskyBasis(NamedTuple):
     """The interpolated rows whose theta moves, in the order of the factor."""
 
     rows: Ints
@@ -79,8 +79,8 @@ SCALARS = np.dtype(
         ("mu", np.float64),
         ("level", np.float64),  # mu * intercept
         ("level_slope", np.float64),
-        ("mass", np.float64),  # roots @ abs(u), which sets the rounding of K u
-        ("slope_mass", np.float64),  # roots @ abs(du / dmu)
+        ("dual_norm", np.float64),  # roots @ abs(u), which sets the rounding of K u
+        ("slope_norm", np.float64),  # roots @ abs(du / dmu)
         ("drift", np.float64),  # estimated rounding in `fit` since the last refresh
         ("free_intercept", np.int64),
         ("resolving_ties", np.int64),

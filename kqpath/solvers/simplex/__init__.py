@@ -16,12 +16,12 @@ Each sign of each column has its own price p: 0 is unpenalised, and infinity bar
     A'u             columns.value, the correlations
 
 Two steps alternate. The dual step lowers the parameter, lam or the quantile, until it frees a
-direction, and the primal step follows that direction to the next breakpoint. They pivot on a frame:
+direction, and the primal step follows that direction to the next breakpoint. They pivot on a form:
 A itself, as in the table above, or a tableau, in which some rows and columns have changed places.
 docs/algorithm.md has the derivation.
 """
 
-from .follower import Follower
+from .solver import SimplexSolver
 from .sweep import sweep_quantiles
 
-__all__ = ["Follower", "sweep_quantiles"]
+__all__ = ["SimplexSolver", "sweep_quantiles"]

@@ -54,7 +54,13 @@ def shrink(state: Record, basis: Basis, column: int) -> None:
         matrix[column, slot], inverse[row, slot] = matrix[last, slot], inverse[last, slot]
     for slot in range(last):
         matrix[slot, row], inverse[slot, column] = matrix[slot, last], inverse[slot, last]
-    for vector in basis.coef, basis.coef_sign, basis.coef_cost, basis.coef_size, basis.coef_shadow:
+    for vector in (
+        basis.coef,
+        basis.coef_sign,
+        basis.coef_cost,
+        basis.coef_size,
+        basis.coef_perturbation,
+    ):
         vector[column] = vector[last]
     for vector in basis.dual, basis.dual_size, basis.dual_slope, basis.dual_move:
         vector[row] = vector[last]

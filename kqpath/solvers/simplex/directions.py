@@ -13,7 +13,7 @@ from .tolerances import (
     REFINEMENTS,
     REFINEMENTS_BEFORE_INVERTING,
     ROUNDING,
-    STUBBORN_ROUNDING,
+    SUM_ROUNDING,
 )
 
 STALE = -1.0
@@ -22,7 +22,7 @@ STALE = -1.0
 
 @step
 def _is_refined(error: float, allowed: float, length: float, attempt: int) -> bool:
-    floor = ROUNDING if attempt < 2 else STUBBORN_ROUNDING
+    floor = ROUNDING if attempt < 2 else SUM_ROUNDING
     return (error <= max(allowed, floor * length)) | (attempt == REFINEMENTS)
 
 
@@ -50,14 +50,14 @@ def find_coef_move(state: Record, basis: Basis, accuracy: float) -> float:
     line = basis.inverse[state.vacant]
     for attempt in range(REFINEMENTS + 1):
         for slot in range(size):
-            move[slot] = state.heading * line[slot]
+            move[slot] = state.vacant_sign * line[slot]
         combine(basis.matrix, move, size, error, size)
-        error[state.vacant] -= state.heading
+        error[state.vacant] -= state.vacant_sign
         worst, length = largest(error, size), weighted_norm(move, basis.coef_size, size)
         if _is_refined(worst, accuracy * length, length, attempt):
             break
         if attempt == REFINEMENTS_BEFORE_INVERTING and state.updates > 0:
             return STALE
         combine(basis.inverse, error, size, basis.solved, size)
-        add_scaled(line, -state.heading, basis.solved, size)
+        add_scaled(line, -state.vacant_sign, basis.solved, size)
     return worst

@@ -17,14 +17,14 @@ from ..status import Outcome
 from .basis import border
 from .directions import STALE, find_dual_move
 from .ratio_test import first_blocking, step_length
-from .screening.leash import Leash, try_move
+from .screening.safe_region import SafeRegion, try_move
 from .state import BARRED, Basis, Candidates, Record, Side
 from .tolerances import (
     CORRELATION_ROUNDING,
     GAP_AT_ZERO,
     GAP_FROM_DIRECTION,
     SMALLEST_LAM,
-    STALL_BEFORE_DOUBT,
+    STALL_BEFORE_NOISE_TEST,
 )
 
 
@@ -51,14 +51,14 @@ def dual_step(
     rows: Side,
     columns: Side,
     candidates: Candidates,
-    leash: Leash | None,
+    region: SafeRegion | None,
     log: Log,
 ) -> int:
     size, count, now = state.n_slots, len(columns.ids), state.parameter
     budget = max(state.s, state.magnitude) * now + abs(state.dual_loss)
     most_error = GAP_FROM_DIRECTION * settings.promised_gap / budget
     while True:
-        _aim(settings, state, basis, columns)
+        _set_dual_target(settings, state, basis, columns)
         error = find_dual_move(state, basis, most_error)
         if error == STALE:
             return Outcome.STALE_INVERSE.value
@@ -66,7 +66,7 @@ def dual_step(
         if not noise < math.inf:
             return Outcome.BREAKDOWN.value
         combine(columns.cache, basis.dual_move, size, columns.move, count)
-        add_scaled(columns.move, 1.0, columns.pull, len(columns.pull))
+        add_scaled(columns.move, 1.0, columns.base_move, len(columns.base_move))
         _price(settings, state, basis, rows, columns, candidates)
         index, length = _choose_pivot(settings, state, basis, columns, candidates, noise)
         # A step that takes most of lam leaves its whole error beside the little that remains.
@@ -77,7 +77,7 @@ def dual_step(
 
     is_cut = now - length < settings.floor
     length = now - settings.floor if is_cut else length
-    if not try_move(leash, rows.member, size, basis.dual_move, -length):
+    if not try_move(region, rows.member, size, basis.dual_move, -length):
         return Outcome.COLUMNS_EXPIRED.value
     if length > 0:
         _lower_parameter(settings, state, basis, rows, columns, length)
@@ -94,8 +94,8 @@ def dual_step(
 
 
 @step
-def _aim(settings: Record, state: Record, basis: Basis, columns: Side) -> None:
-    """Set basis.line to the rates that the basic columns' duals need, beyond their pull.
+def _set_dual_target(settings: Record, state: Record, basis: Basis, columns: Side) -> None:
+    """Set basis.line to the rates that the basic columns' duals need, beyond their base_move.
 
     Aiming from where they are to where their bounds end makes past errors shrink on the way.
     """
@@ -105,8 +105,8 @@ def _aim(settings: Record, state: Record, basis: Basis, columns: Side) -> None:
         end = bound(j >= settings.n_swapped, is_positive, lam, quantile)
         end *= columns.price[1 - is_positive, j]
         basis.line[slot] = (columns.value[j] - end) / state.parameter
-        if len(columns.pull):
-            basis.line[slot] -= columns.pull[j]
+        if len(columns.base_move):
+            basis.line[slot] -= columns.base_move[j]
 
 
 @step
@@ -184,7 +184,7 @@ def _choose_pivot(
             for slot in range(size):
                 basis.line[slot] = columns.cache[slot, index]
             combine(basis.inverse, basis.line, size, basis.solved, size)
-        if state.stall < STALL_BEFORE_DOUBT or length > 0:
+        if state.stall < STALL_BEFORE_NOISE_TEST or length > 0:
             return index, length
         # A pivot on magnified noise can be undone by the next one, without end.
         line = basis.solved if index < count else basis.inverse[index - count]
@@ -239,7 +239,8 @@ def _set_parameter(settings: Record, state: Record, value: float) -> None:
 def _lower_parameter(
     settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, length: float
 ) -> None:
-    summed = state.parameter + length * norm(basis.dual_move, state.n_slots)
+    summed = state.lam + settings.quantile_weight * state.quantile
+    summed += length * norm(basis.dual_move, state.n_slots)
     _set_parameter(settings, state, state.parameter - length)
     lam, quantile, swapped = state.lam, state.quantile, settings.n_swapped
     value, move, up, down = columns.value, columns.move, columns.price[0], columns.price[1]
@@ -282,7 +283,7 @@ def _add_column(
     is_positive = _ends_high(dual, move, up, is_coef, state.lam, state.quantile, lam_rate)
     price, sign = up if is_positive else down, 1.0 if is_positive else -1.0
     border(state, basis)
-    basis.coef[slot] = basis.coef_shadow[slot] = 0.0
+    basis.coef[slot] = basis.coef_perturbation[slot] = 0.0
     basis.coef_sign[slot] = sign if up + down > 0 else 0.0
     basis.coef_cost[slot] = sign * price if is_coef else 0.0
     end = price * bound(is_coef, is_positive, state.lam * (1 - lam_rate), state.quantile * lam_rate)
@@ -290,7 +291,7 @@ def _add_column(
     basis.coef_size[slot] = basis.dual_size[slot] = 1.0
     columns.member[slot], columns.position[slot] = columns.ids[j], j
     rows.member[slot] = -1
-    state.vacant, state.heading, state.unloaded = slot, sign, slot
+    state.vacant, state.vacant_sign, state.unloaded = slot, sign, slot
     if is_coef:
         state.n_active += 1
     else:
@@ -311,11 +312,11 @@ def _release_row(
     if is_coef:
         # From here its dual follows the bound of its new sign.
         change = price * bound_slope(is_coef, is_positive, lam_rate) - basis.dual_slope[slot]
-        add_scaled(columns.pull, change, columns.cache[slot], len(columns.pull))
+        add_scaled(columns.base_move, change, columns.cache[slot], len(columns.base_move))
         basis.dual_move[slot] -= change
         rows.cost[i], rows.value[i] = sign * price, 0.0
         state.n_active += 1
     else:
         add_release(log, rows.ids[i], sign)
     rows.sign[i], rows.member[slot] = sign, -1
-    state.vacant, state.heading = slot, -sign
+    state.vacant, state.vacant_sign = slot, -sign

@@ -12,7 +12,7 @@ from ..status import Outcome
 from .dual_step import dual_step
 from .primal_step import primal_step
 from .record import write_point
-from .screening.leash import Leash
+from .screening.safe_region import SafeRegion
 from .state import Basis, Candidates, Record, Side
 from .tolerances import (
     GAP_FROM_DRIFT,
@@ -20,7 +20,7 @@ from .tolerances import (
     MEASURED_GAP,
     MOST_EXCESS,
     PROGRESS,
-    STUBBORN_ROUNDING,
+    SUM_ROUNDING,
 )
 
 
@@ -34,17 +34,17 @@ def advance(
     candidates: Candidates,
     rows: Side,
     row_source: Source,
-    row_leash: Leash | None,
+    row_region: SafeRegion | None,
     columns: Side,
     column_source: Source,
-    column_leash: Leash | None,
+    column_region: SafeRegion | None,
     steps: int,
 ) -> int:
     """Take up to `steps` steps, and return an Outcome."""
     settings, state = one_settings[0], one_state[0]
     log, basis, candidates = by_reference(log), by_reference(basis), by_reference(candidates)
     rows, columns, swapped = by_reference(rows), by_reference(columns), settings.n_swapped
-    row_leash, column_leash = by_reference(row_leash), by_reference(column_leash)
+    row_region, column_region = by_reference(row_region), by_reference(column_region)
     row_source, column_source = by_reference(row_source), by_reference(column_source)
     for _ in range(steps):
         is_dual, slot, old_s, old_lam = state.vacant < 0, state.unloaded, state.s, state.lam
@@ -66,7 +66,7 @@ def advance(
         if _has_drifted(settings, state):
             return Outcome.DRIFTED.value
         if not is_dual:
-            outcome = primal_step(settings, state, basis, rows, columns, candidates, row_leash)
+            outcome = primal_step(settings, state, basis, rows, columns, candidates, row_region)
         elif (
             state.n_slots == len(basis.coef)
             or state.pivots >= settings.next_review
@@ -75,14 +75,15 @@ def advance(
             return Outcome.NEEDS_ROOM.value
         else:
             outcome = dual_step(
-                settings, state, basis, rows, columns, candidates, column_leash, log
+                settings, state, basis, rows, columns, candidates, column_region, log
             )
         if outcome >= Outcome.STALE_INVERSE.value:
             return outcome
         gap = _gap(settings, state, basis, rows, columns)
         error = state.excess + state.drift
-        is_astray = error * settings.lam_rate > MOST_EXCESS * old_lam + STUBBORN_ROUNDING
-        if is_astray or not gap <= MEASURED_GAP * settings.promised_gap:
+        is_infeasible = error * settings.lam_rate > MOST_EXCESS * old_lam + SUM_ROUNDING
+        is_too_large = is_dual and min(state.s, state.magnitude) > settings.max_magnitude
+        if is_infeasible or is_too_large or not gap <= MEASURED_GAP * settings.promised_gap:
             return Outcome.PRECISION.value
 
         is_running = outcome == Outcome.RUNNING.value

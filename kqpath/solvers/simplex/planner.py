@@ -1,4 +1,4 @@
-"""Which frame to pivot on. It counts work and never reads a clock, so two runs agree."""
+"""Which form to pivot on. It counts work and never reads a clock, so two runs agree."""
 
 import math
 
@@ -6,7 +6,7 @@ from .tableau import Tableau, tableau_work
 from .window import Window, window_work
 
 FIRST_REVIEW, REVIEW_PIVOTS = 1024, 256
-"""Direct pivots before the first look at whether a tableau would be quicker, and between two."""
+"""Pivots before the first look at whether a tableau would be quicker, and between two."""
 
 LONGEST_STRETCH = 800
 """Pivots on a tableau between two audits."""
@@ -14,44 +14,44 @@ LONGEST_STRETCH = 800
 _TABLEAU_MEMORY = 0.8  # of max_memory
 # Set on 12,000 to 20,000 rows of California housing, protein and elevators.
 _SCREENING_COST = 3  # choosing working sets costs about twice as much as pivoting on them
-_RELUCTANCE = 1.2  # a tableau is left once it costs this many times as much as direct pivots
+_HYSTERESIS = 1.2  # a tableau is left once it costs this many times as much as revised-form pivots
 _REMEMBERED_STRETCHES = 4
 
 
 class Planner:
-    """Its answers are a kind of tableau, or None for direct pivots."""
+    """Its answers are a kind of tableau, or None for revised-form pivots."""
 
     def __init__(self, shape: tuple[int, int], is_screened: bool, has_windows: bool, memory: float):
         self._shape, self._is_screened, self._has_windows = shape, is_screened, has_windows
         self._fits = 16 * math.prod(shape) <= _TABLEAU_MEMORY * memory
         self._usual_lengths, self._usual_stretch = 0.0, float(LONGEST_STRETCH)
-        self._letdown = 1.0  # how much dearer than expected windows have turned out
-        self._setbacks = 0
+        self._overrun = 1.0  # how much dearer than expected windows have turned out
+        self._failures = 0
 
-    def note_direct(self, pivots: int, lengths: int) -> None:
+    def note_revised(self, pivots: int, lengths: int) -> None:
         """So many pivots have passed over working sets of these lengths."""
         self._usual_lengths += min(pivots / LONGEST_STRETCH, 1) * (lengths - self._usual_lengths)
 
-    def after_direct(self, size: int) -> type[Tableau] | None:
+    def after_revised(self, size: int) -> type[Tableau] | None:
         kind, work = self._best_tableau(size)
         self._usual_stretch = LONGEST_STRETCH
-        return kind if work < self._direct_work(size) else None
+        return kind if work < self._revised_work(size) else None
 
     def after_stretch(self, tableau: Tableau, size: int, pivots: int) -> type[Tableau] | None:
         self._usual_stretch += (pivots - self._usual_stretch) / _REMEMBERED_STRETCHES
         work, (kind, expected) = tableau.work(size, self._usual_stretch), self._best_tableau(size)
-        if work > _RELUCTANCE * self._direct_work(size):
-            self._letdown *= max(work / expected, 1) if work < math.inf else 1
+        if work > _HYSTERESIS * self._revised_work(size):
+            self._overrun *= max(work / expected, 1) if work < math.inf else 1
             return None
         return kind if isinstance(tableau, Window) else Tableau
 
     def wait(self) -> int:
-        """The direct pivots to take after giving up a tableau: twice as many each time."""
-        self._setbacks += 1
-        return REVIEW_PIVOTS * 2 ** (self._setbacks - 1)
+        """The revised-form pivots to take after giving up a tableau: twice as many each time."""
+        self._failures += 1
+        return REVIEW_PIVOTS * 2 ** (self._failures - 1)
 
-    def _direct_work(self, size: int) -> float:
-        """The entries that a direct pivot reads."""
+    def _revised_work(self, size: int) -> float:
+        """The entries that a revised-form pivot reads."""
         lengths = float(sum(self._shape))
         if self._is_screened:
             lengths = min(_SCREENING_COST * self._usual_lengths, lengths)
@@ -59,5 +59,5 @@ class Planner:
 
     def _best_tableau(self, size: int) -> tuple[type[Tableau], float]:
         whole = tableau_work(*self._shape) if self._fits else math.inf
-        part = self._letdown * window_work(self._shape, size) if self._has_windows else math.inf
+        part = self._overrun * window_work(self._shape, size) if self._has_windows else math.inf
         return (Window, part) if part < whole else (Tableau, whole)

@@ -10,9 +10,9 @@ from .basis import replace_vacant_row, shrink, solve_row
 from .directions import STALE, find_coef_move
 from .dual_step import bound, bound_slope
 from .ratio_test import first_blocking, step_length
-from .screening.leash import Leash, try_move
+from .screening.safe_region import SafeRegion, try_move
 from .state import Basis, Candidates, Record, Side
-from .ties import first_among_ties, move_shadows
+from .ties import first_among_ties, move_perturbations
 from .tolerances import (
     ACCURACY,
     CUT_ROUNDING,
@@ -21,9 +21,9 @@ from .tolerances import (
     MOST_CORRECTIONS,
     ROUNDING,
     SAFE_RATE,
-    SMALL_GAIN,
-    STALL_BEFORE_CHANCE,
-    STRIDE_MARGIN,
+    SMALL_AMPLIFICATION,
+    STALL_BEFORE_RANDOM,
+    STEP_MARGIN,
     TIED_RATE,
 )
 
@@ -36,7 +36,7 @@ def primal_step(
     rows: Side,
     columns: Side,
     candidates: Candidates,
-    leash: Leash | None,
+    region: SafeRegion | None,
 ) -> int:
     size, count, magnitude = state.n_slots, len(rows.ids), state.magnitude
     allowance = GAP_PER_STEP * settings.promised_gap
@@ -46,7 +46,7 @@ def primal_step(
     last_s = min(settings.max_s, certified)
 
     # How accurate the direction must be depends on the step, which is guessed from the last one.
-    accuracy = min(allowance / (STRIDE_MARGIN * state.stride), ACCURACY)
+    accuracy = min(allowance / (STEP_MARGIN * state.recent_step), ACCURACY)
     while True:
         error = find_coef_move(state, basis, accuracy)
         if error == STALE:
@@ -66,8 +66,8 @@ def primal_step(
             break
         accuracy = ROUNDING
 
-    pivot = state.heading * _blocking_rate(basis, rows, max(index, 0))
-    if not try_move(leash, columns.member, size, basis.coef_move, length):
+    pivot = state.vacant_sign * _blocking_rate(basis, rows, max(index, 0))
+    if not try_move(region, columns.member, size, basis.coef_move, length):
         return Outcome.ROWS_EXPIRED.value
     if not length < math.inf:
         return Outcome.BREAKDOWN.value
@@ -79,8 +79,8 @@ def primal_step(
         return Outcome.MAX_S.value if settings.max_s <= certified else Outcome.PRECISION.value
 
     if candidates.slack[index] <= tolerance:
-        move_shadows(rows.shadow, basis.coef_shadow, candidates, size, index)
-    state.stride = max(length * speed, state.stride / 2)
+        move_perturbations(rows.perturbation, basis.coef_perturbation, candidates, size, index)
+    state.recent_step = max(length * speed, state.recent_step / 2)
     replace_vacant_row(state, basis, pivot)
     if index < count:
         _add_row(settings, state, basis, rows, index)
@@ -132,31 +132,34 @@ def _choose_pivot(
             return index
         if candidates.rate[index] <= SAFE_RATE * speed:
             index, _ = first_blocking(settings, state, candidates, count + size, overshoot, noise)
-        if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_CHANCE:
+        if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_RANDOM:
             # Only once the fit has come to rest is the perturbation worth a small pivot.
             slowest = min(TIED_RATE * speed, candidates.rate[index] / 2)
-            slowest = max(slowest * (state.stride > tolerance), 2 * noise)
+            slowest = max(slowest * (state.recent_step > tolerance), 2 * noise)
             index = first_among_ties(
-                rows.shadow, basis.coef_shadow, candidates, size, tolerance, slowest
+                rows.perturbation, basis.coef_perturbation, candidates, size, tolerance, slowest
             )
         # A coefficient at 0 is a row that pins it.
         for slot in range(size):
             basis.line[slot] = rows.cache[slot, index] if index < count else slot == index - count
         if candidates.rate[index] > SAFE_RATE * speed:
             return index
-        gain = _gain(state, basis)
-        if candidates.rate[index] > 2 * noise * (1 + gain) or corrections == MOST_CORRECTIONS:
+        amplification = _amplification(state, basis)
+        if (
+            candidates.rate[index] > 2 * noise * (1 + amplification)
+            or corrections == MOST_CORRECTIONS
+        ):
             return index
-        is_priced = gain < SMALL_GAIN
+        is_priced = amplification < SMALL_AMPLIFICATION
         if is_priced:
             candidates.rate[index] = 0.0
         else:
             corrections += 1
-            _steer(state, basis, _blocking_rate(basis, rows, index))
+            _correct_direction(state, basis, _blocking_rate(basis, rows, index))
 
 
 @step
-def _gain(state: Record, basis: Basis) -> float:
+def _amplification(state: Record, basis: Basis) -> float:
     """How much the other basis rows' errors move the row basis.line. Sets basis.solved."""
     solve_row(basis.inverse, state.n_slots, basis.line, basis.solved)
     basis.solved[state.vacant] = 0.0
@@ -164,13 +167,13 @@ def _gain(state: Record, basis: Basis) -> float:
 
 
 @step
-def _steer(state: Record, basis: Basis, excess: float) -> None:
+def _correct_direction(state: Record, basis: Basis, excess: float) -> None:
     """Take `excess` off the rate of the row in basis.solved, at least cost to the basis rows."""
     size = state.n_slots
     combine(basis.inverse, basis.solved, size, basis.error, size)
     factor = -excess / dot(basis.solved, basis.solved, size)
     add_scaled(basis.coef_move, factor, basis.error, size)
-    add_scaled(basis.inverse[state.vacant], state.heading * factor, basis.error, size)
+    add_scaled(basis.inverse[state.vacant], state.vacant_sign * factor, basis.error, size)
 
 
 @step
@@ -199,7 +202,7 @@ def _move(
             fall += change * columns.value[columns.position[slot]]
     _move_rows(settings, state, basis, rows, rows.move, length)
     state.dual_loss -= fall * settings.lam_rate
-    state.travel += abs(length) * speed * settings.quantile_rate
+    state.distance += abs(length) * speed * settings.quantile_rate
     _sum_budget(settings, state, basis, rows, columns)
 
 
@@ -214,7 +217,7 @@ def _sum_budget(settings: Record, state: Record, basis: Basis, rows: Side, colum
             magnitude += abs(basis.coef[slot])
     state.magnitude = magnitude
     if settings.lam_rate > 0:
-        state.s = state.travel = max(state.s, spent)
+        state.s = state.distance = max(state.s, spent)
     else:
         state.s = spent
 

@@ -1,5 +1,6 @@
 """The linear program as the simplex takes it, and its vertices."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,13 +16,15 @@ from .tolerances import (
     GAP_FROM_PACKING,
     MOST_ROUNDING,
     ONE_ROW_ROUNDING,
-    PROMISED_REACH,
+    PROMISED_BUDGET,
     USUAL_ROUNDING,
 )
 
 # Packing keeps a coefficient to this share of s, and a theta to this much, so that a fit can still
 # tell which rows it interpolates.
 _PACKED_COEF, _PACKED_THETA = 1e-14, 1e-13
+# A stronger column's correlation is below this share of its size by the time that lam is rounding.
+_WEAK = EPSILON**0.5
 
 
 class Vertex(NamedTuple):
@@ -30,14 +33,14 @@ class Vertex(NamedTuple):
     columns: Ints
     coef: Floats
     coef_sign: Floats
-    coef_shadow: Floats
+    coef_perturbation: Floats
     rows: Ints  # interpolated; as many as the columns
     side: Floats  # of the curve, for every row: 1 above, -1 below
-    shadow: Floats
+    perturbation: Floats
     dual: Floats
 
 
-class Measured(NamedTuple):
+class EvaluatedVertex(NamedTuple):
     """A vertex with what the matrix says of it."""
 
     vertex: Vertex
@@ -60,6 +63,9 @@ class Program(NamedTuple):
     weights: Floats
     quantile: float
     constant: ConstantFit
+    dual_scale: float  # the loss beside which s times a correlation's rounding must be small
+    sizes: Floats  # of the columns' largest entries, after scaling
+    column_means: Floats  # weighted; empty unless the quantile is the parameter
 
     @classmethod
     def of(
@@ -74,13 +80,13 @@ class Program(NamedTuple):
                 f"the kernel's largest entry is {largest:.3g}, outside 1e-100 to 1e100; rescale it"
             )
         # Such a column never joins the basis, and the inverse of its size could overflow.
-        is_faint = (sizes < EPSILON * largest * least) & (least < np.inf) | (sizes == 0)
-        sizes[is_faint & design.is_scalable] = largest
-        units = 1 / _power_above(sizes)
+        is_negligible = (sizes < EPSILON * largest * least) & (least < np.inf) | (sizes == 0)
+        units = 1 / _power_above(np.where(is_negligible & design.is_scalable, largest, sizes))
         s_unit = float(1 / _power_above((1 / (least * units)).max() or 1.0))
         prices = plain(np.minimum(prices * (units / s_unit), BARRED))
         scaled = design.scaled(units), prices, units, s_unit, largest * s_unit
-        return cls(*scaled, y - constant.intercept, weights, quantile, constant)
+        data = y - constant.intercept, weights, quantile, constant, constant.scale
+        return cls(*scaled, *data, sizes * units, np.empty(0))
 
     @property
     def is_free(self) -> np.ndarray:
@@ -98,6 +104,7 @@ class Program(NamedTuple):
             design=self.design.take(rows, columns),
             prices=self.prices.take(columns, axis=1),
             units=self.units[columns],
+            sizes=self.sizes[columns],
             y=self.y[rows],
             weights=self.weights[rows],
         )
@@ -109,18 +116,29 @@ class Program(NamedTuple):
         dual, zeros = constant.theta * self.weights, np.zeros(count)
         return Vertex(columns, zeros, zeros, zeros, rows, constant.side, np.zeros(n_rows), dual)
 
-    def measure(self, vertex: Vertex, correlation: Floats | None = None) -> Measured:
+    def evaluate(self, vertex: Vertex, correlation: Floats | None = None) -> EvaluatedVertex:
         residual = self.y
         if vertex.coef.any():
             residual = residual - self.design.combination(vertex.columns, vertex.coef)
         if correlation is None:
             correlation = self.design.tdot(vertex.dual)
-        return Measured(vertex, residual, correlation)
+        return EvaluatedVertex(vertex, residual, correlation)
 
     def slope(self, correlation: Floats) -> Floats:
         """The least lam that the penalised columns' correlations allow, along the last axis."""
         price = np.where(correlation > 0, self.prices[0], self.prices[1])
         return (np.abs(correlation) / np.where(price > 0, price, np.inf)).max(axis=-1)
+
+    def slope_of_weak_columns(self, dual: Callable[[], Floats]) -> float:
+        """As `slope`, for the columns that are so small or dear that it is 0 but for rounding."""
+        strength = self.sizes / np.where(self.prices > 0, self.prices, np.inf).min(axis=0)
+        weak = np.flatnonzero((strength > 0) & (strength < _WEAK) & (self.prices.min(0) < BARRED))
+        if not len(weak):
+            return 0.0
+        correlation = self.design.take(columns=weak).tdot(dual())
+        price = np.where(correlation > 0, self.prices[0, weak], self.prices[1, weak])
+        is_real = (np.abs(correlation) > _WEAK * self.sizes[weak]) & (price > 0) & (price < BARRED)
+        return float((np.abs(correlation[is_real]) / price[is_real]).max(initial=0.0))
 
     def gaps(
         self,
@@ -138,25 +156,34 @@ class Program(NamedTuple):
         slope = np.maximum(self.slope(correlation), lam)
         return of_rows + s * slope - (coef * correlation).sum(axis=-1)
 
-    def reach(self, scale: float) -> tuple[float, float]:
+    def budget_limits(self, scale: float) -> tuple[float, float]:
         """For a gap relative to `scale`: the s that a path should reach, and may not pass."""
         constant, weights = self.constant, self.weights
-        relative, level = self.y / scale, abs(constant.best - constant.intercept)
-        spread = (
-            scale * float((weights * (relative - (weights * relative).sum()) ** 2).sum()) ** 0.5
-        )
+        level = abs(constant.best - constant.intercept)
         unit = PROMISED_GAP * scale / (EPSILON * self.largest_entry)
         # With the weight on a few rows, their rounding does not average out.
         most = min(MOST_ROUNDING, ONE_ROW_ROUNDING / float((weights**2).sum()) ** 0.5)
-        promised = min((PROMISED_REACH * spread + 2 * level) / self.s_unit, most * unit)
-        if promised * self.s_unit < level:
+        promised = min((PROMISED_BUDGET * self._spread + 2 * level) / self.s_unit, most * unit)
+        return promised, max(promised, USUAL_ROUNDING * unit)
+
+    def check_level(self) -> None:
+        """Refuse a penalised intercept that alone would use up the budget that can be certified."""
+        constant = self.constant
+        level = abs(constant.best - constant.intercept)
+        if level and self.budget_limits(self.dual_scale)[0] * self.s_unit < level:
             raise ValueError(
                 f"float64 cannot follow a penalized intercept out to the level of y, "
-                f"{constant.best:.6g}, beside a spread of {spread:.3g} and columns as large as "
-                f'{self.largest_entry / self.s_unit:.3g}; pass intercept="free", or centre y and '
-                "scale X"
+                f"{constant.best:.6g}, beside a spread of {self._spread:.3g} and columns as large "
+                f'as {self.largest_entry / self.s_unit:.3g}; pass intercept="free", or centre y '
+                "and scale X"
             )
-        return promised, max(promised, USUAL_ROUNDING * unit)
+
+    @property
+    def _spread(self) -> float:
+        """The standard deviation of y. Dividing first keeps its squares in range."""
+        relative = self.y / self.dual_scale
+        centred = relative - (self.weights * relative).sum()
+        return self.dual_scale * float((self.weights * centred**2).sum()) ** 0.5
 
     def packing_errors(
         self, gap: float, low_s: float, high_s: float, width: int

@@ -26,15 +26,17 @@ def write_point(
 
     `units` turns the program's coefficients into the caller's. Returns df.
     """
-    negligible_gap, travel = NEGLIGIBLE_GAP * settings.promised_gap, state.travel
-    shortest = max(min(NEGLIGIBLE * travel, negligible_gap / state.parameter), 4 * EPSILON * travel)
-    if travel > state.point_travel + shortest * settings.lam_rate:
+    negligible_gap, distance = NEGLIGIBLE_GAP * settings.promised_gap, state.distance
+    shortest = max(
+        min(NEGLIGIBLE * distance, negligible_gap / state.parameter), 4 * EPSILON * distance
+    )
+    if distance > state.point_distance + shortest * settings.lam_rate:
         add_point(log)
-        state.point_travel, state.point_pivots = math.inf, state.pivots
-    elif state.point_travel < math.inf:
+        state.point_distance, state.point_pivots = math.inf, state.pivots
+    elif state.point_distance < math.inf:
         inside_segment = False
-    if state.point_travel == math.inf and not inside_segment:
-        state.point_travel = travel
+    if state.point_distance == math.inf and not inside_segment:
+        state.point_distance = distance
 
     counts, swapped, df = log.counts[0], settings.n_swapped, 0
     point = log.points[counts.n_points - 1]

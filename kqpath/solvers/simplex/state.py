@@ -17,14 +17,15 @@ SETTINGS = np.dtype(
         # The program
         ("lam_rate", "f8"),  # 1 if lam is the parameter that falls to 0, or else 0
         ("quantile_rate", "f8"),  # the same for the quantile
+        ("quantile_weight", "f8"),  # how far a unit of the quantile can move a correlation
         ("y_offset", "f8"),  # taken off y, and so off a free intercept
         ("intercept", "i8"),  # its column
         ("tie", "f8"),  # residuals this small are 0, however small the fit
         ("infeasibility", "f8"),  # the row_gap that the ratio test may spend on larger pivots
         ("seed", "i8"),  # if not 0, every tie is broken at random
-        # The frame
+        # The form
         ("n_swapped", "i8"),  # so many first rows are coefficients, and first columns residuals
-        ("rounding", "f8"),  # of the frame's entries
+        ("rounding", "f8"),  # of the form's entries
         ("python_lines", "i8"),  # whether Python must evaluate each new row and column
         # Where to stop
         ("max_df", "f8"),
@@ -34,6 +35,7 @@ SETTINGS = np.dtype(
         ("min_lam", "f8"),  # after the step that passes it
         ("floor", "f8"),  # exactly at this value of the parameter
         ("precision_s", "f8"),  # past this budget, rounding alone could break the promise
+        ("max_magnitude", "f8"),  # the same for the penalised coefficients' own rounding
         ("small_loss", "f8"),  # below this, Python checks for a perfect fit
         ("next_review", "f8"),  # pivots
         ("max_stall", "i8"),
@@ -54,11 +56,11 @@ STATE = np.dtype(
         ("excess", "f8"),  # of the largest correlation over lam, which is rounding
         ("drift", "f8"),  # estimated rounding in the correlations since they were recomputed
         # The pivot
-        ("n_slots", "i8"),  # of the frame's basis
+        ("n_slots", "i8"),  # of the form's basis
         ("n_active", "i8"),  # coefficients in the program's basis
         ("vacant", "i8"),  # the row slot that the dual step freed; -1 before that step
-        ("heading", "f8"),  # the sign with which the fit moves at that slot
-        ("stride", "f8"),  # how far recent primal steps moved the coefficients
+        ("vacant_sign", "f8"),  # the sign with which the fit moves at that slot
+        ("recent_step", "f8"),  # how far recent primal steps moved the coefficients
         ("unloaded", "i8"),  # the slot whose line is not yet in a cache, or -1
         ("pivots", "i8"),
         ("updates", "i8"),  # of the inverse, since it was computed
@@ -66,8 +68,8 @@ STATE = np.dtype(
         ("stall_s", "f8"),
         ("stall_parameter", "f8"),
         # The last logged point
-        ("travel", "f8"),  # how far the fit has come: s, while lam falls
-        ("point_travel", "f8"),  # where the point was first written; inf if it is no breakpoint
+        ("distance", "f8"),  # how far the fit has come: s, while lam falls
+        ("point_distance", "f8"),  # where the point was first written; inf if it is no breakpoint
         ("point_pivots", "i8"),  # before the fit reached it
         ("point_gap", "f8"),
         ("point_slope", "f8"),  # how fast that gap would grow with s, the fit held
@@ -76,16 +78,16 @@ STATE = np.dtype(
 
 
 class Side(NamedTuple):
-    """The rows of a frame, or its columns."""
+    """The rows of a form, or its columns."""
 
     ids: Ints  # in the program
     price: Floats  # for a positive and for a negative value; a residual's is its weight
     value: Floats  # rows: the primal values; columns: the duals
     move: Floats  # how `value` falls along the current direction
     sign: Floats  # rows: that of the value; 0 in the basis, or if it may take either for free
-    shadow: Floats  # rows: the infinitesimal part of the value
+    perturbation: Floats  # rows: the infinitesimal part of the value
     cost: Floats  # swapped rows: sign times price
-    pull: Floats  # columns: `move`, if every row's dual followed its bound
+    base_move: Floats  # columns: `move`, if every row's dual followed its bound
     cache: Floats  # for each slot of the other side's basis, its line on this side
     member: Ints  # for each slot of this side's basis, its id (-1 while vacant)
     position: Ints  # and its place in `ids`
@@ -101,12 +103,12 @@ class Basis(NamedTuple):
     coef_sign: Floats  # 0 if it may take either for free
     coef_cost: Floats  # its rate of spending the budget
     coef_size: Floats  # how far a unit of it moves the program's coefficients
-    coef_shadow: Floats  # the infinitesimal part of its size
+    coef_perturbation: Floats  # the infinitesimal part of its size
     coef_move: Floats  # the primal direction
     # By row slot
     dual: Floats
     dual_size: Floats  # how far a unit of it moves the program's duals
-    dual_slope: Floats  # the rate of the bound that it came from, which `pull` includes
+    dual_slope: Floats  # the rate of the bound that it came from, which `base_move` includes
     dual_move: Floats  # its rate beyond that
     # Scratch
     line: Floats  # a row or column that may join the basis
@@ -115,7 +117,7 @@ class Basis(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """A ratio test's input: one side of the frame, then the basis slots of the other."""
+    """A ratio test's input: one side of the form, then the basis slots of the other."""
 
     slack: Floats
     rate: Floats  # at which the slack shrinks

@@ -1,5 +1,7 @@
 """The path in the quantile at a fixed lam: the same steps, with the duals' bounds moving."""
 
+from functools import partial
+
 import numpy as np
 
 from ..._types import Floats
@@ -10,10 +12,10 @@ from ..start import best_and_scale
 from ..status import Outcome, Status
 from ..trace import Trace
 from .driver import Driver
-from .follower import unpenalised_fit
 from .program import Program
+from .restarts import Restarts
 from .screening.metrics import find_metrics
-from .tolerances import TIES
+from .solver import unpenalised_fit
 
 # The promise shrinks towards both ends, so it is set anew each time the distance to one has
 # changed by this factor.
@@ -30,12 +32,18 @@ def sweep_quantiles(
     max_memory: float,
     bar: Progress,
 ) -> tuple[Status, Trace]:
-    """The points from the quantile 1 down to 0. The arguments are as for `Follower`."""
+    """The points from the quantile 1 down to 0. The arguments are as for `SimplexSolver`."""
     y, weights = plain(y), plain(weights)
     floors, scales = _stages(y, weights)
     program = Program.of(design, y, weights, 1.0, prices)
-    program = program._replace(constant=program.constant._replace(scale=scales.min()))
-    _refuse_faint_columns(program, design, prices, lam)
+    # Towards either end the duals shrink with the loss, and so does a correlation's rounding.
+    program = program._replace(
+        constant=program.constant._replace(scale=scales.min()),
+        dual_scale=scales.max(),
+        column_means=program.design.tdot(weights),
+    )
+    program.check_level()
+    _refuse_negligible_columns(program, design, prices, lam)
     # No correlation is above 1. A larger lam would change nothing but the steps' tolerances.
     metrics, lam = find_metrics(program.design), min(lam * program.s_unit, 2.0)
 
@@ -47,32 +55,34 @@ def sweep_quantiles(
             raise ValueError("the path reached max_memory before its first fit; raise max_memory")
         if outcome not in (Outcome.FLOOR, Outcome.COMPLETE):
             raise ValueError("float64 cannot certify the fits at so small a lam; raise lam")
-        start = driver.frame.measure(driver.state)
+        start = driver.form.evaluate(driver.state)
 
-    best: tuple[Status, Trace] | None = None
-    for attempt in range(len(TIES)):
-        driver = Driver(program, start, metrics, max_memory, attempt, lam)
-        driver.state["point_travel"] = -1.0  # keeps the first point, and so the duals at 1
+    def follow(driver: Driver) -> Outcome:
         for floor, scale in zip(floors, scales, strict=True):
-            driver.promise(scale)
-            driver.limit(floor=floor)
-            if (outcome := driver.run(bar)) != Outcome.FLOOR:
-                break
-        trace = driver.trace()
-        if best is None or trace.quantile[-1] < best[1].quantile[-1]:
-            best = Status[outcome.name], trace
-        if outcome in (Outcome.COMPLETE, Outcome.MAX_MEMORY):
-            break
-    assert best is not None
-    return best
+            if floor < driver.state["quantile"]:
+                driver.promise(scale)
+                driver.limit(floor=floor)
+                if (outcome := driver.run(bar)) != Outcome.FLOOR:
+                    break
+        return outcome
+
+    restarts = Restarts(partial(Driver, program, start, metrics, max_memory, lam=lam))
+    outcome = follow(best := restarts.first())
+    while outcome not in (Outcome.COMPLETE, Outcome.MAX_MEMORY) and (other := restarts.after(best)):
+        other_outcome = follow(other)
+        if other.store.last["quantile"] < best.store.last["quantile"]:
+            best, outcome = other, other_outcome
+    return Status[outcome.name], best.trace()
 
 
-def _refuse_faint_columns(program: Program, design: Design, prices: Floats, lam: float) -> None:
+def _refuse_negligible_columns(
+    program: Program, design: Design, prices: Floats, lam: float
+) -> None:
     """A column that is rounding beside the largest never joins, so lam must keep it out too."""
-    faint = EPSILON * program.largest_entry / program.s_unit
-    if lam < faint:
+    negligible = EPSILON * program.largest_entry / program.s_unit
+    if lam < negligible:
         sizes = design.column_sizes() / np.where(prices > 0, prices, np.inf).min(axis=0)
-        if ((lam < sizes) & (sizes < faint)).any():
+        if ((lam < sizes) & (sizes < negligible)).any():
             raise ValueError(
                 "the penalised columns, each divided by its penalty_factor, differ in size by "
                 "more than float64 can hold; rescale them, or raise lam"

@@ -1,4 +1,4 @@
-"""A frame for a large basis: the program rewritten in terms of a recent vertex.
+"""A form for a large basis: the program rewritten in terms of a recent vertex.
 
 The basic coefficients and the free residuals are then the rows of a dense tableau, and the other
 variables its columns. That is the same kind of program, with an empty basis. The steps pivot on it
@@ -17,10 +17,10 @@ from ...compiled.vectors import EPSILON, aligned
 from ...threads import one_blas_thread
 from ..trace import Trace
 from .exchange import bring_forward, exchange
-from .frame import Frame
-from .program import Measured, Program, Vertex
+from .form import SimplexForm
+from .program import EvaluatedVertex, Program, Vertex
 from .state import Record, Side, new_basis
-from .tolerances import MEASURED_GAP, MOST_EXCESS, ROUNDING, STUBBORN_ROUNDING
+from .tolerances import MEASURED_GAP, MOST_EXCESS, ROUNDING, SUM_ROUNDING
 
 _ROUNDING = 8 * EPSILON  # of a tableau's entries, after some hundreds of folds
 RETRIED_SHARE = 1 / 4
@@ -33,7 +33,7 @@ def tableau_slots(n_rows: int, n_columns: int) -> int:
 
 
 def tableau_work(n_rows: int, n_columns: int) -> float:
-    """About the cost of a pivot, folds included, in entries that a direct pivot would read.
+    """About the cost of a pivot, folds included, in entries that a revised-form pivot would read.
 
     Set on whole paths of 1,000 rows of California housing.
     """
@@ -41,7 +41,7 @@ def tableau_work(n_rows: int, n_columns: int) -> float:
     return slots * (n_rows + n_columns) + 3 * n_rows * n_columns / slots + 20_000
 
 
-class Tableau(Frame):
+class Tableau(SimplexForm):
     """Variable i is the residual of row i, and variable n_rows + j the coefficient of column j.
 
     The swapped variables come first, among both the rows and the columns.
@@ -76,12 +76,14 @@ class Tableau(Frame):
         """The cost of a pivot, for a basis of this size and stretches of this length."""
         return tableau_work(*self._program.design.shape)
 
-    def fold(self, state: Record, now: Measured) -> None:
+    def fold(self, state: Record, now: EvaluatedVertex) -> None:
         """Bring the tableau up to the present vertex."""
         size = state["n_slots"]
         self._exchange(self._rows.position[:size], self._columns.position[:size])
 
-    def begin(self, start: Measured, horizon: float, settings: Record, state: Record) -> Measured:
+    def begin(
+        self, start: EvaluatedVertex, horizon: float, settings: Record, state: Record
+    ) -> EvaluatedVertex:
         """Get ready to pivot from the tableau's vertex. Returns that vertex, refined.
 
         The errors in its correlations are aimed away while the parameter falls by `horizon`.
@@ -89,12 +91,12 @@ class Tableau(Frame):
         vertex, residual, correlation = start
         rows, columns, n_rows = self._row_variables, self._column_variables, len(residual)
         swapped, slots = len(vertex.columns), len(self.basis.coef)
-        value, sign, shadow = (
+        value, sign, perturbation = (
             np.append(of_rows, np.zeros(len(correlation)))
-            for of_rows in (residual, vertex.side, vertex.shadow)
+            for of_rows in (residual, vertex.side, vertex.perturbation)
         )
         basic = n_rows + vertex.columns
-        value[basic], shadow[basic] = vertex.coef, vertex.coef_shadow
+        value[basic], perturbation[basic] = vertex.coef, vertex.coef_perturbation
         sign[basic] = vertex.coef_sign * self._prices[:, basic].any(axis=0)
         dual, row_sign = np.append(vertex.dual, correlation), sign[rows]
         row_prices = self._prices.take(rows, axis=1)
@@ -102,13 +104,13 @@ class Tableau(Frame):
         with one_blas_thread():
             self._refine(value, row_sign, swapped)
             error = dual[rows[:swapped]] - state["lam"] * cost
-            pull = self._pull(settings["lam_rate"] * cost + error / horizon, settings)
+            base_move = self._base_move(settings["lam_rate"] * cost + error / horizon, settings)
 
         def side(variables: Ints, price: Floats, values: Floats, cache: Floats) -> Side:
             ids = self._ids[variables]
             move, (member, position) = np.zeros(len(ids)), np.full((2, slots), -1)
-            by_row = row_sign, shadow[rows], cost
-            return Side(ids, price, values, move, *by_row, pull, cache, member, position)
+            by_row = row_sign, perturbation[rows], cost
+            return Side(ids, price, values, move, *by_row, base_move, cache, member, position)
 
         self._rows = side(rows, row_prices, value[rows], self._caches[0])
         self._columns = side(
@@ -117,16 +119,20 @@ class Tableau(Frame):
         settings["n_swapped"], settings["rounding"] = swapped, _ROUNDING
         settings["python_lines"] = False
         state["n_slots"] = state["updates"] = 0
-        return Measured(vertex._replace(coef=value[basic]), value[:n_rows], correlation)
+        return EvaluatedVertex(vertex._replace(coef=value[basic]), value[:n_rows], correlation)
 
-    def measure(self, state: Record) -> Measured:
+    def evaluate(self, state: Record) -> EvaluatedVertex:
         size, basis, program, n_rows = state["n_slots"], self.basis, self._program, len(self._table)
-        value, sign, shadow, dual = np.zeros((4, self._prices.shape[1]))
+        value, sign, perturbation, dual = np.zeros((4, self._prices.shape[1]))
         rows, columns = self._row_variables, self._column_variables
         left, joined = rows[self._rows.position[:size]], columns[self._columns.position[:size]]
-        value[rows], sign[rows], shadow[rows] = self._rows.value, self._rows.sign, self._rows.shadow
+        value[rows], sign[rows], perturbation[rows] = (
+            self._rows.value,
+            self._rows.sign,
+            self._rows.perturbation,
+        )
         value[joined], sign[joined] = basis.coef[:size], basis.coef_sign[:size]
-        shadow[joined], value[left] = basis.coef_shadow[:size], 0.0
+        perturbation[joined], value[left] = basis.coef_perturbation[:size], 0.0
         dual[columns], dual[left] = self._columns.value, basis.dual[:size]
         is_basic = np.zeros(len(value), bool)
         is_basic[rows], is_basic[joined], is_basic[left] = True, True, False
@@ -137,9 +143,9 @@ class Tableau(Frame):
             upper - weights, upper
         )
         active, interpolated = np.flatnonzero(is_basic[n_rows:]), np.flatnonzero(~is_basic[:n_rows])
-        by_column = (array[n_rows + active] for array in (value, sign, shadow))
-        vertex = Vertex._make([active, *by_column, interpolated, side, shadow[:n_rows], dual])
-        return Measured(vertex, *self._products(value[n_rows:], dual))
+        by_column = (array[n_rows + active] for array in (value, sign, perturbation))
+        vertex = Vertex._make([active, *by_column, interpolated, side, perturbation[:n_rows], dual])
+        return EvaluatedVertex(vertex, *self._products(value[n_rows:], dual))
 
     def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
         """1 if the points from `first` on are sound, or else the share of them to try again.
@@ -168,8 +174,8 @@ class Tableau(Frame):
         point = coef, dual, residual, correlation
         gaps = program.gaps(*point, trace.s[indices], lam, trace.quantile[indices])
         excess = (program.slope(correlation) - lam) * settings["lam_rate"]
-        is_astray = excess > MOST_EXCESS * lam + STUBBORN_ROUNDING
-        return np.where(is_astray, np.inf, gaps)
+        is_infeasible = excess > MOST_EXCESS * lam + SUM_ROUNDING
+        return np.where(is_infeasible, np.inf, gaps)
 
     def _refine(self, value: Floats, sign: Floats, swapped: int) -> None:
         """Take the interpolated rows' residuals towards 0, until another variable would pass it."""
@@ -181,7 +187,7 @@ class Tableau(Frame):
         value[rows] += share * change
         value[on_curve] *= 1 - share
 
-    def _pull(self, aim: Floats, settings: Record) -> Floats:
+    def _base_move(self, aim: Floats, settings: Record) -> Floats:
         """The rates of the columns' duals, if those of the basic coefficients are `aim`."""
         swapped = len(aim)
         rows, columns, top = self._row_variables, self._column_variables, self._table[:swapped]

@@ -1,6 +1,6 @@
 """Ties in the primal step, broken as if y had been moved by an infinitesimal random amount.
 
-A shadow is the infinitesimal part of a slack. It orders the steps of length 0 and changes no
+A perturbation is the infinitesimal part of a slack. It orders the steps of length 0 and changes no
 result. Taking the largest pivot instead needs tens of times more of them where many rows tie.
 """
 
@@ -10,7 +10,7 @@ from ...compiled.vectors import bits
 from .ratio_test import INDEX_BITS
 from .state import Candidates
 
-_SMALLEST_SHADOW, _LARGEST_SHADOW = 1e-12, 1e30
+_SMALLEST_PERTURBATION, _LARGEST_PERTURBATION = 1e-12, 1e30
 
 
 @step
@@ -22,25 +22,29 @@ def first_among_ties(
     tolerance: float,
     slowest: float,
 ) -> int:
-    """Of the tied candidates with rates above `slowest`, the one whose shadow runs out first."""
+    """The tied candidate, with a rate above `slowest`, whose perturbation runs out first."""
     best, first = 0, 0
-    for shadow in (of_rows, of_coefs[:size]):
+    for perturbation in (of_rows, of_coefs[:size]):
         slack, rate = candidates.slack[first:], candidates.rate[first:]
-        for i in range(len(shadow)):
-            key = bits(rate[i] / (shadow[i] + _SMALLEST_SHADOW)) & ~INDEX_BITS | first + i
+        for i in range(len(perturbation)):
+            key = (
+                bits(rate[i] / (perturbation[i] + _SMALLEST_PERTURBATION)) & ~INDEX_BITS | first + i
+            )
             best = max(best, key if (rate[i] > slowest) & (slack[i] <= tolerance) else 0)
-        first += len(shadow)
+        first += len(perturbation)
     return best & INDEX_BITS
 
 
 @step
-def move_shadows(
+def move_perturbations(
     of_rows: Floats, of_coefs: Floats, candidates: Candidates, size: int, index: int
 ) -> None:
     """Take the infinitesimal step to the tied candidate `index`."""
     rate, count = candidates.rate, len(of_rows)
     length = (of_rows[index] if index < count else of_coefs[index - count]) / rate[index]
-    for shadow in (of_rows, of_coefs[:size]):
-        for i in range(len(shadow)):
-            shadow[i] = min(max(shadow[i] - length * rate[i], 0.0), _LARGEST_SHADOW)
-        rate = rate[len(shadow) :]
+    for perturbation in (of_rows, of_coefs[:size]):
+        for i in range(len(perturbation)):
+            perturbation[i] = min(
+                max(perturbation[i] - length * rate[i], 0.0), _LARGEST_PERTURBATION
+            )
+        rate = rate[len(perturbation) :]

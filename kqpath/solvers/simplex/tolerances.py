@@ -19,12 +19,12 @@ GAP_FROM_DIRECTION = 1e-2  # errors in d correlation / d lam cost s * lam times 
 GAP_FROM_PACKING = 1e-2  # the rounding of a long path's stored coefficients and duals
 GAP_PER_STEP = 1e-3  # ties, and error in the primal direction
 NEGLIGIBLE_GAP = 1e-4  # merging breakpoints, and logging tiny coefficients as 0
-COASTING_GAP = 0.4  # letting a last fit stand for larger budgets
+GAP_FROM_EXTENSION = 0.4  # letting a last fit stand for larger budgets
 
 # Relative residuals of a direction
 
 ROUNDING = 2 * EPSILON  # refinement can always reach it
-STUBBORN_ROUNDING = 8 * ROUNDING  # long sums can leave this much, which no refinement removes
+SUM_ROUNDING = 8 * ROUNDING  # long sums can leave this much, which no refinement removes
 ACCURACY = 1e-13  # it must reach this, unless the gap asks for less
 REFINEMENTS_BEFORE_INVERTING, REFINEMENTS = 3, 6
 
@@ -43,10 +43,10 @@ LOOKAHEAD = 30
 
 # The primal step
 
-STRIDE_MARGIN = 2  # a step may be this many times as long as the last ones
+STEP_MARGIN = 2  # a step may be this many times as long as the last ones
 CUT_ROUNDING = 1e-10  # a step that is cut short lands this near its limit, relative to it
 SAFE_RATE = 1e-7  # a rate above this share of the direction's size is a pivot, on any basis
-SMALL_GAIN = 4  # noise that the basis magnifies by less is too small to steer against
+SMALL_AMPLIFICATION = 4  # noise that the basis magnifies by less is too small to steer against
 MOST_CORRECTIONS = 30
 # Among ties, the perturbation picks from the rates above this share of the direction's size, or
 # else the fastest wins. Set on tied y: lower breaks Matern paths, and higher slows Gaussian ones.
@@ -59,9 +59,9 @@ TIED_RATE = 1e-4
 TIES = (1e-12, 1e-9, 1e-12, 1e-10, 1e-8, 1e-14)
 RETRIED_FALL = 1e-3  # a stall is slow, so it is tried again only if the loss could fall by this
 NEGLIGIBLE = 1e-12  # steps this short beside s, and coefficients as small, are rounded zeros
-# Pivots without progress, after which the ratio test draws among its ties, the dual step doubts
-# its pivots, and the draw replaces the shadows, which can cycle only through rounding.
-STALL_BEFORE_JITTER, STALL_BEFORE_DOUBT, STALL_BEFORE_CHANCE = 20, 100, 500
+# Pivots without progress, after which the ratio test draws among its ties, the dual step suspects
+# its pivots, and the draw replaces the perturbations, which can cycle only through rounding.
+STALL_BEFORE_JITTER, STALL_BEFORE_NOISE_TEST, STALL_BEFORE_RANDOM = 20, 100, 500
 # Divided by max_stall, the relative change in s or lam that counts as progress. Pivots on noise
 # can go round for ever while lam creeps down.
 PROGRESS = 5.0
@@ -71,8 +71,8 @@ PROGRESS = 5.0
 SMALL_LOSS = 1e-9  # below this share of its scale, the running loss cannot tell a perfect fit
 ROUNDED_RESIDUAL = 1e-13  # as a share of the sum of the fit's absolute terms
 # Evaluating a fit rounds by about EPSILON * s. A path ends where that is the first of these
-# shares of the promise, or up to the second if it must to reach PROMISED_REACH: a mean over many
+# shares of the promise, or up to the second if it must to reach PROMISED_BUDGET: a mean over many
 # rows rounds by several times less than its worst row.
 USUAL_ROUNDING, MOST_ROUNDING = 1 / 8, 1.5
 ONE_ROW_ROUNDING = 0.35  # the second, times the root of the effective number of rows
-PROMISED_REACH = 1.001e6  # standard deviations of y
+PROMISED_BUDGET = 1.001e6  # standard deviations of y

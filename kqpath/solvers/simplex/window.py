@@ -13,9 +13,9 @@ from ...compiled.vectors import EPSILON
 from ...threads import one_blas_thread
 from ..lines import Lines, Page
 from ..trace import Duals, Trace
-from .program import Measured, Program, Vertex
+from .program import EvaluatedVertex, Program, Vertex
 from .screening.metrics import Metric
-from .screening.outside import Survey, survey
+from .screening.outside import OutsideCheck, check_outside
 from .state import BARRED, Record
 from .tableau import Tableau, read_points
 from .tolerances import GAP_PER_STEP, ROUNDING
@@ -46,29 +46,31 @@ def window_work(
 class Window(Tableau):
     """A side without a metric is whole. Only lam may be the parameter."""
 
-    _sound: Floats  # the s and lam of the points that have passed a survey in this window
+    _checked: Floats  # the s and lam of the points that have passed a check in this window
     _repeated_horizon: float  # that of a stretch that missed an event, or 0
 
     def __init__(
-        self, program: Program, metrics: tuple[Metric | None, Metric | None], start: Measured
+        self, program: Program, metrics: tuple[Metric | None, Metric | None], start: EvaluatedVertex
     ):
         self._whole, self._metrics, self._spare = program, metrics, list(_FIRST_SPARE)
-        self._swings = [np.zeros(len(start.residual)), np.zeros(len(start.correlation))]
-        self._looseness = _looseness(program, metrics[0]), np.ones(len(start.correlation))
+        self._ranges = [np.zeros(len(start.residual)), np.zeros(len(start.correlation))]
+        self._mobility = _mobility(program, metrics[0]), np.ones(len(start.correlation))
         self._choose(start)
 
     def work(self, size: int, pivots: float) -> float:
         return window_work(self._whole.design.shape, size, self._spare, pivots)
 
-    def fold(self, state: Record, now: Measured) -> None:
+    def fold(self, state: Record, now: EvaluatedVertex) -> None:
         self._choose(now)
 
-    def begin(self, start: Measured, horizon: float, settings: Record, state: Record) -> Measured:
+    def begin(
+        self, start: EvaluatedVertex, horizon: float, settings: Record, state: Record
+    ) -> EvaluatedVertex:
         self._start, self._lam, self._start_s = start, float(state["lam"]), float(state["s"])
-        if self._repeated_horizon:  # the same pivots again will need no second survey
+        if self._repeated_horizon:  # the same pivots again will need no second check
             horizon, self._repeated_horizon = self._repeated_horizon, 0.0
         self._horizon, (rows, columns) = horizon, self._inside
-        part = Measured(
+        part = EvaluatedVertex(
             self._narrow(start.vertex), start.residual[rows], start.correlation[columns]
         )
         with one_blas_thread():
@@ -76,9 +78,9 @@ class Window(Tableau):
         refined, residual = super().begin(part, horizon, settings, state), start.residual.copy()
         residual[rows] = refined.residual
         vertex = start.vertex._replace(coef=refined.vertex.coef)
-        return Measured(vertex, residual, start.correlation)
+        return EvaluatedVertex(vertex, residual, start.correlation)
 
-    def measure(self, state: Record) -> Measured:
+    def evaluate(self, state: Record) -> EvaluatedVertex:
         """As the last audit found it."""
         return self._end
 
@@ -89,25 +91,25 @@ class Window(Tableau):
         share = super().audit(self._relabel(trace, *self._inside), first, settings, state)
         if share < 1:
             return share
-        figures, sound = np.column_stack([trace.s, trace.lam])[first:], self._sound
-        known = np.cumprod((figures[: len(sound)] == sound[: len(figures)]).all(axis=1)).sum()
+        figures, checked = np.column_stack([trace.s, trace.lam])[first:], self._checked
+        known = np.cumprod((figures[: len(checked)] == checked[: len(figures)]).all(axis=1)).sum()
         points = np.arange(first + known, len(trace.s))
         # Between two pivots, the fit has moved on from the last logged point.
-        ends = [self._widen(super().measure(state).vertex)] if state["vacant"] < 0 else []
+        ends = [self._widen(super().evaluate(state).vertex)] if state["vacant"] < 0 else []
         lam = np.array([self._lam, *trace.lam[points], *[state["lam"]] * len(ends)])
-        rows, columns = self._movers(trace, first, [self._start.vertex, *ends])
+        rows, columns = self._changed(trace, first, [self._start.vertex, *ends])
         coef, dual = self._moves(trace, points, ends, rows, columns)
 
         allowance = GAP_PER_STEP * settings["promised_gap"]
-        of_rows = self._survey_rows(columns, coef, allowance)
-        of_columns = self._survey_columns(rows, dual, lam, allowance / _reach(state, allowance))
+        of_rows = self._check_rows(columns, coef, allowance)
+        of_columns = self._check_columns(rows, dual, lam, allowance / _reach(state, allowance))
         for side, found in enumerate((of_rows, of_columns)):
             self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
-            self._swings[side] = _MEMORY * self._swings[side] + found.swing
+            self._ranges[side] = _MEMORY * self._ranges[side] + found.spread
         event = min(of_rows.first_event, of_columns.first_event)
         for end in ends:
-            self._end = Measured(end, of_rows.end, of_columns.end)
-        self._sound = figures[: known + max(event - 1, 0)]
+            self._end = EvaluatedVertex(end, of_rows.end, of_columns.end)
+        self._checked = figures[: known + max(event - 1, 0)]
         if event == len(lam):
             return 1.0
         self._repeated_horizon = self._horizon
@@ -124,14 +126,14 @@ class Window(Tableau):
         dual = np.vstack([start.dual[rows], dual, *(end.dual[rows] for end in ends)])
         return coef, dual - dual[0]
 
-    def _movers(self, trace: Trace, first: int, vertices: list[Vertex]) -> tuple[Ints, Ints]:
+    def _changed(self, trace: Trace, first: int, vertices: list[Vertex]) -> tuple[Ints, Ints]:
         """The rows and the columns that were in a basis during the stretch, and the intercept."""
         released, intercept = trace.duals.released_row, len(self._whole.units) - 1
         rows = [released[self.released_before :], *(vertex.rows for vertex in vertices)]
         columns = [np.array([intercept]), *(vertex.columns for vertex in vertices)]
         return _met(trace.duals.lines, first, rows), _met(trace.coefs, first, columns)
 
-    def _survey_rows(self, columns: Ints, coef: Floats, tolerance: float) -> Survey:
+    def _check_rows(self, columns: Ints, coef: Floats, tolerance: float) -> OutsideCheck:
         design, side = self._whole.design.take(columns=columns), self._start.vertex.side
         room = np.where([side > 0, side < 0], BARRED, 0.0)
         room[:, self._inside[0]] = BARRED
@@ -142,9 +144,11 @@ class Window(Tableau):
             return out
 
         bounds = room, np.ones(len(coef)), tolerance
-        return survey(lines, self._whole.y, -coef, *bounds, self._metrics[0], columns)
+        return check_outside(lines, self._whole.y, -coef, *bounds, self._metrics[0], columns)
 
-    def _survey_columns(self, rows: Ints, dual: Floats, lam: Floats, tolerance: float) -> Survey:
+    def _check_columns(
+        self, rows: Ints, dual: Floats, lam: Floats, tolerance: float
+    ) -> OutsideCheck:
         design, prices = self._whole.design.take(rows), self._whole.prices.copy()
         prices[:, self._inside[1]] = BARRED
 
@@ -152,18 +156,16 @@ class Window(Tableau):
             return design.take(columns=block).matrix()
 
         bounds = prices, lam, tolerance
-        return survey(lines, self._start.correlation, dual, *bounds, self._metrics[1], rows)
+        return check_outside(lines, self._start.correlation, dual, *bounds, self._metrics[1], rows)
 
-    def _choose(self, start: Measured) -> None:
+    def _choose(self, start: EvaluatedVertex) -> None:
         program, (vertex, residual, correlation) = self._whole, start
         up, down = program.slope(correlation) * program.prices
         slacks = np.abs(residual), np.minimum(up - correlation, down + correlation)
         self._inside = []
         for side, kept in enumerate((vertex.rows, vertex.columns)):
             # What has moved far is likely to again.
-            speed = self._looseness[side] + self._swings[side] / (
-                np.median(self._swings[side]) or 1
-            )
+            speed = self._mobility[side] + self._ranges[side] / (np.median(self._ranges[side]) or 1)
             nearness = slacks[side] / speed**_TAIL
             nearness[kept], metric = -np.inf, self._metrics[side]
             if metric and side:
@@ -176,20 +178,21 @@ class Window(Tableau):
             )
         super().__init__(program.part(*self._inside), self._narrow(vertex), _SLOTS)
         self._ids = np.concatenate(self._inside)
-        self._sound, self._repeated_horizon = np.empty((0, 2)), 0.0
+        self._checked, self._repeated_horizon = np.empty((0, 2)), 0.0
 
     def _narrow(self, vertex: Vertex) -> Vertex:
         rows, columns = self._inside
         return vertex._replace(
             columns=columns.searchsorted(vertex.columns),
             rows=rows.searchsorted(vertex.rows),
-            **{name: getattr(vertex, name)[rows] for name in ("side", "shadow", "dual")},
+            **{name: getattr(vertex, name)[rows] for name in ("side", "perturbation", "dual")},
         )
 
     def _widen(self, vertex: Vertex) -> Vertex:
         rows, columns = self._inside
         by_row = {
-            name: getattr(self._start.vertex, name).copy() for name in ("side", "shadow", "dual")
+            name: getattr(self._start.vertex, name).copy()
+            for name in ("side", "perturbation", "dual")
         }
         for name, whole in by_row.items():
             whole[rows] = getattr(vertex, name)
@@ -210,16 +213,16 @@ def _reach(state: Record, allowance: float) -> float:
     return max(state["s"], rise, allowance)
 
 
-def _looseness(program: Program, metric: Metric | None) -> Floats:
+def _mobility(program: Program, metric: Metric | None) -> Floats:
     """How freely the fit can move at each row, beside a typical one: more, with few neighbours."""
     n_rows = len(program.y)
     if metric is None:
         return np.ones(n_rows)
-    if (loose := metric.reach) is None:
+    if (mobility := metric.dual_norms) is None:
         sample = np.arange(0, metric.n_screened, metric.n_screened // _SAMPLED_COLUMNS + 1)
         density = program.design.combination(sample, np.full(len(sample), 1 / len(sample)))
-        loose = (density + 1 / n_rows) ** -0.5
-    return loose / np.median(loose)
+        mobility = (density + 1 / n_rows) ** -0.5
+    return mobility / np.median(mobility)
 
 
 def _on(columns: Ints, vertex: Vertex) -> Floats:

@@ -23,7 +23,7 @@ _MARGIN = 1.05  # covers the error of its factor
 
 
 class Metric(NamedTuple):
-    """A matrix M with abs(line_i @ change) <= reach[i] * sqrt(change' M change) for each i.
+    """A matrix M with abs(line_i @ change) <= dual_norms[i] * sqrt(change' M change) for each i.
 
     The entries of M are at most 1. It covers the first `n_screened` columns of the design. The
     change of any later coefficient is added to the norm as it is.
@@ -31,7 +31,7 @@ class Metric(NamedTuple):
 
     source: Source
     n_screened: int
-    reach: Floats | None = None  # None for 1
+    dual_norms: Floats | None = None  # None for 1
     n_unscreened: int = 0  # of the metric's own ids
 
     def norms(self, ids: Ints, changes: Floats) -> Floats:
@@ -77,7 +77,7 @@ def _kernel_among(source: Source, points: Floats) -> Source:
 
 
 def _leverage_metric(design: Design) -> Metric:
-    """The mean square over a sample of the rows, with each row's leverage as its reach.
+    """The mean square over a sample of the rows, with each row's leverage for its dual norm.
 
     By Cauchy-Schwarz, the bound holds for any positive definite M; this one makes it tight.
     """
@@ -89,8 +89,8 @@ def _leverage_metric(design: Design) -> Metric:
     scale = diagonal.max()
     gram = (gram + np.diag(_RIDGE * np.maximum(diagonal, _RIDGE * scale))) / (2 * scale)
     factor = linalg.cholesky(gram, lower=True)
-    reach = np.empty(rows)
+    leverage = np.empty(rows)
     for block, part in design.blocks():
         whitened = linalg.solve_triangular(factor, part.T, lower=True, check_finite=False)
-        reach[block] = np.einsum("ij,ij->j", whitened, whitened)
-    return Metric(Design.of_matrix(gram).source, columns, np.sqrt(_MARGIN * reach))
+        leverage[block] = np.einsum("ij,ij->j", whitened, whitened)
+    return Metric(Design.of_matrix(gram).source, columns, np.sqrt(_MARGIN * leverage))

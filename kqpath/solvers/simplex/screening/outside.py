@@ -14,10 +14,10 @@ _BLOCK = 2048
 _TINY = np.finfo(np.float64).tiny
 
 
-class Survey(NamedTuple):
+class OutsideCheck(NamedTuple):
     first_event: int  # the first point that breaks a bound, or the number of points
     end: Floats  # the values at the last point
-    swing: Floats  # how far each ranged
+    spread: Floats  # how far each ranged
 
 
 class _Chords(NamedTuple):
@@ -26,9 +26,9 @@ class _Chords(NamedTuple):
     marks: Ints
     moves: Floats  # at the marks
     lam: Floats  # at the marks, and so low that each point's own is above its chord
-    bulge: Floats  # for each chord, how far the moves stray from it in the metric
+    deviation: Floats  # for each chord, how far the moves stray from it in the metric
 
-    def longer(self, stride: int, metric: Metric | None, movers: Ints) -> "_Chords":
+    def longer(self, stride: int, metric: Metric | None, changed: Ints) -> "_Chords":
         """Chords that span `stride` of these."""
         moves, lam, count = self.moves, self.lam, len(self.marks)
         kept = np.append(np.arange(0, count - 1, stride), count - 1)
@@ -41,19 +41,21 @@ class _Chords(NamedTuple):
         along = off @ chords.swapaxes(1, 2) / ((chords**2).sum(axis=2, keepdims=True) + _TINY)
         share = along.clip(0, 1)
         off -= share * chords
-        bulge = metric.norms(movers, off.reshape(spans.size, -1)).reshape(spans.shape).max(axis=1)
+        deviation = (
+            metric.norms(changed, off.reshape(spans.size, -1)).reshape(spans.shape).max(axis=1)
+        )
         sag = (lam[spans[:, :1]] + share[..., 0] * np.diff(lam[kept])[:, None] - lam[spans]).max(1)
-        within = np.maximum.reduceat(self.bulge, kept[:-1])
+        within = np.maximum.reduceat(self.deviation, kept[:-1])
         sag = np.maximum(np.append(sag, 0.0), np.append(0.0, sag))
-        return _Chords(self.marks[kept], moves[kept], lam[kept] - sag, bulge + within)
+        return _Chords(self.marks[kept], moves[kept], lam[kept] - sag, deviation + within)
 
-    def doubts(self, values: Floats, prices: Floats, reach: Floats) -> np.ndarray:
+    def may_cross(self, values: Floats, prices: Floats, dual_norms: Floats) -> np.ndarray:
         """Chords by ids: whether the values at the marks leave room for an event between."""
         slack = _slack(values, prices, self.lam)
-        return ~(np.minimum(slack[:-1], slack[1:]) >= np.outer(self.bulge, reach))
+        return ~(np.minimum(slack[:-1], slack[1:]) >= np.outer(self.deviation, dual_norms))
 
 
-def survey(
+def check_outside(
     lines: Callable[[Ints], Floats],
     base: Floats,
     moves: Floats,
@@ -61,36 +63,40 @@ def survey(
     lam: Floats,
     tolerance: float,
     metric: Metric | None,
-    movers: Ints,
-) -> Survey:
+    changed: Ints,
+) -> OutsideCheck:
     """Check that base + moves[p] @ lines stays within lam[p] * prices, above and below 0.
 
-    `lines(block)` gives the matrix of the `movers` by a block of the ids that are checked. Between
+    `lines(block)` gives the matrix of the `changed` by a block of the ids that are checked. Between
     two evaluated points, a value leaves its chord by no more than the move does in the metric.
     Only where that leaves room for an event are the points between evaluated.
     """
     steps = _Chords(np.arange(len(lam)), moves, lam, np.zeros(len(lam) - 1))
-    short = steps.longer(_POINTS_PER_SHORT_CHORD, metric, movers)
-    long = short.longer(_SHORT_CHORDS_PER_LONG, metric, movers)
-    reach = np.ones(len(base)) if metric is None or metric.reach is None else metric.reach
-    (end, swing), doubts = np.empty((2, len(base))), []
+    short = steps.longer(_POINTS_PER_SHORT_CHORD, metric, changed)
+    long = short.longer(_SHORT_CHORDS_PER_LONG, metric, changed)
+    dual_norms = (
+        np.ones(len(base)) if metric is None or metric.dual_norms is None else metric.dual_norms
+    )
+    (end, spread), suspects = np.empty((2, len(base))), []
     for block in np.array_split(np.arange(len(base)), len(base) // _BLOCK + 1):
         matrix = lines(block)
         values = long.moves @ matrix + base[block]
-        end[block], swing[block] = values[-1], np.ptp(values, axis=0)
-        kept = long.doubts(values, prices.take(block, axis=1), reach[block]).any(axis=0)
-        doubts.append((block[kept], matrix.T[kept]))
+        end[block], spread[block] = values[-1], np.ptp(values, axis=0)
+        kept = long.may_cross(values, prices.take(block, axis=1), dual_norms[block]).any(axis=0)
+        suspects.append((block[kept], matrix.T[kept]))
 
-    ids, matrix = map(np.concatenate, zip(*doubts, strict=True))
+    ids, matrix = map(np.concatenate, zip(*suspects, strict=True))
     base, prices = base[ids], prices.take(ids, axis=1)
-    is_doubtful = short.doubts(short.moves @ matrix.T + base, prices, reach[ids])
-    for chord in np.flatnonzero(is_doubtful.any(axis=1)):
-        points, some = slice(short.marks[chord], short.marks[chord + 1] + 1), is_doubtful[chord]
+    may_cross = short.may_cross(short.moves @ matrix.T + base, prices, dual_norms[ids])
+    for chord in np.flatnonzero(may_cross.any(axis=1)):
+        points, some = slice(short.marks[chord], short.marks[chord + 1] + 1), may_cross[chord]
         slack = _slack(moves[points] @ matrix[some].T + base[some], prices[:, some], lam[points])
         if (is_broken := ~(slack >= -tolerance)).any():
-            swing[ids[some][is_broken.any(axis=0)]] = swing.max()  # a spike can fall between marks
-            return Survey(int(points.start + is_broken.any(axis=1).argmax()), end, swing)
-    return Survey(len(moves), end, swing)
+            spread[ids[some][is_broken.any(axis=0)]] = (
+                spread.max()
+            )  # a spike can fall between marks
+            return OutsideCheck(int(points.start + is_broken.any(axis=1).argmax()), end, spread)
+    return OutsideCheck(len(moves), end, spread)
 
 
 def _slack(values: Floats, prices: Floats, lam: Floats) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 from ...._types import Floats, Ints
 from ....columns.design import Design
 from ....compiled.vectors import EPSILON, aligned
-from ..program import Measured, Program
+from ..program import EvaluatedVertex, Program
 from ..state import BARRED, Record, Side
 from ..tolerances import ROUNDED_RESIDUAL
-from .leash import Leash, idle_leash, new_leash
 from .levels import Level, Screen
 from .metrics import Metric
+from .safe_region import SafeRegion, idle_region, new_region
 
 # Tied rows are settled in far fewer pivots together than in samples, up to a size that is too dear.
 _ROOM_PER_TIE, _MOST_TIES = 1.1, 50_000
@@ -62,9 +62,9 @@ class WorkingSet(ABC):
         """Fill cache slots with the lines of those members of the other side."""
 
     @cached_property
-    def leash(self) -> Leash:
+    def region(self) -> SafeRegion:
         """Idle, until a working set is chosen."""
-        return idle_leash(self.design.source)
+        return idle_region(self.design.source)
 
     @property
     def is_screened(self) -> bool:
@@ -72,7 +72,7 @@ class WorkingSet(ABC):
 
     @property
     def distance(self) -> float:
-        return float(self.leash.progress[0]["distance"])
+        return float(self.region.progress[0]["distance"])
 
     def expire(self, pivots: int) -> None:
         """Note that the working set has run out after this many pivots of the whole path."""
@@ -96,33 +96,39 @@ class WorkingSet(ABC):
         ids, capacity, size = level.ids, len(side.member), len(others)
         side.position[:size] = ids.searchsorted(side.member[:size])
         lines = aligned(capacity + 1, len(ids))
-        sign, shadow, pull = (
-            a[ids] if len(a) else a for a in (whole.sign, whole.shadow, whole.pull)
+        sign, perturbation, base_move = (
+            a[ids] if len(a) else a for a in (whole.sign, whole.perturbation, whole.base_move)
         )
-        by_id = ids, self._prices(ids), level.value, lines[-1], sign, shadow, _NONE, pull
+        by_id = ids, self._prices(ids), level.value, lines[-1], sign, perturbation, _NONE, base_move
         self.side = Side(*by_id, lines[:-1], side.member, side.position)
         self.design, self._chosen_at = level.design, pivots
-        self.leash = new_leash(self._metric, capacity, level.room, pace)
+        self.region = new_region(self._metric, capacity, level.room, pace)
         self.load(slice(size), others)
 
     @abstractmethod
     def _prices(self, ids: Ints) -> Floats: ...
 
 
-def _whole_side(value: Floats, price: Floats, sign: Floats, shadow: Floats, pull: Floats) -> Side:
+def _whole_side(
+    value: Floats, price: Floats, sign: Floats, perturbation: Floats, base_move: Floats
+) -> Side:
     ids = np.arange(len(value))
-    return Side(ids, price, value.copy(), _NONE, sign, shadow, _NONE, pull, price[:0], ids, ids)
+    return Side(
+        ids, price, value.copy(), _NONE, sign, perturbation, _NONE, base_move, price[:0], ids, ids
+    )
 
 
-class Rows(WorkingSet):
-    """`sign` and `shadow` hold every row's, as of the last `sync`."""
+class WorkingRows(WorkingSet):
+    """`sign` and `perturbation` hold every row's, as of the last `sync`."""
 
-    def __init__(self, program: Program, start: Measured, metric: Metric | None, capacity: int):
+    def __init__(
+        self, program: Program, start: EvaluatedVertex, metric: Metric | None, capacity: int
+    ):
         vertex, self._y, self._weights = start.vertex, program.y, program.weights
-        self.sign, self.shadow = vertex.side.copy(), vertex.shadow.copy()
+        self.sign, self.perturbation = vertex.side.copy(), vertex.perturbation.copy()
         self.sign[vertex.rows] = 0.0
         price = self._prices(np.arange(0 if metric else len(self.sign)))
-        whole = _whole_side(start.residual, price, self.sign, self.shadow, _NONE)
+        whole = _whole_side(start.residual, price, self.sign, self.perturbation, _NONE)
         super().__init__(program.design, whole, vertex.rows, vertex.columns, metric, capacity)
 
     @staticmethod
@@ -133,7 +139,10 @@ class Rows(WorkingSet):
         self.design.write_columns(members, self.side.cache[slots])
 
     def sync(self) -> None:
-        self.sign[self.side.ids], self.shadow[self.side.ids] = self.side.sign, self.side.shadow
+        self.sign[self.side.ids], self.perturbation[self.side.ids] = (
+            self.side.sign,
+            self.side.perturbation,
+        )
 
     def choose(self, columns: Ints, coef: Floats, pivots: int) -> None:
         """Screen the rows at the fit with these coefficients."""
@@ -146,8 +155,8 @@ class Rows(WorkingSet):
         is_tied = slack <= ROUNDED_RESIDUAL * np.abs(coef).sum()
         slack[is_tied] = 0.0
         self._screen.make_room(min(_ROOM_PER_TIE * np.count_nonzero(is_tied), _MOST_TIES))
-        if self._metric.reach is not None:
-            slack /= self._metric.reach[level.ids]
+        if self._metric.dual_norms is not None:
+            slack /= self._metric.dual_norms[level.ids]
         members = self.side.member[: len(columns)]
         self._choose(slack, members[members >= 0], 0.0, pivots, columns)
 
@@ -155,25 +164,27 @@ class Rows(WorkingSet):
         return self._weights.take(ids)[None].repeat(2, axis=0)
 
 
-class Columns(WorkingSet):
+class WorkingColumns(WorkingSet):
     def __init__(
         self,
         program: Program,
-        start: Measured,
+        start: EvaluatedVertex,
         metric: Metric | None,
         capacity: int,
         settings: Record,
         state: Record,
     ):
         design, vertex = program.design, start.vertex
-        pull = design.tdot(program.weights) if settings["quantile_rate"] else _NONE
-        whole = _whole_side(start.correlation, program.prices, _NONE, _NONE, pull)
+        base_move = program.column_means if settings["quantile_rate"] else _NONE
+        whole = _whole_side(start.correlation, program.prices, _NONE, _NONE, base_move)
         super().__init__(design, whole, vertex.columns, vertex.rows, metric, capacity)
         self._quantile = float(state["quantile"])
         if metric:
             # How fast a slack can shrink with the parameter, whatever the basis does.
             screened = program.prices[:, : metric.n_screened]
-            self._pace = 1.0 if len(pull) else float(screened[screened < BARRED].max(initial=0.0))
+            self._pace = (
+                1.0 if len(base_move) else float(screened[screened < BARRED].max(initial=0.0))
+            )
 
     @staticmethod
     def take(design: Design, positions: Ints) -> Design:
@@ -189,7 +200,7 @@ class Columns(WorkingSet):
         if self._screen is not None:
             self._all.missed.clear()
             del self._screen.levels[1:]
-            self.leash.moved[:] = 0.0
+            self.region.moved[:] = 0.0
 
     def catch_up(self, rows: Ints, state: Record) -> Floats:
         """Every correlation, for far less than a pass over the matrix."""
@@ -202,12 +213,12 @@ class Columns(WorkingSet):
         """Screen the columns at the present duals."""
         assert self._screen is not None
         assert self._metric is not None
-        entries, whole = self.leash.progress[0]["n_entries"], self._whole
+        entries, whole = self.region.progress[0]["n_entries"], self._whole
         level = self._screen.nearest_safe(self.distance, len(rows))
         for outer in self._screen.levels:
-            outer.missed.append((self.leash.metric.row_ids[:entries], self.leash.moved[:entries]))
-            if len(whole.pull):
-                outer.value += (state["quantile"] - self._quantile) * whole.pull[outer.ids]
+            outer.missed.append((self.region.metric.row_ids[:entries], self.region.moved[:entries]))
+            if len(whole.base_move):
+                outer.value += (state["quantile"] - self._quantile) * whole.base_move[outer.ids]
         self._quantile = float(state["quantile"])
         ids, moves = map(np.concatenate, zip(*level.missed, strict=True))
         moved_rows, group = np.unique(ids, return_inverse=True)

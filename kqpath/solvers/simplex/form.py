@@ -1,4 +1,4 @@
-"""A frame: the matrix, and the part of it, on which the jitted loop pivots."""
+"""A form: the matrix, and the part of it, on which the jitted loop pivots."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -9,28 +9,28 @@ from scipy.linalg import lapack
 from ..._types import Floats, Ints
 from ...compiled.vectors import EPSILON, enlarged
 from ...threads import one_blas_thread
-from .program import Measured, Program, Vertex
+from .program import EvaluatedVertex, Program, Vertex
 from .screening.metrics import Metric
-from .screening.working_set import Columns, Rows
+from .screening.working_set import WorkingColumns, WorkingRows
 from .state import Basis, Record, new_basis
 
 _FIRST_CAPACITY = 64
 
 
-class Frame(ABC):
+class SimplexForm(ABC):
     basis: Basis
 
     @property
     @abstractmethod
     def arguments(self) -> tuple[Any, ...]:
-        """For `advance`: the side, source and leash of the rows, then of the columns."""
+        """For `advance`: the side, source and region of the rows, then of the columns."""
 
     @property
     @abstractmethod
     def nbytes(self) -> int: ...
 
     @abstractmethod
-    def measure(self, state: Record) -> Measured:
+    def evaluate(self, state: Record) -> EvaluatedVertex:
         """The present vertex, between two pivots."""
 
     @property
@@ -62,7 +62,7 @@ def factorise(matrix: Floats) -> tuple[Floats, Ints]:
     return factors, swaps
 
 
-class Direct(Frame):
+class RevisedForm(SimplexForm):
     """The program's own matrix, whose lines are evaluated as they join the basis.
 
     `metrics` screen the rows and the columns, where they are not None.
@@ -72,7 +72,7 @@ class Direct(Frame):
         self,
         program: Program,
         metrics: tuple[Metric | None, Metric | None],
-        start: Measured,
+        start: EvaluatedVertex,
         settings: Record,
         state: Record,
     ):
@@ -82,15 +82,15 @@ class Direct(Frame):
         settings["n_swapped"], settings["rounding"] = 0, EPSILON
         settings["python_lines"], state["n_slots"] = bool(program.design.functions), size
         self._is_screened = any(metrics)
-        self.rows = Rows(program, start, metrics[0], capacity)
-        self.columns = Columns(program, start, metrics[1], capacity, settings, state)
+        self.rows = WorkingRows(program, start, metrics[0], capacity)
+        self.columns = WorkingColumns(program, start, metrics[1], capacity, settings, state)
         self.choose_rows(state, vertex.coef)
         self.choose_columns(state)
 
         basis = self.basis = new_basis(capacity)
         signs = np.where(program.prices[:, vertex.columns].any(axis=0), vertex.coef_sign, 0.0)
         costs = signs * np.where(signs > 0, *program.prices[:, vertex.columns])
-        basis.coef[:size], basis.coef_shadow[:size] = vertex.coef, vertex.coef_shadow
+        basis.coef[:size], basis.coef_perturbation[:size] = vertex.coef, vertex.coef_perturbation
         basis.coef_sign[:size], basis.coef_cost[:size] = signs, costs
         basis.dual[:size], basis.coef_size[:], basis.dual_size[:] = vertex.dual[vertex.rows], 1, 1
         basis.dual_slope[:size] = settings["quantile_rate"] * program.weights[vertex.rows]
@@ -100,11 +100,11 @@ class Direct(Frame):
     @property
     def arguments(self) -> tuple[Any, ...]:
         rows, columns = self.rows, self.columns
-        # Without any leash, the loop compiles sooner. With one, the other is idle.
-        leashes = (rows.leash, columns.leash) if self._is_screened else (None, None)
+        # Without any region, the loop compiles sooner. With one, the other is idle.
+        regions = (rows.region, columns.region) if self._is_screened else (None, None)
         return (
-            *(rows.side, rows.design.source, leashes[0]),
-            *(columns.side, columns.design.source, leashes[1]),
+            *(rows.side, rows.design.source, regions[0]),
+            *(columns.side, columns.design.source, regions[1]),
         )
 
     @property
@@ -113,11 +113,11 @@ class Direct(Frame):
         capacity = self._next_capacity()
         return 8 * capacity * (self.lengths + 4 * capacity)
 
-    def measure(self, state: Record) -> Measured:
+    def evaluate(self, state: Record) -> EvaluatedVertex:
         vertex, columns = self.vertex(state), self.columns
         members = self.rows.side.member[: state["n_slots"]]
         known = columns.catch_up(members, state) if columns.is_screened else None
-        return self._program.measure(vertex, known)
+        return self._program.evaluate(vertex, known)
 
     def vertex(self, state: Record) -> Vertex:
         """Between the two steps of a pivot, `rows` lacks the vacant slot."""
@@ -127,9 +127,9 @@ class Direct(Frame):
         members, side = rows.side.member[filled], np.where(rows.sign < 0, -1.0, 1.0)
         dual = (state["quantile"] - (side < 0)) * self._program.weights
         dual[members] = basis.dual[filled]
-        by_column = self.columns.side.member, basis.coef, basis.coef_sign, basis.coef_shadow
+        by_column = self.columns.side.member, basis.coef, basis.coef_sign, basis.coef_perturbation
         columns = (array[:size].copy() for array in by_column)
-        return Vertex._make([*columns, members, side, rows.shadow.copy(), dual])
+        return Vertex._make([*columns, members, side, rows.perturbation.copy(), dual])
 
     def grow(self, state: Record) -> bool:
         """Make room for a larger basis. Only noise can ask for more than the matrix's rank."""

@@ -7,20 +7,20 @@ from ...columns.design import Design
 from ...compiled.vectors import EPSILON, record
 from ...progress import SILENT, Progress
 from ...weighted import check_loss, typical_residual
-from ..log import Journal
+from ..log import LogStore
 from ..start import constant_fit
 from ..status import DEFAULT_MAX_MEMORY, PROMISED_GAP, Outcome, Status, largest_basis
 from ..trace import Trace
 from . import ending, start
 from .loop import advance
-from .state import GAP_SHARE, SCALARS, Basis, Data, Iterate
+from .state import GAP_SHARE, SCALARS, CholeskyBasis, DualProblem, Iterate
 
 # Multiplications in one call of the loop: some tens of milliseconds, so Ctrl-C stays prompt.
 _BATCH_WORK = 200_000_000
 _FIRST_BASIS = 32
 
 
-class Follower:
+class QuadraticSolver:
     """Follows the path for a square kernel matrix of one term, and weights that sum to 1.
 
     Rows with equal x must be adjacent, and differ in y.
@@ -46,9 +46,9 @@ class Follower:
         now["entering"] = now["is_last"] = -1
 
         constant = self._start = constant_fit(y, weights, quantile, free_intercept)
-        self._data = Data(y - constant.intercept, weights, roots)
+        self._data = DualProblem(y - constant.intercept, weights, roots)
         self._point = Iterate(constant.theta, constant.side.copy(), *np.zeros((2, len(y))))
-        self._basis = Basis.empty(min(len(y), _FIRST_BASIS), len(y))
+        self._basis = CholeskyBasis.empty(min(len(y), _FIRST_BASIS), len(y))
         now["allowed_gap"] = GAP_SHARE * PROMISED_GAP * constant.scale
         self._start_at_the_constant()
 
@@ -70,22 +70,22 @@ class Follower:
         now["max_basis"] = largest_basis(max_df)
         if now["resolving_ties"] and (status := self._resolve_ties(bar)):
             return status
-        if self._journal.log.points[0]["df"] >= max_df:
+        if self._store.log.points[0]["df"] >= max_df:
             return Status.MAX_DF
         return Status[self._follow(self._data, bar).name]
 
     def trace(self) -> Trace:
         """The breakpoints so far. They have no coefficients, which follow from the duals."""
-        trace = self._journal.trace()
+        trace = self._store.trace()
         if trace.lam[-1] == 0 and self._has_no_loss():
             trace.loss[-1] = 0.0
         return trace._replace(intercept=trace.intercept + self._start.intercept)
 
-    def _follow(self, data: Data, bar: Progress) -> Outcome:
+    def _follow(self, data: DualProblem, bar: Progress) -> Outcome:
         now = self._now
         while True:
             pivots = _BATCH_WORK // (len(data.y) * (len(self._basis.rows) + 8)) + 1
-            arrays = (data, self._point, self._basis, self._journal.log, self._scalars)
+            arrays = (data, self._point, self._basis, self._store.log, self._scalars)
             match outcome := Outcome(advance(self._design.source, *arrays, pivots)):
                 case Outcome.RUNNING:
                     pass
@@ -93,7 +93,7 @@ class Follower:
                     self._load_line(now["entering"])
                 case Outcome.DRIFTED:
                     self._refresh()
-                case Outcome.NEEDS_VERDICT:
+                case Outcome.NEEDS_END_CHECK:
                     now["is_last"] = self._has_no_loss() or ending.vanishes_at_zero(
                         self._design, data, self._point, self._basis, now
                     )
@@ -103,22 +103,22 @@ class Follower:
                     raise ValueError(start.NOT_SEMIDEFINITE)
                 case _:
                     return outcome
-            bar.show(len(self._journal), lam=now["mu"] / 2, df=int(now["n_basis"]))
+            bar.show(len(self._store), lam=now["mu"] / 2, df=int(now["n_basis"]))
 
     def _make_room(self) -> None:
         """Enlarge whatever is full, or end the path if that would pass max_memory."""
         size, (capacity, n_rows) = int(self._now["n_basis"]), self._basis.lines.shape
         wider = capacity if size < capacity else min(size + size // 2, n_rows)
-        if 8 * wider * (n_rows + wider) + self._journal.nbytes > self._max_memory:
+        if 8 * wider * (n_rows + wider) + self._store.nbytes > self._max_memory:
             self._now["ending"] = Outcome.MAX_MEMORY
             return
         if wider > capacity:
             self._basis = self._basis.widened(wider)
-        self._journal.make_room(size + 1)
+        self._store.make_room(size + 1)
 
     def _has_no_loss(self) -> bool:
         """Whether the loss at the last breakpoint is 0, to within the allowed gap."""
-        return bool(self._journal.last["loss"] <= self._now["allowed_gap"] / 2)
+        return bool(self._store.last["loss"] <= self._now["allowed_gap"] / 2)
 
     def _load_line(self, row: int) -> None:
         slot = self._basis.slots[self._now["n_basis"]]
@@ -170,25 +170,28 @@ class Follower:
         """Go to the end of the first segment, on which the duals are constant."""
         now, point, data = self._now, self._point, self._data
         dual = data.weights * point.theta
-        mass, interpolated = data.roots @ np.abs(dual), data.roots @ (data.weights * (data.y == 0))
-        if dual @ point.fit <= EPSILON * mass**2:  # the kernel cannot improve on the constant
+        dual_norm, interpolated = (
+            data.roots @ np.abs(dual),
+            data.roots @ (data.weights * (data.y == 0)),
+        )
+        if dual @ point.fit <= EPSILON * dual_norm**2:  # the kernel cannot improve on the constant
             point.fit[:], now["level"] = 0.0, 0.0
             mu = now["offset"] / self._start.scale
         else:
             mu = start.first_arrival(data.y, point.fit)
         # Rounding, and what is left of the ties, add to the gap as 1 / mu.
         slack = data.weights * point.fit * (point.theta - now["quantile"] + (point.fit > 0))
-        error = EPSILON * mass * (mass + interpolated) + 2 * slack[data.y == 0].sum()
+        error = EPSILON * dual_norm * (dual_norm + interpolated) + 2 * slack[data.y == 0].sum()
         now["mu"] = max(mu, error / now["allowed_gap"])
         now["scale"], now["df"] = typical_residual(data.y, self._start.scale), now["n_basis"]
         now["moved"], now["unrecorded"] = True, True
 
     def _log_constant_fit(self) -> None:
         now, data = self._now, self._data
-        journal, rows = Journal(self._point.side), self._basis.rows[: now["n_basis"]]
-        journal.make_room(len(rows) + 1)
-        journal.set_last_lines([(rows[:0], np.empty(0)), (rows, self._point.theta[rows])], (0, 0))
-        first = journal.last
+        store, rows = LogStore(self._point.side), self._basis.rows[: now["n_basis"]]
+        store.make_room(len(rows) + 1)
+        store.set_last_lines([(rows[:0], np.empty(0)), (rows, self._point.theta[rows])], (0, 0))
+        first = store.last
         first["lam"], first["df"] = np.inf, now["free_intercept"]
         first["loss"] = check_loss(data.y, now["quantile"], data.weights)
-        self._journal = journal
+        self._store = store

@@ -25,7 +25,7 @@ PROGRESS = np.dtype(
         ("rounding", "f8"),  # a bound on the error in `squared`
         ("pace", "f8"),  # the distance that the parameter adds for each unit that it falls
         ("paced", "f8"),  # and has added
-        ("first_stray", "i8"),  # the metric leaves out the ids from this one on
+        ("first_uncovered", "i8"),  # the metric leaves out the ids from this one on
         ("n_entries", "i8"),
     ]
 )
@@ -33,7 +33,7 @@ PROGRESS = np.dtype(
 _SPARE_ENTRIES = 400
 
 
-class Leash(NamedTuple):
+class SafeRegion(NamedTuple):
     """An entry is a row or column of the basis, from when it took its present slot."""
 
     progress: np.ndarray  # one record of PROGRESS
@@ -42,61 +42,67 @@ class Leash(NamedTuple):
     line: Floats  # scratch
     entry: Ints  # by slot: its entry, or -1 if it has none yet
     gram: Floats  # the metric between slots
-    pull: Floats  # by slot: metric @ moved
+    gradient: Floats  # by slot: metric @ moved
     change: Floats  # scratch
-    strayed: Floats  # the changes of the ids that the metric leaves out
+    uncovered: Floats  # the changes of the ids that the metric leaves out
 
 
-def new_leash(metric: Metric, capacity: int, radius: float, pace: float) -> Leash:
-    """A leash for a basis of up to `capacity` slots."""
+def new_region(metric: Metric, capacity: int, radius: float, pace: float) -> SafeRegion:
+    """A region for a basis of up to `capacity` slots."""
     progress, source = record(PROGRESS), metric.source
     progress["radius"], progress["pace"] = radius, pace
-    progress["first_stray"] = len(source.column_ids) - metric.n_unscreened
+    progress["first_uncovered"] = len(source.column_ids) - metric.n_unscreened
     entries = 2 * capacity + _SPARE_ENTRIES if capacity else 0
     source = source._replace(
         row_points=np.empty((len(source.column_points), entries)),
         row_ids=np.empty(entries, dtype=np.int64),
     )
     moved, line = np.zeros((2, entries))
-    pull, change = np.empty((2, capacity))
-    gram, strayed = np.empty((capacity, capacity)), np.zeros(metric.n_unscreened)
-    return Leash(progress, source, moved, line, np.full(capacity, -1), gram, pull, change, strayed)
+    gradient, change = np.empty((2, capacity))
+    gram, uncovered = np.empty((capacity, capacity)), np.zeros(metric.n_unscreened)
+    return SafeRegion(
+        progress, source, moved, line, np.full(capacity, -1), gram, gradient, change, uncovered
+    )
 
 
-def idle_leash(source: Source) -> Leash:
+def idle_region(source: Source) -> SafeRegion:
     """For a side that is not screened."""
-    return new_leash(Metric(source, 0), 0, -1.0, 0.0)
+    return new_region(Metric(source, 0), 0, -1.0, 0.0)
 
 
 @step
 def try_move(
-    leash: Leash | None, member: Ints, size: int, direction: Floats, length: float
+    region: SafeRegion | None, member: Ints, size: int, direction: Floats, length: float
 ) -> bool:
     """Account for a step of length * direction on the basis, unless it leaves the radius."""
-    if leash is None:
+    if region is None:
         return True
-    progress = leash.progress[0]
+    progress = region.progress[0]
     if progress.radius < 0 or length == 0:
         return True
-    change, strayed, paced = leash.change, leash.strayed, progress.paced - length * progress.pace
-    outside = norm(strayed, len(strayed)) + paced
+    change, uncovered, paced = (
+        region.change,
+        region.uncovered,
+        progress.paced - length * progress.pace,
+    )
+    outside = norm(uncovered, len(uncovered)) + paced
     for slot in range(size):
-        if leash.entry[slot] < 0 or leash.metric.row_ids[leash.entry[slot]] != member[slot]:
-            leash.entry[slot] = -1
+        if region.entry[slot] < 0 or region.metric.row_ids[region.entry[slot]] != member[slot]:
+            region.entry[slot] = -1
     for slot in range(size):
-        if leash.entry[slot] < 0:
-            if progress.n_entries == len(leash.moved):
+        if region.entry[slot] < 0:
+            if progress.n_entries == len(region.moved):
                 return False
-            _admit(leash, slot, member[slot], size)
+            _admit(region, slot, member[slot], size)
         change[slot] = length * direction[slot]
-        stray = member[slot] - progress.first_stray
-        if stray >= 0:
-            outside += abs(strayed[stray] + change[slot]) - abs(strayed[stray])
+        extra = member[slot] - progress.first_uncovered
+        if extra >= 0:
+            outside += abs(uncovered[extra] + change[slot]) - abs(uncovered[extra])
             change[slot] = 0.0
-    pushed = leash.line
-    combine(leash.gram, change, size, pushed, size)
-    squared = progress.squared + 2 * dot(leash.pull, change, size) + dot(pushed, change, size)
-    total = norm(leash.moved, progress.n_entries) + norm(change, size)
+    pushed = region.line
+    combine(region.gram, change, size, pushed, size)
+    squared = progress.squared + 2 * dot(region.gradient, change, size) + dot(pushed, change, size)
+    total = norm(region.moved, progress.n_entries) + norm(change, size)
     rounding = progress.rounding + 4 * EPSILON * total * norm(change, size)
     distance = math.sqrt(max(squared, 0.0) + rounding) + outside
     # An endless step has no distance. It must not expire a working set that holds everything.
@@ -104,28 +110,28 @@ def try_move(
         return False
     progress.squared, progress.rounding = squared, rounding
     progress.paced, progress.distance = paced, distance
-    add_scaled(leash.pull, 1.0, pushed, size)
+    add_scaled(region.gradient, 1.0, pushed, size)
     for slot in range(size):
-        leash.moved[leash.entry[slot]] += change[slot]
-        stray = member[slot] - progress.first_stray
-        if stray >= 0:
-            strayed[stray] += length * direction[slot]
-    for slot in range(size, len(leash.entry)):  # an unused slot's pull goes out of date
-        leash.entry[slot] = -1
+        region.moved[region.entry[slot]] += change[slot]
+        extra = member[slot] - progress.first_uncovered
+        if extra >= 0:
+            uncovered[extra] += length * direction[slot]
+    for slot in range(size, len(region.entry)):  # an unused slot's gradient goes out of date
+        region.entry[slot] = -1
     return True
 
 
 @step
-def _admit(leash: Leash, slot: int, member: int, size: int) -> None:
-    progress, metric = leash.progress[0], leash.metric
-    entry = leash.entry[slot] = progress.n_entries
+def _admit(region: SafeRegion, slot: int, member: int, size: int) -> None:
+    progress, metric = region.progress[0], region.metric
+    entry = region.entry[slot] = progress.n_entries
     progress.n_entries += 1
     metric.row_ids[entry] = member
     for feature in range(len(metric.row_points)):
         metric.row_points[feature, entry] = metric.column_points[feature, member]
-    line = leash.line[: entry + 1]
+    line = region.line[: entry + 1]
     fill_column(by_reference(metric), member, FIRST, line)
-    leash.pull[slot] = dot(line, leash.moved, entry)
+    region.gradient[slot] = dot(line, region.moved, entry)
     for other in range(size):
-        if leash.entry[other] >= 0:
-            leash.gram[slot, other] = leash.gram[other, slot] = line[leash.entry[other]]
+        if region.entry[other] >= 0:
+            region.gram[slot, other] = region.gram[other, slot] = line[region.entry[other]]

@@ -1,6 +1,7 @@
 """The path in s, which can be followed in stages."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +12,13 @@ from ...progress import SILENT, Progress
 from ..status import DEFAULT_MAX_MEMORY, Outcome, Status, largest_basis
 from ..trace import Trace
 from .driver import Driver
-from .program import Measured, Program
+from .program import EvaluatedVertex, Program
+from .restarts import Restarts
 from .screening.metrics import find_metrics
-from .tolerances import COASTING_GAP, RETRIED_FALL, STUBBORN_ROUNDING, TIES
+from .tolerances import GAP_FROM_EXTENSION, RETRIED_FALL, SUM_ROUNDING
 
 
-class Follower:
+class SimplexSolver:
     """Follows the L1 path of one design.
 
     Parameters
@@ -38,13 +40,11 @@ class Follower:
         prices: Floats,
         max_memory: float = DEFAULT_MAX_MEMORY,
     ):
-        self._program = Program.of(design, plain(y), plain(weights), quantile, prices)
-        self._start, self._metrics = (
-            unpenalised_fit(self._program),
-            find_metrics(self._program.design),
-        )
-        self._max_memory, self._attempts = max_memory, 0
-        self._attempt = self._next_attempt()
+        self._program = program = Program.of(design, plain(y), plain(weights), quantile, prices)
+        program.check_level()
+        start, metrics = unpenalised_fit(program), find_metrics(program.design)
+        self._restarts = Restarts(partial(Driver, program, start, metrics, max_memory))
+        self._attempt = _Attempt(self._restarts.first())
 
     def run(
         self,
@@ -56,40 +56,37 @@ class Follower:
         """Go on until the path ends or meets a limit. A later call may set looser limits."""
         limits = max_df, max_s / self._program.s_unit, min_lam * self._program.s_unit
         status = self._attempt.run(*limits, bar)
-        while status.is_failure and self._attempts < len(TIES) and self._attempt.could_gain:
-            attempt = self._next_attempt()
+        while status.is_failure and self._attempt.could_gain:
+            if (driver := self._restarts.after(self._attempt.driver)) is None:
+                break
+            attempt = _Attempt(driver)
             new_status = attempt.run(*limits, bar)
             if not new_status.is_failure or attempt.last_s > self._attempt.last_s:
                 self._attempt, status = attempt, new_status
-        # With correlations that are only rounding, float64 can vouch for the last fit no further.
-        is_exhausted = self._attempt.driver.state["point_slope"] <= STUBBORN_ROUNDING
+        # Once the correlations are only rounding, no attempt could certify a larger budget.
+        is_exhausted = self._attempt.driver.state["point_slope"] <= SUM_ROUNDING
         return Status.PRECISION if status.is_failure and is_exhausted else status
 
     def trace(self) -> Trace:
         return self._attempt.driver.trace()
 
-    def _next_attempt(self) -> "_Attempt":
-        arguments = self._program, self._start, self._metrics, self._max_memory, self._attempts
-        self._attempts += 1
-        return _Attempt(Driver(*arguments))
-
 
 class _Attempt:
     def __init__(self, driver: Driver):
         self.driver = driver
-        self._coasted_from: float | None = None
+        self._extended_from: float | None = None
         self._end = Outcome.COMPLETE if driver.watch_for_perfect_fit() else None
 
     @property
     def last_s(self) -> float:
-        return float(self.driver.journal.last["s"])
+        return float(self.driver.store.last["s"])
 
     @property
     def could_gain(self) -> bool:
         """Whether the loss could still fall enough to repay another attempt."""
         driver = self.driver
-        fall = driver.journal.last["lam"] * driver.promised_s
-        return bool(fall > RETRIED_FALL * driver.journal.last["loss"] or not self._has_stalled)
+        fall = driver.store.last["lam"] * driver.promised_s
+        return bool(fall > RETRIED_FALL * driver.store.last["loss"] or not self._has_stalled)
 
     @property
     def _has_stalled(self) -> bool:
@@ -98,7 +95,7 @@ class _Attempt:
     def run(self, max_df: float, max_s: float, min_lam: float, bar: Progress) -> Status:
         driver, max_basis = self.driver, largest_basis(max_df)
         if self._end is None:
-            last, is_at_breakpoint = driver.journal.last, driver.state["vacant"] >= 0
+            last, is_at_breakpoint = driver.store.last, driver.state["vacant"] >= 0
             if is_at_breakpoint and (last["df"] >= max_df or driver.state["n_active"] > max_basis):
                 return Status.MAX_DF
             if is_at_breakpoint and last["lam"] <= min_lam:
@@ -107,45 +104,49 @@ class _Attempt:
             outcome = driver.run(bar)
             if outcome in (Outcome.MAX_DF, Outcome.MAX_S, Outcome.MIN_LAM):
                 return Status[outcome.name]
-            is_small = driver.journal.last["loss"] <= driver.settings["promised_gap"]
+            is_small = driver.store.last["loss"] <= driver.settings["promised_gap"]
             if outcome == Outcome.COMPLETE and is_small:
-                driver.is_perfect(driver.frame.measure(driver.state))
+                driver.is_perfect(driver.form.evaluate(driver.state))
+            elif outcome == Outcome.COMPLETE and driver.has_unreached_columns():
+                outcome = Outcome.PRECISION
             self._end = outcome
         if self._end in (Outcome.COMPLETE, Outcome.MAX_MEMORY):
             return Status[self._end.name]
-        if self._coast(max_s):
+        if self._extend_last_fit(max_s):
             return Status.MAX_S
         if self.last_s >= driver.promised_s:
             return Status.PRECISION
         return Status.STALLED if self._has_stalled else Status.BREAKDOWN
 
-    def _coast(self, max_s: float) -> bool:
+    def _extend_last_fit(self, max_s: float) -> bool:
         """If lam is tiny, the last fit is certified for far larger budgets. Is max_s among them?"""
-        journal, settings, state = self.driver.journal, self.driver.settings, self.driver.state
-        last_s = self.last_s if self._coasted_from is None else self._coasted_from
-        spare = COASTING_GAP * settings["promised_gap"] - state["point_gap"]
+        store, settings, state = self.driver.store, self.driver.settings, self.driver.state
+        last_s = self.last_s if self._extended_from is None else self._extended_from
+        spare = GAP_FROM_EXTENSION * settings["promised_gap"] - state["point_gap"]
         s = min(last_s + spare / (state["point_slope"] + EPSILON), settings["precision_s"], max_s)
         if s > self.last_s:
-            if self._coasted_from is None:
-                self._coasted_from = last_s
-                journal.repeat_last()
-            journal.last["s"] = s
-        return self._coasted_from is not None and s == max_s
+            if self._extended_from is None:
+                self._extended_from = last_s
+                store.repeat_last()
+            store.last["s"] = s
+        return self._extended_from is not None and s == max_s
 
 
-def unpenalised_fit(program: Program) -> Measured:
+def unpenalised_fit(program: Program) -> EvaluatedVertex:
     """The vertex at s = 0: the end of a path on the unpenalised columns alone."""
     free = np.flatnonzero(program.is_free[:-1])
     if not len(free):
-        return program.measure(program.constant_vertex())
+        return program.evaluate(program.constant_vertex())
     columns = np.append(free, len(program.units) - 1)
     prices = np.where(program.prices[:, columns] == 0, 1.0, np.inf)
     prices[:, -1] = 0.0 if program.is_free[-1] else np.inf
     part = Program.of(
         program.design.take(columns=columns), program.y, program.weights, program.quantile, prices
     )
-    part = part._replace(constant=program.constant)
-    driver = Driver(part, part.measure(part.constant_vertex()), find_metrics(part.design), math.inf)
+    part = part._replace(constant=program.constant, dual_scale=program.dual_scale)
+    driver = Driver(
+        part, part.evaluate(part.constant_vertex()), find_metrics(part.design), math.inf
+    )
     if driver.run(SILENT) != Outcome.COMPLETE:
         # With no intercept to help, a column that fades to nothing may need a huge coefficient.
         other_remedy = "" if program.is_free[-1] else ', or pass intercept="free"'
@@ -153,6 +154,6 @@ def unpenalised_fit(program: Program) -> Measured:
             "the unpenalised columns are too nearly collinear for float64 to fit them; centre "
             f"them, or leave some out{other_remedy}"
         )
-    vertex = driver.frame.measure(driver.state).vertex
+    vertex = driver.form.evaluate(driver.state).vertex
     coef = vertex.coef * part.units[vertex.columns]
-    return program.measure(vertex._replace(columns=columns[vertex.columns], coef=coef))
+    return program.evaluate(vertex._replace(columns=columns[vertex.columns], coef=coef))
