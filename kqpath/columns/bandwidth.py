@@ -20,6 +20,10 @@ from .length_scales import SAMPLE_ROWS, learn_length_scales
 _DISTANCE_SAMPLE = 400
 # In median deviations (8 sd of a normal feature). What lies further off is a wild value.
 _WILD_DISTANCE = 12.0
+# In the same unit. A bandwidth that spanned a wider gap would be flat over the other rows.
+_WIDEST_GAP = 50.0
+# A constant's bandwidth over its size: no value that it takes in new rows then has any effect.
+_CONSTANT_WIDTH = 1e9
 # A sample resolves less detail in more dimensions. Set on 15 real tables, none of them the
 # paper's, cut to 35 to 2,000 rows: 0 lost 5% of test loss, and 1/2 lost on the largest samples.
 _WIDENING_POWER = 1 / 3
@@ -52,7 +56,9 @@ def default_bandwidth(
     X, y, weights = X[used], y[used], weights[used]
     linear = X[:, :0] if linear is None else linear[used]
     varies, linear = ~is_constant(X), linear[:, ~is_constant(linear)]
-    bandwidth = np.abs(X).max(axis=0, initial=1.0)  # so wide that a constant's rounding is lost
+    bandwidth = _CONSTANT_WIDTH * np.abs(X).max(axis=0).clip(
+        1, np.finfo(float).max / _CONSTANT_WIDTH / 2
+    )
     if not varies.any():
         return bandwidth
     groups = np.arange(len(varies)) if groups is None else groups
@@ -117,4 +123,4 @@ def _extent(values: Floats, weights: Floats) -> tuple[float, float, float]:
     distances = np.minimum(np.abs(values - median) / deviation, _WILD_DISTANCE)
     spread = deviation * np.sqrt(np.average(distances**2, weights=weights))
     steps = np.diff(np.unique(values))
-    return median, spread, np.ptp(steps[steps <= _WILD_DISTANCE * deviation])
+    return median, spread, np.ptp(steps[steps <= _WIDEST_GAP * deviation])

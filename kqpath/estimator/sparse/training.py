@@ -9,7 +9,7 @@ from scipy.stats import gmean
 
 from ... import validation
 from ..._types import Floats, Ints
-from ...columns.bandwidth import default_bandwidth
+from ...columns.bandwidth import default_bandwidth, is_constant
 from ...columns.centers import spread_centers
 from ...paths import gram
 from ...paths.path import Path, warn_if_cut_short
@@ -115,7 +115,8 @@ def _bandwidths(
     kernel, linear = cast(str, settings.kernel), data.X[:, np.flatnonzero(unpenalised)]
     has_trend = "linear" in settings.kinds
     learned = default_bandwidth(*rows, kernel, owner[curved], linear, has_trend=has_trend)
-    common = float(gmean(learned))
+    varies = ~is_constant(rows[0])
+    common = float(gmean(learned[varies])) if varies.any() else 1.0
     proportions[curved] = learned / common
     return [_FACTOR * common * factor for factor in factors], proportions
 
