@@ -1,6 +1,9 @@
-"""The default call, `solution_path(X, y, q).select()`, beside an earlier version's, on one thread.
+"""What the default bandwidths give, beside an earlier version, in one run on one thread.
 
-    python -m benchmarks.bandwidth OLD_TREE DATA_FOLDER [--only examples real time]
+    python -m benchmarks.bandwidth OLD_TREE DATA_FOLDER [--only examples real time sparse]
+
+The first three parts measure `solution_path(X, y, q).select()`. The last times the sparse model,
+whose loss is in `benchmarks.accuracy`.
 
 OLD_TREE is the folder that holds the earlier `kqpath/`. Losses are ratios of now over earlier.
 """
@@ -17,7 +20,7 @@ from .measure import describe_machine, duration, print_table, threads
 from .real_data import NAMES, first_rows, load_standardised
 from .versions.version import THIS_VERSION, Version, tree
 
-QUANTILES = 0.5, 0.9
+QUANTILES, SPARSE_QUANTILES = (0.5, 0.9), (0.1, 0.5, 0.9)
 DRAWS, TEST_ROWS = 10, 2000
 FOLDS, MOST_ROWS = 4, 600
 
@@ -61,8 +64,21 @@ def time(old: Version, folder: Path) -> None:
     print_table(("rows of california", "earlier", "now"), map(row, (2000, 20_000)))
 
 
+def sparse(old: Version, folder: Path) -> None:
+    samples = [load_standardised(folder, name) for name in NAMES]
+    samples += [first_rows(folder, "california", n) for n in (1000, 5000)]
+    earlier, now = (
+        np.array(version.call("sparse_seconds", samples, SPARSE_QUANTILES))
+        for version in (old, THIS_VERSION)
+    )
+    parts = {"the 21 sets": slice(-2), "california, 1,000 rows": -2, "california, 5,000 rows": -1}
+    times = ((name, earlier[part].sum(), now[part].sum()) for name, part in parts.items())
+    rows = ([name, duration(a), duration(b), f"{a / b:.1f}"] for name, a, b in times)
+    print_table(("sparse model, three quantiles", "earlier", "now", "times faster"), rows)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (examples, real, time)}
+    parts = {part.__name__: part for part in (examples, real, time, sparse)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("old_tree", type=tree)
     parser.add_argument("folder", type=Path)

@@ -59,6 +59,20 @@ def test_losses(tasks: list) -> list[float]:
     return losses
 
 
+def sparse_seconds(samples: list, quantiles: tuple) -> list[float]:
+    """For each (X, y), the time to fit the sparse model at each quantile alone."""
+
+    def seconds(X: np.ndarray, y: np.ndarray) -> float:
+        start = time.process_time()
+        for quantile in quantiles:
+            kqpath.KernelQuantileRegressor(quantile, kernel="gaussian", progress=False).fit(X, y)
+        return time.process_time() - start
+
+    for sample in samples[0], samples[-1]:  # compile or load the code
+        seconds(*sample)
+    return [seconds(*sample) for sample in samples]
+
+
 if __name__ == "__main__":
     job, result = map(Path, sys.argv[1:])
     name, arguments = pickle.loads(job.read_bytes())
