@@ -1,5 +1,6 @@
 """The default end of a path."""
 
+import numpy as np
 import pytest
 from l1_checks import mostly_zero
 from numpy.testing import assert_array_equal
