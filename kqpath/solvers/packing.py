@@ -27,7 +27,8 @@ def pack(starts: Ints, ids: np.ndarray, values: Floats, error: float) -> Ints:
     """The words for these lines, with each value within `error`, which may be 0."""
     words = np.empty(len(ids) * _MOST_BITS // _WORD + 3, np.int64)
     words[0] = np.float64(math.ldexp(1.0, math.frexp(error)[1]) if error else 0).view("i8")
-    return words[: _pack(starts, ids, values, words, *_blank_line(starts))].copy()
+    held, last = _blank_line(starts)
+    return words[: _pack(starts, ids, values, words, held.copy(), held, last)].copy()
 
 
 def unpack(starts: Ints, words: Ints) -> tuple[np.ndarray, Floats]:
@@ -60,30 +61,47 @@ def _peek(words: Ints, position: int) -> int:
     return words[word] >> shift | words[word + 1] << (_WORD - shift)
 
 
+@step
+def _encode(members: np.ndarray, values: Floats, unit: float, last: Floats, fields: Ints) -> None:
+    """Set each entry's code and change, apart from the stream so that the loop vectorises."""
+    per_unit = 1 / unit
+    for place in range(len(members)):
+        value, old, is_empty = values[place], last[place], members[place] == EMPTY
+        change = 0.0 if is_empty else np.rint((value - old) * per_unit)
+        # A value within a step of 0 could lose its sign.
+        is_change = (abs(change) < _LARGEST_CHANGE) & ((abs(value) > unit) | is_empty)
+        whole = int(change if is_change else 0.0)
+        folded = whole << 1 ^ whole >> 63
+        length = max((bits(float(folded)) >> 52) - 1022, 0)
+        fields[place] = length | folded << _CODE if is_change else _VERBATIM
+        last[place] = old + change * unit if is_change else value
+
+
 @entry
 def _pack(
-    starts: Ints, ids: np.ndarray, values: Floats, words: Ints, held: Ints, last: Floats
+    starts: Ints,
+    ids: np.ndarray,
+    values: Floats,
+    words: Ints,
+    fields: Ints,
+    held: Ints,
+    last: Floats,
 ) -> int:
     unit, cursor = from_bits(words[0]), (FIRST + 1, FIRST, FIRST)
-    per_unit = 1 / unit
     for line in range(len(starts) - 1):
-        members, entries = ids[starts[line] :], values[starts[line] :]
-        for place in range(starts[line + 1] - starts[line]):
-            member, value = FIRST + members[place], entries[place]
+        members, entries = ids[starts[line] : starts[line + 1]], values[starts[line] :]
+        _encode(members, entries, unit, last, fields)
+        for place in range(len(members)):
+            member, field = FIRST + members[place], fields[place]
             if member != held[place]:
                 held[place] = member
                 cursor = _put(words, cursor, _NEW_ID | (member + 1) << _CODE, FIRST + _CODE + _HALF)
-            change = np.rint((value - last[place]) * per_unit) if member != EMPTY else 0.0
-            # A value so near 0 could lose its sign.
-            if (abs(change) < _LARGEST_CHANGE) & ((abs(value) > unit) | (member == EMPTY)):
-                last[place] += change * unit
-                folded = int(change) << 1 ^ int(change) >> 63
-                length = max((bits(float(folded)) >> 52) - 1022, 0)
-                cursor = _put(words, cursor, length | folded << _CODE, _CODE + length)
+            if field != _VERBATIM:
+                cursor = _put(words, cursor, field, _CODE + (field & (2**_CODE - 1)))
             else:
-                last[place], low = value, bits(value) & (2**_HALF - 1)
+                high, low = bits(entries[place]) >> _HALF, bits(entries[place]) & (2**_HALF - 1)
                 cursor = _put(words, cursor, _VERBATIM | low << _CODE, FIRST + _CODE + _HALF)
-                cursor = _put(words, cursor, bits(value) >> _HALF & (2**_HALF - 1), FIRST + _HALF)
+                cursor = _put(words, cursor, high & (2**_HALF - 1), FIRST + _HALF)
     words[cursor[0]], words[cursor[0] + 1] = cursor[1], 0
     return cursor[0] + 2
 

@@ -21,11 +21,8 @@ from .screening.metrics import Metric
 from .state import SETTINGS, STATE, Candidates
 from .tableau import RETRIED_SHARE, Tableau, tableau_slots
 from .tolerances import (
-    GAP_FROM_DRIFT,
     GAP_FROM_OVERSHOOT,
-    MEASURED_GAP,
     ROUNDED_RESIDUAL,
-    ROUNDING,
     SMALL_LOSS,
     STALL_BEFORE_JITTER,
     TIES,
@@ -294,18 +291,17 @@ class Driver:
             trace = self.store.open_trace()
             first = len(trace.s) - 1 - (len(self.store) - checkpoint.n_points)
             share = tableau.audit(trace, first, self.settings, state)
-        is_horizon = outcome == Outcome.FLOOR and self.settings["floor"] > self._floor
-        goes_on = outcome in (Outcome.NEEDS_ROOM, Outcome.SMALL_LOSS) or is_horizon
-        if share == 1 and goes_on and not self._is_certified(now := tableau.evaluate(state)):
-            share = RETRIED_SHARE
         if share < 1:
             self._go_back(tableau, checkpoint, share)
             return Outcome.RUNNING if self._fits_in_memory() else Outcome.MAX_MEMORY
         if outcome == Outcome.DRIFTED:
             state["drift"] = 0.0
             return Outcome.RUNNING
-        if not goes_on:
+        is_horizon = outcome == Outcome.FLOOR and self.settings["floor"] > self._floor
+        if outcome not in (Outcome.NEEDS_ROOM, Outcome.SMALL_LOSS) and not is_horizon:
             return outcome
+
+        now = tableau.evaluate(state)
         if outcome == Outcome.SMALL_LOSS and self._ends_at_small_loss(now):
             return Outcome.COMPLETE
         if not self._make_room():
@@ -316,19 +312,6 @@ class Driver:
         self._horizon = min(max(_HORIZON * fall, _NEAREST_HORIZON * left), left)
         self._go_on(tableau, now, int(state["pivots"] - checkpoint.state["pivots"]))
         return Outcome.RUNNING
-
-    def _is_certified(self, now: EvaluatedVertex) -> bool:
-        """Whether a tableau's last vertex, which no logged point need hold, is fit to go on from.
-
-        Errors in its correlations count in proportion to s, so they must leave room for s to grow.
-        """
-        vertex, state, promised = now.vertex, self.state, self.settings["promised_gap"]
-        coef = np.zeros(len(now.correlation))
-        coef[vertex.columns] = vertex.coef
-        point = coef, vertex.dual, now.residual, now.correlation
-        gap = self._program.gaps(*point, state["s"], state["lam"], state["quantile"])
-        excess = self._program.slope(now.correlation) - state["lam"] - ROUNDING
-        return gap <= MEASURED_GAP * promised and excess * state["s"] <= GAP_FROM_DRIFT * promised
 
     def _go_on(self, tableau: Tableau, now: EvaluatedVertex, pivots: int) -> None:
         """After a stretch that kept so many pivots, start the next on the quickest form."""

@@ -140,22 +140,6 @@ class Program(NamedTuple):
         is_real = (np.abs(correlation) > _WEAK * self.sizes[weak]) & (price > 0) & (price < BARRED)
         return float((np.abs(correlation[is_real]) / price[is_real]).max(initial=0.0))
 
-    def gaps(
-        self,
-        coef: Floats,
-        dual: Floats,
-        residual: Floats,
-        correlation: Floats,
-        s: Floats,
-        lam: Floats,
-        quantile: Floats,
-    ) -> Floats:
-        """The duality gap of a point, or of one point for each row of the arguments."""
-        bound = (quantile[..., None] - (residual < 0)) * self.weights
-        of_rows = ((bound - dual) * residual).sum(axis=-1)
-        slope = np.maximum(self.slope(correlation), lam)
-        return of_rows + s * slope - (coef * correlation).sum(axis=-1)
-
     def budget_limits(self, scale: float) -> tuple[float, float]:
         """For a gap relative to `scale`: the s that a path should reach, and may not pass."""
         constant, weights = self.constant, self.weights

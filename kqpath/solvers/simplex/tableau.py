@@ -20,16 +20,17 @@ from .exchange import bring_forward, exchange
 from .form import SimplexForm
 from .program import EvaluatedVertex, Program, Vertex
 from .state import Record, Side, new_basis
-from .tolerances import MEASURED_GAP, MOST_EXCESS, ROUNDING, SUM_ROUNDING
+from .tolerances import GAP_FROM_DRIFT, MEASURED_GAP, MOST_EXCESS, ROUNDING, SUM_ROUNDING
 
 _ROUNDING = 8 * EPSILON  # of a tableau's entries, after some hundreds of folds
+_CLEAR = 1e-6  # a gap this far below what is allowed stands for a whole stretch
 RETRIED_SHARE = 1 / 4
 """Of a stretch that lost its accuracy. Errors grow with the move since the tableau's vertex."""
 
 
 def tableau_slots(n_rows: int, n_columns: int) -> int:
     """The net change to hold before a fold, which balances the cost of pivots and of folds."""
-    return max(round(2 * math.sqrt(min(n_rows, n_columns))), 32)
+    return max(round(1.7 * math.sqrt(min(n_rows, n_columns))), 32)
 
 
 def tableau_work(n_rows: int, n_columns: int) -> float:
@@ -47,6 +48,7 @@ class Tableau(SimplexForm):
     The swapped variables come first, among both the rows and the columns.
     """
 
+    _end: EvaluatedVertex
     released_before = 0
     """The releases in the log when the stretch began."""
 
@@ -122,6 +124,10 @@ class Tableau(SimplexForm):
         return EvaluatedVertex(vertex._replace(coef=value[basic]), value[:n_rows], correlation)
 
     def evaluate(self, state: Record) -> EvaluatedVertex:
+        """As the last audit found it."""
+        return self._end
+
+    def _evaluate(self, state: Record) -> EvaluatedVertex:
         size, basis, program, n_rows = state["n_slots"], self.basis, self._program, len(self._table)
         value, sign, perturbation, dual = np.zeros((4, self._prices.shape[1]))
         rows, columns = self._row_variables, self._column_variables
@@ -148,34 +154,63 @@ class Tableau(SimplexForm):
         return EvaluatedVertex(vertex, *self._products(value[n_rows:], dual))
 
     def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
-        """1 if the points from `first` on are sound, or else the share of them to try again.
+        """1 if the points from `first` on are certified, or else the share of them to try again.
 
         The nearer their gaps are to the promise, the more of them are checked. Errors are
         proportional to the move since the tableau's vertex, so they change smoothly.
         """
         last, allowed = len(trace.s) - 1, MEASURED_GAP * settings["promised_gap"]
-        unchecked, worst, stride = np.arange(first, last + 1), EPSILON * allowed, last + 1
-        while (is_next := (last - unchecked) % stride == 0).any():
-            worst = max(float(self._gaps(trace, unchecked[is_next], settings).max()), worst)
-            if not worst <= allowed:
-                return RETRIED_SHARE
-            unchecked, stride = unchecked[~is_next], 2 ** int(math.log2(allowed / worst))
-        return 1.0
+        unchecked = np.arange(first, last + 1)
+        if state["vacant"] < 0:  # between two pivots, the vertex lies beyond the last point
+            self._end, last = self._evaluate(state), last + 1
+            worst = self._end_gap(settings, state)
+        else:
+            worst, unchecked = self._logged_gap(trace, unchecked[-1:], settings), unchecked[:-1]
+        while worst <= allowed:
+            stride = 2 ** int(2 * math.log2(allowed / max(worst, _CLEAR * allowed)))
+            if not (is_next := (last - unchecked) % stride == 0).any():
+                return 1.0
+            worst = max(self._logged_gap(trace, unchecked[is_next], settings), worst)
+            unchecked = unchecked[~is_next]
+        return RETRIED_SHARE
 
     @one_blas_thread()
     def _products(self, coef: Floats, dual: Floats) -> tuple[Floats, Floats]:
         """Residuals and correlations, from the program's own matrix."""
         return self._program.y - coef @ self._matrix.T, dual @ self._matrix + self._outside
 
-    def _gaps(self, trace: Trace, indices: Ints, settings: Record) -> Floats:
-        program, lam = self._program, trace.lam[indices]
-        coef, dual = read_points(program, trace, indices)
-        residual, correlation = self._products(coef, dual)
-        point = coef, dual, residual, correlation
-        gaps = program.gaps(*point, trace.s[indices], lam, trace.quantile[indices])
-        excess = (program.slope(correlation) - lam) * settings["lam_rate"]
-        is_infeasible = excess > MOST_EXCESS * lam + SUM_ROUNDING
-        return np.where(is_infeasible, np.inf, gaps)
+    def _logged_gap(self, trace: Trace, indices: Ints, settings: Record) -> float:
+        coef, dual = read_points(self._program, trace, indices)
+        figures = trace.s[indices], trace.lam[indices], trace.quantile[indices]
+        return self._largest_gap(coef, dual, *self._products(coef, dual), figures, settings)
+
+    def _end_gap(self, settings: Record, state: Record) -> float:
+        """Errors in the correlations count in proportion to s, and must leave it room to grow."""
+        vertex, residual, correlation = self._end
+        excess = self._program.slope(correlation) - state["lam"] - ROUNDING
+        if excess * state["s"] > GAP_FROM_DRIFT * settings["promised_gap"]:
+            return math.inf
+        coef, figures = np.zeros(len(correlation)), (state["s"], state["lam"], state["quantile"])
+        coef[vertex.columns] = vertex.coef
+        return self._largest_gap(coef, vertex.dual, residual, correlation, figures, settings)
+
+    def _largest_gap(
+        self,
+        coef: Floats,
+        dual: Floats,
+        residual: Floats,
+        correlation: Floats,
+        figures: tuple[Floats, Floats, Floats],
+        settings: Record,
+    ) -> float:
+        """The duality gap of a point, or the largest of one for each row of the arguments."""
+        (s, lam, quantile), weights = figures, self._program.weights
+        slope = np.maximum(self._program.slope(correlation), lam)
+        if ((slope - lam) * settings["lam_rate"] > MOST_EXCESS * lam + SUM_ROUNDING).any():
+            return math.inf
+        bound = (quantile[..., None] - (residual < 0)) * weights
+        of_rows = np.einsum("...i,...i", bound - dual, residual)
+        return float((of_rows + s * slope - np.einsum("...j,...j", coef, correlation)).max())
 
     def _refine(self, value: Floats, sign: Floats, swapped: int) -> None:
         """Take the interpolated rows' residuals towards 0, until another variable would pass it."""

@@ -80,10 +80,6 @@ class Window(Tableau):
         vertex = start.vertex._replace(coef=refined.vertex.coef)
         return EvaluatedVertex(vertex, residual, start.correlation)
 
-    def evaluate(self, state: Record) -> EvaluatedVertex:
-        """As the last audit found it."""
-        return self._end
-
     @one_blas_thread()
     def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
         # Unless this stretch has written over it, the first point is the last stretch's.
@@ -95,7 +91,7 @@ class Window(Tableau):
         known = np.cumprod((figures[: len(checked)] == checked[: len(figures)]).all(axis=1)).sum()
         points = np.arange(first + known, len(trace.s))
         # Between two pivots, the fit has moved on from the last logged point.
-        ends = [self._widen(super().evaluate(state).vertex)] if state["vacant"] < 0 else []
+        ends = [self._widen(self._end.vertex)] if state["vacant"] < 0 else []
         lam = np.array([self._lam, *trace.lam[points], *[state["lam"]] * len(ends)])
         rows, columns = self._changed(trace, first, [self._start.vertex, *ends])
         coef, dual = self._moves(trace, points, ends, rows, columns)
