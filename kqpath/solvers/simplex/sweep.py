@@ -66,6 +66,7 @@ def sweep_quantiles(
                     break
         return outcome
 
+    metrics = metrics[0], metrics[1] and metrics[1].with_means(weights)
     restarts = Restarts(partial(Driver, program, start, metrics, max_memory, lam=lam))
     outcome = follow(best := restarts.first())
     while outcome not in (Outcome.COMPLETE, Outcome.MAX_MEMORY) and (other := restarts.after(best)):

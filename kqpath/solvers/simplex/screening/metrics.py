@@ -17,6 +17,8 @@ SMALLEST_SCREENED = 2500
 # The metric of a general matrix costs columns^2 for each row, and must repay that.
 _MOST_GENERAL_COLUMNS = 1500
 _SAMPLED_ROWS_PER_COLUMN = 4
+# A metric's means cost rows^2. With more rows than this, the columns are little of a pivot's work.
+_MOST_ROWS_PER_COLUMN = 4
 # Keeps the metric definite. Its diagonal is at most 1.
 _RIDGE = 1e-11
 _MARGIN = 1.05  # covers the error of its factor
@@ -33,17 +35,30 @@ class Metric(NamedTuple):
     n_screened: int
     dual_norms: Floats | None = None  # None for 1
     n_unscreened: int = 0  # of the metric's own ids
+    means: Floats = np.empty(0)  # M @ weights, while the quantile moves the duals
+    mean_squared: float = 0.0  # weights @ means
 
     def norms(self, ids: Ints, changes: Floats) -> Floats:
         """Upper bounds on the norms of some changes, which are rows over these rising ids."""
-        source = self.source
-        count = ids.searchsorted(len(source.column_ids) - self.n_unscreened)
-        square = source._replace(row_points=source.column_points, row_ids=source.column_ids)
+        count = ids.searchsorted(len(self.source.column_ids) - self.n_unscreened)
         covered, within = ids[:count], changes[:, :count]
-        matrix = Design(square, {}).take(covered, covered).matrix()
+        matrix = self._matrix.take(covered, covered).matrix()
         squared = np.einsum("ij,ij->i", within @ matrix, within)
         rounding = 4 * EPSILON * count * np.einsum("ij,ij->i", within, within)
         return np.sqrt(squared.clip(0) + rounding) + np.abs(changes[:, count:]).sum(axis=1)
+
+    def with_means(self, weights: Floats) -> "Metric | None":
+        """The columns' metric for a path in the quantile, unless that would cost too much."""
+        if len(weights) > _MOST_ROWS_PER_COLUMN * self.n_screened:
+            return None
+        means = self._matrix.tdot(weights)
+        return self._replace(means=means, mean_squared=float((weights * means).sum()))
+
+    @property
+    def _matrix(self) -> Design:
+        source = self.source
+        square = source._replace(row_points=source.column_points, row_ids=source.column_ids)
+        return Design(square, {})
 
 
 def find_metrics(design: Design) -> tuple[Metric | None, Metric | None]:

@@ -1,4 +1,4 @@
-"""How far the solution has moved since a working set was chosen.
+"""Safe screening: how far the solution has moved since a working set was chosen.
 
 Whatever lies outside a working set is at least `radius` from its next event, in a metric that
 bounds its change. The distance is convex along a step, so a step that ends within the radius
@@ -17,14 +17,16 @@ from ....compiled.reference import by_reference
 from ....compiled.vectors import EPSILON, FIRST, add_scaled, combine, dot, norm, record
 from .metrics import Metric
 
-PROGRESS = np.dtype(
+DISTANCE = np.dtype(
     [
         ("radius", "f8"),  # negative where nothing is screened
         ("distance", "f8"),
-        ("squared", "f8"),  # the metric's part of the distance, squared
+        ("squared", "f8"),  # moved' metric moved
         ("rounding", "f8"),  # a bound on the error in `squared`
-        ("pace", "f8"),  # the distance that the parameter adds for each unit that it falls
-        ("paced", "f8"),  # and has added
+        ("travelled", "f8"),  # the steps' summed lengths: for columns, the parameter's change
+        ("bound_rate", "f8"),  # how fast the bounds close in as the parameter falls
+        ("cross", "f8"),  # means @ moved
+        ("mean_squared", "f8"),  # weights @ means
         ("first_uncovered", "i8"),  # the metric leaves out the ids from this one on
         ("n_entries", "i8"),
     ]
@@ -36,7 +38,7 @@ _SPARE_ENTRIES = 400
 class SafeRegion(NamedTuple):
     """An entry is a row or column of the basis, from when it took its present slot."""
 
-    progress: np.ndarray  # one record of PROGRESS
+    sums: np.ndarray  # one record of DISTANCE
     metric: Source  # entries by all ids; its row_ids are the entries' ids
     moved: Floats  # by entry: the change in its coefficient or dual
     line: Floats  # scratch
@@ -45,13 +47,15 @@ class SafeRegion(NamedTuple):
     gradient: Floats  # by slot: metric @ moved
     change: Floats  # scratch
     uncovered: Floats  # the changes of the ids that the metric leaves out
+    means: Floats  # as on the metric; empty unless the quantile moves every dual
 
 
-def new_region(metric: Metric, capacity: int, radius: float, pace: float) -> SafeRegion:
+def new_region(metric: Metric, capacity: int, radius: float, bound_rate: float) -> SafeRegion:
     """A region for a basis of up to `capacity` slots."""
-    progress, source = record(PROGRESS), metric.source
-    progress["radius"], progress["pace"] = radius, pace
-    progress["first_uncovered"] = len(source.column_ids) - metric.n_unscreened
+    sums, source = record(DISTANCE), metric.source
+    sums["radius"], sums["bound_rate"] = radius, bound_rate
+    sums["mean_squared"] = metric.mean_squared
+    sums["first_uncovered"] = len(source.column_ids) - metric.n_unscreened
     entries = 2 * capacity + _SPARE_ENTRIES if capacity else 0
     source = source._replace(
         row_points=np.empty((len(source.column_points), entries)),
@@ -60,9 +64,8 @@ def new_region(metric: Metric, capacity: int, radius: float, pace: float) -> Saf
     moved, line = np.zeros((2, entries))
     gradient, change = np.empty((2, capacity))
     gram, uncovered = np.empty((capacity, capacity)), np.zeros(metric.n_unscreened)
-    return SafeRegion(
-        progress, source, moved, line, np.full(capacity, -1), gram, gradient, change, uncovered
-    )
+    by_slot = np.full(capacity, -1), gram, gradient, change
+    return SafeRegion(sums, source, moved, line, *by_slot, uncovered, metric.means)
 
 
 def idle_region(source: Source) -> SafeRegion:
@@ -77,43 +80,46 @@ def try_move(
     """Account for a step of length * direction on the basis, unless it leaves the radius."""
     if region is None:
         return True
-    progress = region.progress[0]
-    if progress.radius < 0 or length == 0:
+    sums = region.sums[0]
+    if sums.radius < 0 or length == 0:
         return True
-    change, uncovered, paced = (
-        region.change,
-        region.uncovered,
-        progress.paced - length * progress.pace,
-    )
-    outside = norm(uncovered, len(uncovered)) + paced
+    change, uncovered, cross = region.change, region.uncovered, sums.cross
+    travelled = sums.travelled + length
+    outside = norm(uncovered, len(uncovered)) + abs(travelled) * sums.bound_rate
     for slot in range(size):
         if region.entry[slot] < 0 or region.metric.row_ids[region.entry[slot]] != member[slot]:
             region.entry[slot] = -1
     for slot in range(size):
         if region.entry[slot] < 0:
-            if progress.n_entries == len(region.moved):
+            if sums.n_entries == len(region.moved):
                 return False
             _admit(region, slot, member[slot], size)
         change[slot] = length * direction[slot]
-        extra = member[slot] - progress.first_uncovered
+        extra = member[slot] - sums.first_uncovered
         if extra >= 0:
             outside += abs(uncovered[extra] + change[slot]) - abs(uncovered[extra])
             change[slot] = 0.0
-    pushed = region.line
-    combine(region.gram, change, size, pushed, size)
-    squared = progress.squared + 2 * dot(region.gradient, change, size) + dot(pushed, change, size)
-    total = norm(region.moved, progress.n_entries) + norm(change, size)
-    rounding = progress.rounding + 4 * EPSILON * total * norm(change, size)
-    distance = math.sqrt(max(squared, 0.0) + rounding) + outside
+        if len(region.means):
+            cross += change[slot] * region.means[member[slot]]
+    product = region.line
+    combine(region.gram, change, size, product, size)
+    squared = sums.squared + 2 * dot(region.gradient, change, size) + dot(product, change, size)
+    total = norm(region.moved, sums.n_entries) + norm(change, size)
+    rounding = sums.rounding + 4 * EPSILON * total * norm(change, size)
+    # The quantile moves every dual by its weight, which the basis's own move mostly cancels.
+    shift = travelled if len(region.means) else 0.0
+    whole = squared + shift * (2 * cross + shift * sums.mean_squared)
+    error = rounding + 8 * EPSILON * abs(shift) * (total + abs(shift))
+    distance = math.sqrt(max(whole, 0.0) + error) + outside
     # An endless step has no distance. It must not expire a working set that holds everything.
-    if not distance <= progress.radius and progress.radius < math.inf:
+    if not distance <= sums.radius and sums.radius < math.inf:
         return False
-    progress.squared, progress.rounding = squared, rounding
-    progress.paced, progress.distance = paced, distance
-    add_scaled(region.gradient, 1.0, pushed, size)
+    sums.squared, sums.rounding = squared, rounding
+    sums.travelled, sums.cross, sums.distance = travelled, cross, distance
+    add_scaled(region.gradient, 1.0, product, size)
     for slot in range(size):
         region.moved[region.entry[slot]] += change[slot]
-        extra = member[slot] - progress.first_uncovered
+        extra = member[slot] - sums.first_uncovered
         if extra >= 0:
             uncovered[extra] += length * direction[slot]
     for slot in range(size, len(region.entry)):  # an unused slot's gradient goes out of date
@@ -123,9 +129,9 @@ def try_move(
 
 @step
 def _admit(region: SafeRegion, slot: int, member: int, size: int) -> None:
-    progress, metric = region.progress[0], region.metric
-    entry = region.entry[slot] = progress.n_entries
-    progress.n_entries += 1
+    sums, metric = region.sums[0], region.metric
+    entry = region.entry[slot] = sums.n_entries
+    sums.n_entries += 1
     metric.row_ids[entry] = member
     for feature in range(len(metric.row_points)):
         metric.row_points[feature, entry] = metric.column_points[feature, member]

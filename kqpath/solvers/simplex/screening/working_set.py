@@ -31,6 +31,8 @@ class WorkingSet(ABC):
         The matrix of this working set and the whole other side.
     """
 
+    _bound_rate = 0.0
+
     def __init__(
         self,
         design: Design,
@@ -72,7 +74,7 @@ class WorkingSet(ABC):
 
     @property
     def distance(self) -> float:
-        return float(self.region.progress[0]["distance"])
+        return float(self.region.sums[0]["distance"])
 
     def expire(self, pivots: int) -> None:
         """Note that the working set has run out after this many pivots of the whole path."""
@@ -86,9 +88,7 @@ class WorkingSet(ABC):
             cache[:size] = self.side.cache[:size]
             self.side = self.side._replace(cache=cache)
 
-    def _choose(
-        self, slack: Floats, kept: Ints, tie: float, pivots: int, others: Ints, pace: float = 0.0
-    ) -> None:
+    def _choose(self, slack: Floats, kept: Ints, tie: float, pivots: int, others: Ints) -> None:
         """Move to a new working set. `others` is the other side's basis."""
         assert self._screen is not None
         assert self._metric is not None
@@ -102,7 +102,7 @@ class WorkingSet(ABC):
         by_id = ids, self._prices(ids), level.value, lines[-1], sign, perturbation, _NONE, base_move
         self.side = Side(*by_id, lines[:-1], side.member, side.position)
         self.design, self._chosen_at = level.design, pivots
-        self.region = new_region(self._metric, capacity, level.room, pace)
+        self.region = new_region(self._metric, capacity, level.room, self._bound_rate)
         self.load(slice(size), others)
 
     @abstractmethod
@@ -180,11 +180,9 @@ class WorkingColumns(WorkingSet):
         super().__init__(design, whole, vertex.columns, vertex.rows, metric, capacity)
         self._quantile = float(state["quantile"])
         if metric:
-            # How fast a slack can shrink with the parameter, whatever the basis does.
             screened = program.prices[:, : metric.n_screened]
-            self._pace = (
-                1.0 if len(base_move) else float(screened[screened < BARRED].max(initial=0.0))
-            )
+            dearest = screened[screened < BARRED].max(initial=0.0)
+            self._bound_rate = float(settings["lam_rate"] * dearest)
 
     @staticmethod
     def take(design: Design, positions: Ints) -> Design:
@@ -213,7 +211,7 @@ class WorkingColumns(WorkingSet):
         """Screen the columns at the present duals."""
         assert self._screen is not None
         assert self._metric is not None
-        entries, whole = self.region.progress[0]["n_entries"], self._whole
+        entries, whole = self.region.sums[0]["n_entries"], self._whole
         level = self._screen.nearest_safe(self.distance, len(rows))
         for outer in self._screen.levels:
             outer.missed.append((self.region.metric.row_ids[:entries], self.region.moved[:entries]))
@@ -228,7 +226,7 @@ class WorkingColumns(WorkingSet):
         kept = np.append(self.side.member[: len(rows)], whole.ids[self._metric.n_screened :])
         up, down = state["lam"] * self._prices(level.ids)
         slack = np.minimum(up - level.value, down + level.value)
-        self._choose(slack, kept, EPSILON, int(state["pivots"]), rows, self._pace)
+        self._choose(slack, kept, EPSILON, int(state["pivots"]), rows)
 
     def _prices(self, ids: Ints) -> Floats:
         return self._whole.price.take(ids, axis=1)
