@@ -13,6 +13,8 @@ _CHUNK_ENTRIES = 2**16
 _CANCELLATION = 1e-13
 # Shares of a diagonal that are added to it in turn, until a factorisation succeeds.
 _JITTERS = np.logspace(-12, 0, 7)
+# Up to this size, halving a triangular matrix costs more in calls than it saves.
+_SMALL_TRIANGLE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +50,18 @@ class Covariance:
 
 
 def distances(A: Floats, B: Floats, out: Floats | None = None) -> Floats:
+    squared = squared_distances(A, B, out)
+    return np.sqrt(squared, out=squared)
+
+
+def squared_distances(A: Floats, B: Floats, out: Floats | None = None) -> Floats:
     """By one matrix product. With hundreds of columns that is many times faster than cdist."""
     left, right = np.ones((len(A), A.shape[1] + 2)), np.ones((len(B), B.shape[1] + 2))
     left[:, 2:], right[:, 2:] = A, -2 * B
     left[:, 0], right[:, 1] = np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->i", B, B)
     left[:, 0] *= 1 - _CANCELLATION
     squared = np.matmul(left, right.T, out=out)
-    return np.sqrt(squared.clip(0, np.inf, out=squared), out=squared)
+    return squared.clip(0, np.inf, out=squared)
 
 
 def chunks(length: int, width: int, entries: int = _CHUNK_ENTRIES) -> list[slice]:
@@ -76,4 +83,15 @@ def cholesky(matrix: Floats) -> Floats:
 
 def inverse_factor(matrix: Floats) -> Floats:
     """The upper triangular R with R R' equal to the matrix's inverse."""
-    return dtrtri(cholesky(matrix), lower=1, overwrite_c=1)[0].T
+    return _invert_lower(cholesky(matrix)).T
+
+
+def _invert_lower(L: Floats) -> Floats:
+    """In place, by halves. Matrix products then do the work, at twice the speed of dtrtri."""
+    if len(L) <= _SMALL_TRIANGLE:
+        L[:] = dtrtri(L, lower=1)[0]
+        return L
+    half = len(L) // 2
+    first, second = _invert_lower(L[:half, :half]), _invert_lower(L[half:, half:])
+    L[half:, :half] = -(second @ L[half:, :half]) @ first
+    return L

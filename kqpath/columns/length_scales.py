@@ -19,7 +19,7 @@ from .likelihood import MarginalLikelihood, Prior
 
 SAMPLE_ROWS = 1000
 """With the size of a block and the optimiser's steps, this bounds the time."""
-_BLOCK_ROWS, _STEPS = 200, 15
+_BLOCK_ROWS, _STEPS = 150, 15
 
 # Each kernel as a `Covariance`: its smoothness, and its bandwidth in that class's length scales.
 # A Gaussian process is a sum of bumps 0.7 times as wide as its length scale; 0.8 did best.

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import daxpy, dger
-from scipy.linalg.lapack import dpotri
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from .._types import Floats, Ints
 from ..threads import stop_if_cancelled
 from ..weighted import weighted_sample
-from .covariance import Covariance, cholesky, distances, inverse_factor
+from .covariance import Covariance, distances, inverse_factor, squared_distances
 
 # The prior standard deviation of a log variance, and so of the log of the common squared scale.
 _VARIANCE_SPREAD = 1.5
@@ -157,28 +156,29 @@ class MarginalLikelihood:
     def _block(self, covariance: Covariance, rows: Ints) -> tuple[float, Floats, Floats]:
         signal, smoothness, size = covariance.signal, covariance.smoothness, len(rows)
         A, y = self.Z[rows] * covariance.inverse_scales, self.y[rows]
-        noise, is_gaussian = covariance.noise / self.weights[rows], smoothness == np.inf
+        noise = covariance.noise / self.weights[rows]
         # The correlation is decay + hump_share * hump.
         r, decay, hump, C, W = self._scratch[:, : size**2].reshape(5, size, size)
-        hump_share = 0.0 if is_gaussian else smoothness
-        distances(A, A, out=r)
-        np.exp(np.multiply(r, r / -2 if is_gaussian else -1.0, out=decay), out=decay)
-        np.multiply(r, decay, out=hump)
+        hump_share = 0.0 if smoothness == np.inf else smoothness
+        if smoothness == np.inf:
+            np.multiply(squared_distances(A, A, out=decay), -0.5, out=decay)
+        else:
+            np.negative(distances(A, A, out=r), out=decay)
+        np.exp(decay, out=decay)
         flat = np.column_stack([np.sqrt(covariance.linear) * A, self.fixed[rows]])
         np.matmul(flat, flat.T.copy(), out=C)
         daxpy(decay.ravel(), C.ravel(), a=signal)
-        daxpy(hump.ravel(), C.ravel(), a=signal * hump_share)
+        if hump_share:
+            daxpy(np.multiply(r, decay, out=hump).ravel(), C.ravel(), a=signal * hump_share)
         C.flat[:: size + 1] += noise
 
-        factor = cholesky(C)
-        half_log_determinant = np.log(factor.diagonal()).sum()
-        lower = dpotri(factor, lower=1, overwrite_c=1)[0]
-        np.add(lower, lower.T, out=W)
-        W.flat[:: size + 1] /= 2
-        solved = W @ y
+        R = inverse_factor(C)
+        half_log_determinant = -np.log(R.diagonal()).sum()
+        solved = np.matmul(R, R.T, out=W) @ y
         dger(-1.0, solved, solved, a=W.T, overwrite_a=1)  # W is now twice the gradient in C
 
-        on_A, on_hump = covariance.linear * (W @ A), signal * hump_share * np.vdot(W, hump)
+        on_A = covariance.linear * (W @ A)
+        on_hump = signal * hump_share * np.vdot(W, hump) if hump_share else 0.0
         on_signal = signal * np.vdot(W, decay) + on_hump
         on_shape = [on_signal, np.vdot(on_A, A), W.diagonal() @ noise, on_hump * (1 - hump_share)]
         W *= decay
