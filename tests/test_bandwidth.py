@@ -29,7 +29,7 @@ def noisy(signal, shape, noise, seed=0):
 
 
 def peak(x):
-    return 3 * np.exp(-(((x - 0.5) / 0.03) ** 2))
+    return 3 * np.exp(-(((x - 1 / 3) / 0.03) ** 2))  # where two blocks of 400 rows meet
 
 
 def wave(x):
@@ -66,6 +66,13 @@ def test_a_wave_is_followed_though_its_bandwidth_leaves_gaps():
     x = rng.normal(size=200)
     fit = solution_path(x, np.sin(8 * x) + rng.normal(0, 0.2, 200), max_df=50).select()
     assert np.abs(fit.predict(x) - np.sin(8 * x)).mean() < 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_levels_in_no_order_stand_alone(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(0, 10, 200).astype(float)
+    assert learned(x, x % 2 + rng.normal(0, 0.3, 200)) < 0.6
 
 
 def test_rows_that_coincide_by_chance_count_as_often_as_they_are_seen():

@@ -56,9 +56,7 @@ def default_bandwidth(
     X, y, weights = X[used], y[used], weights[used]
     linear = X[:, :0] if linear is None else linear[used]
     varies, linear = ~is_constant(X), linear[:, ~is_constant(linear)]
-    bandwidth = _CONSTANT_WIDTH * np.abs(X).max(axis=0).clip(
-        1, np.finfo(float).max / _CONSTANT_WIDTH / 2
-    )
+    bandwidth = _CONSTANT_WIDTH * np.abs(X).max(axis=0).clip(1, 1e308 / _CONSTANT_WIDTH)
     if not varies.any():
         return bandwidth
     groups = np.arange(len(varies)) if groups is None else groups

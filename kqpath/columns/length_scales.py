@@ -20,9 +20,11 @@ from .likelihood import MarginalLikelihood, Prior
 SAMPLE_ROWS = 1000
 """With the size of a block and the optimiser's steps, this bounds the time."""
 _BLOCK_ROWS, _STEPS = 150, 15
+# In blocks, the standard deviation by which a row moves before the blocks are cut.
+_BLUR = 0.25
 
 # Each kernel as a `Covariance`: its smoothness, and its bandwidth in that class's length scales.
-# A Gaussian process is a sum of bumps 0.7 times as wide as its length scale; 0.8 did best.
+# A Gaussian process is a sum of bumps 0.7 times as wide as its length scale; 0.8 did as well.
 _KERNELS = {"gaussian": (np.inf, 0.8), "laplacian": (0.0, 1.0), "matern": (1.0, 3**0.5)}
 # The prior's usual scale, and its spread between features, in logs.
 _USUAL_SCALE, _SPREAD = 2.5, 0.5
@@ -30,6 +32,8 @@ _USUAL_SCALE, _SPREAD = 2.5, 0.5
 _SIGNAL, _NOISE, _TREND, _NO_TREND = 1.5, -1.5, -2.0, -12.0
 # At the starting points, signal and noise share the variance of y.
 _START_SIGNAL, _START_NOISE = -0.7, -1.0
+# Their scales reach down to this share of the rows' spacing, where each level stands alone.
+_FINEST = 0.2
 # Fits sag or overshoot in a gap that their bandwidth does not span, and no row shows it. So each
 # factor of e by which a scale falls short of so many gaps costs this much log likelihood.
 _GAPS_PER_SCALE, _GAP_COST = 2.0, 12.0
@@ -73,15 +77,13 @@ def learn_length_scales(
         return np.full(len(gaps), _USUAL_SCALE)
 
     smoothness, width = _KERNELS[kernel]
-    blocks = np.array_split(KDTree(Z).indices, -(-len(y) // _BLOCK_ROWS))
-    likelihood = MarginalLikelihood(Z * width, clipped, weights, blocks, groups, fixed)
+    likelihood = MarginalLikelihood(Z * width, clipped, weights, _blocks(Z), groups, fixed)
     usual, trend = np.full(len(gaps), -np.log(_USUAL_SCALE)), _TREND if has_trend else _NO_TREND
     with np.errstate(divide="ignore"):
         ceilings = -np.log(rounded(_GAPS_PER_SCALE * gaps))
     prior = Prior(usual, _SPREAD, (_SIGNAL, trend, _NOISE), smoothness, ceilings, _GAP_COST)
-    starts = (
-        np.r_[logs, _START_SIGNAL, trend, _START_NOISE] for logs in _starts(Z, clipped, groups)
-    )
+    variances = _START_SIGNAL, trend, _START_NOISE
+    starts = (np.append(logs, variances) for logs in _starts(Z, clipped, groups))
     start = min(starts, key=lambda parameters: likelihood.objective(prior, parameters)[0])
     found = likelihood.maximise(prior, _STEPS, start)
     for _ in range(_REWEIGHTINGS):
@@ -93,21 +95,27 @@ def learn_length_scales(
     return np.exp(-_LOG_STEP * np.round(found.parameters[: len(gaps)] / _LOG_STEP))
 
 
+def _blocks(Z: Floats) -> list[Ints]:
+    """Runs of neighbours. Their borders are blurred, since a sharp one could cut a peak in two."""
+    places = np.random.default_rng(0).normal(np.arange(len(Z)), _BLUR * _BLOCK_ROWS)
+    return np.array_split(KDTree(Z).indices[places.argsort()], -(-len(Z) // _BLOCK_ROWS))
+
+
 def _starts(Z: Floats, y: Floats, groups: Ints) -> Iterator[Floats]:
     """Log inverse scales to start from. To a wide kernel, a wave is noise: a local optimum.
 
-    Scales shrink to the rows' spacing: those of all the features, and then those of the features
+    The scales shrink in steps of e: those of all the features, or only those of the features
     along which y is smoothest, by von Neumann's ratio of successive differences.
     """
     steps = np.diff(y[Z.argsort(axis=0, kind="stable")], axis=0)
-    smoothness = np.zeros(groups.max() + 1)
-    np.maximum.at(smoothness, groups, 1 - (steps**2).mean(axis=0) / (2 * y.var()))
-    is_smoothest = smoothness >= smoothness.max() / 2
+    explained = np.zeros(groups.max() + 1)
+    np.maximum.at(explained, groups, 1 - (steps**2).mean(axis=0) / (2 * y.var()))
+    is_smoothest = explained >= explained.max() / 2
     for narrowed in np.unique([is_smoothest, np.ones_like(is_smoothest)], axis=0):
         points = Z[:, narrowed[groups]]
         apart = distances(points[:_BLOCK_ROWS], points)
         spacing = np.median(apart.min(axis=1, where=apart > 0, initial=1.0))
-        for log_inverse_scale in np.arange(max(-np.log(2 * spacing), 1)):
+        for log_inverse_scale in np.arange(-np.log(_FINEST * spacing)):
             yield np.where(narrowed, log_inverse_scale, -np.log(_USUAL_SCALE))
 
 
