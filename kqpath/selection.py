@@ -23,14 +23,16 @@ if TYPE_CHECKING:
 
 Criterion = str | Callable[[Floats, Ints, float], ArrayLike]
 
-_SAFE_AMPLITUDE = 4.0
-_AMPLITUDE_CHARGE = 0.06
-_RANGE_CAUTION = 1.4
+# Coefficients up to this `_amplitude` are always searched. The log risk rises by the charge for
+# each factor of e in the amplitude. `_RANGE_CAUTION` is the `caution` of `estimated_risk`. On the
+# samples of columns/length_scales.py, the real tables gained under 1% from any other value.
+_SAFE_AMPLITUDE, _AMPLITUDE_CHARGE, _RANGE_CAUTION = 4.0, 0.06, 1.4
 # Of the log risk over its minimum. Past df = 64, on 30 paths of ten real tables, it never came
 # back to a new minimum from more than 0.022.
 _CLEAR_RISE = 0.05
 # Beyond this share of interpolated rows, too few residuals are left to judge a fit by.
 _MOST_USED = 0.8
+# Enough rows to tell the size of a kernel's entries.
 _SIZED_ROWS = 100
 
 
@@ -111,7 +113,7 @@ def _range_and_risk(path: Path) -> tuple[tuple[int, int], Floats]:
 
 
 def is_past_range(path: Path, max_df: float) -> bool:
-    """Whether a path that ended at `max_df` is so far past its trusted range that no more can join.
+    """Whether a path that ended at `max_df` is so far past its trusted range that it cannot grow.
 
     If ties used up that limit, the next breakpoint will have about that df, and no lower loss.
     """
@@ -142,6 +144,7 @@ def _risk(path: Path, caution: float, amplitude: Floats) -> Floats:
 
 
 def _optimism(problem: Problem, df: Floats | Ints) -> Floats:
+    """The expected log of the test loss over the training loss, for normal noise."""
     quantile, density = problem.quantile, _normal_density_at(problem.quantile)
     used = _MOST_USED * np.minimum(df / _most_df(problem), 1)
     return quantile * (1 - quantile) / density / density * -np.log1p(-used)
@@ -154,7 +157,7 @@ def _most_df(problem: Problem) -> float:
 def _safe_df(problem: Problem) -> float:
     n, quantile = independent_rows(problem), problem.quantile
     unpenalised = np.count_nonzero(problem.column_prices.min(axis=0) == 0)
-    # The margin keeps rounding from telling a quantile from its mirror image.
+    # The margin keeps rounding from giving q and 1 - q different limits.
     return int(unpenalised) + max(np.sqrt(4 * quantile * (1 - quantile) * n) + 1e-9, 1)
 
 
@@ -167,7 +170,7 @@ def independent_rows(problem: Problem) -> float:
 
 
 def _first_useful(path: Path) -> int:
-    """A penalised intercept first spends the budget on y's offset, and trails the constant fit."""
+    """The first fit as good as the best constant, which a penalised intercept must first reach."""
     return int(np.argmax(path.loss <= path.problem.constant_loss * (1 + PROMISED_GAP)))
 
 
