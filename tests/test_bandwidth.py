@@ -55,6 +55,19 @@ def test_idle_features_get_wide_bandwidths(frequency, kernel):
     assert widths[1:].min() > max(1, 5 * widths[0])
 
 
+def test_an_outer_quantile_follows_a_feature_that_changes_only_the_spread():
+    X, noise = noisy(np.zeros_like, (400, 3), 1)
+    spread = 0.2 + np.exp(-30 * (X[:, 1] - 0.5) ** 2)
+    fit = solution_path(X, 3 * X[:, 0] + spread * noise, 0.9, max_df=40).select()
+    edge, middle = fit.predict([[0.5, 0.1, 0.5], [0.5, 0.5, 0.5]])
+    assert middle - edge == pytest.approx(1.28, abs=0.5)
+
+
+def test_errors_of_the_fit_are_not_taken_for_a_changing_spread():
+    X = np.random.default_rng(0).uniform(size=(400, 3))
+    assert learned(X, X.prod(axis=1), kernel="matern").min() > 2
+
+
 def test_a_fast_wave_with_no_noise():
     x = np.linspace(0, 1, 2000)
     fit = solution_path(x, np.sin(120 * x), centers=100, max_df=60).select()

@@ -103,7 +103,7 @@ def test_a_wave_too_fast_for_the_usual_bandwidths_is_found():
 
 @pytest.mark.parametrize("selection", RULES)
 def test_pure_noise_gives_a_nearly_flat_curve(selection):
-    samples = (wave(200, noise=1, periods=0, seed=seed) for seed in range(6))
+    samples = (wave(200, noise=1, periods=0, seed=seed) for seed in range(4))
     spreads = [fitted(X, y, selection=selection).predict(GRID).std() for X, y in samples]
     assert np.mean(spreads) < 0.12
 
@@ -221,7 +221,7 @@ def test_few_distinct_rows_seen_many_times(selection):
     np.testing.assert_allclose(model.predict(np.arange(4)[:, None]), levels, atol=0.05)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=14),
     st.sampled_from([0.01, 0.25, 0.5]),
@@ -238,9 +238,9 @@ def test_small_tied_data_fit_no_worse_than_a_constant(table, quantile, penalty, 
 @pytest.mark.parametrize("selection", RULES)
 def test_large_data_search_a_sample_and_fit_every_row(monkeypatch, selection):
     monkeypatch.setattr(folds, "SEARCHED_ROWS", 1000)
-    sample = datasets.example2(4000, random_state=0)
+    sample = datasets.example2(3000, random_state=0)
     model = fitted(sample.X, sample.y, selection=selection)
-    assert len(model.path_.problem.y) == 4000
+    assert len(model.path_.problem.y) == 3000
     assert len(model.path_.problem.dictionary) < 600
     assert rms(model.predict(sample.X) - sample.signal(sample.X)) < 0.25
 

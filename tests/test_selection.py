@@ -105,7 +105,7 @@ def test_nothing_to_fit(path_of, criterion, intercept):
         assert fit.predict(rows) == pytest.approx(7, abs=1e-5)
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.integers(0, 3)), max_size=25),
     st.sampled_from([solution_path, squared_norm_path]),

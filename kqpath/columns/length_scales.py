@@ -16,6 +16,7 @@ from ..threads import one_blas_thread
 from ..weighted import moments, reweighted_sample, rounded, rounded_weights, weighted_quantile
 from .covariance import distances
 from .likelihood import MarginalLikelihood, Prior
+from .spread import spread_log_inverse_scales
 
 SAMPLE_ROWS = 1000
 """With the size of a block and the optimiser's steps, this bounds the time."""
@@ -92,7 +93,11 @@ def learn_length_scales(
         student = (_NOISE_FREEDOM + 1) / (_NOISE_FREEDOM + squares)
         likelihood = replace(likelihood, y=y, weights=weights * student)
         found = likelihood.maximise(prior, _STEPS // _REWEIGHTINGS + 1, found.parameters)
-    return np.exp(-_LOG_STEP * np.round(found.parameters[: len(gaps)] / _LOG_STEP))
+    # Outer quantiles also follow the spread of y, so far as the gaps allow.
+    needed = np.full(len(gaps), -np.inf)
+    np.maximum.at(needed, groups, spread_log_inverse_scales(Z, y - mean))
+    logs = np.maximum(found.parameters[: len(gaps)], np.minimum(needed, ceilings))
+    return np.exp(-_LOG_STEP * np.round(logs / _LOG_STEP))
 
 
 def _blocks(Z: Floats) -> list[Ints]:
