@@ -39,6 +39,7 @@ def screened(monkeypatch, *arguments, follow=solution_path, **options):
 
     with monkeypatch.context() as patch:
         patch.setattr(metrics, "SMALLEST_SCREENED", 50)
+        patch.setattr(driver, "FIRST_REVIEW", 16)
         patch.setattr(screening, "SMALLEST_WORKING_SET", 16)
         patch.setattr(screening, "_NESTING", 2)
         patch.setattr(screening, "_SHORT_LIFE", 2)
@@ -279,7 +280,7 @@ def test_a_check_finds_the_first_event_of_brute_force(monkeypatch, side, n_point
     matrix = np.c_[gram(X), np.ones(60)]
     radial = design.Design.of(Dictionary((Term.of_kernel("gaussian", X, 0.7),)), X).with_intercept()
     whole = design.Design.of_matrix(matrix) if side == "rows by leverage" else radial
-    metric = metrics.find_metrics(whole)[side == "columns"]
+    metric = metrics.find_metrics(whole, is_long=True)[side == "columns"]
     for _ in range(40):
         count = rng.integers(1, 4)
         lines = matrix[:, :-1] if side == "columns" else matrix.T

@@ -17,7 +17,7 @@ from .form import RevisedForm, SimplexForm
 from .loop import advance
 from .planner import FIRST_REVIEW, LONGEST_STRETCH, REVIEW_PIVOTS, Planner
 from .program import EvaluatedVertex, Program, Vertex
-from .screening.metrics import Metric
+from .screening.metrics import Metric, find_metrics
 from .state import SETTINGS, STATE, Candidates
 from .tableau import RETRIED_SHARE, Tableau, tableau_slots
 from .tolerances import (
@@ -94,8 +94,7 @@ class Driver:
         self._head: Trace | None = None  # what earlier attempts found before `start`
         self._restart_points: deque[RestartPoint | None] = deque([None], 2)
         self._floor, self._last_saved, self._held_lam = 0.0, 0, lam
-        is_screened = any(metrics)
-        self._planner = Planner(shape, is_screened, is_screened and lam is None, max_memory)
+        self._planner = self._new_planner()
 
         settings["lam_rate"], settings["quantile_rate"] = lam is None, lam is not None
         if lam is not None:
@@ -248,7 +247,7 @@ class Driver:
         return Outcome.RUNNING
 
     def _review(self, form: RevisedForm) -> Outcome:
-        """Make room in the log and the basis, or change to a tableau if that is quicker."""
+        """Make room in the log and the basis, or change to a quicker form."""
         state, size = self.state, int(self.state["n_slots"])
         is_due = state["pivots"] >= self.settings["next_review"]
         if not self._make_room():
@@ -256,12 +255,26 @@ class Driver:
         if is_due:
             self.settings["next_review"] = state["pivots"] + REVIEW_PIVOTS
             self._save_restart_point(lambda: form.vertex(state))
-        if is_due and (kind := self._planner.after_revised(size)):
+        if is_due and self._finds_row_metric():
+            self._use_revised_form(form.evaluate(state), REVIEW_PIVOTS)
+        elif is_due and (kind := self._planner.after_revised(size)):
             self._horizon, self._stretch = float(state["parameter"]), LONGEST_STRETCH
             self._begin_with(kind, form.evaluate(state))
         elif size == len(form.basis.coef) and not form.grow(state):
             return Outcome.BREAKDOWN
         return Outcome.RUNNING
+
+    def _finds_row_metric(self) -> bool:
+        """Take up a metric that a short path would not have repaid."""
+        if self._metrics[0] or not (found := find_metrics(self._program.design, is_long=True)[0]):
+            return False
+        self._metrics = found, self._metrics[1]
+        self._planner = self._new_planner()
+        return True
+
+    def _new_planner(self) -> Planner:
+        shape, is_screened = self._program.design.shape, any(self._metrics)
+        return Planner(shape, is_screened, is_screened and self._held_lam is None, self._max_memory)
 
     def _save_restart_point(self, vertex: Callable[[], Vertex]) -> None:
         """Between two pivots. A point within a stall would lead back into it."""

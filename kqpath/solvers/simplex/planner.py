@@ -5,7 +5,7 @@ import math
 from .tableau import Tableau, tableau_work
 from .window import Window, window_work
 
-FIRST_REVIEW, REVIEW_PIVOTS = 1024, 256
+FIRST_REVIEW, REVIEW_PIVOTS = 512, 256
 """Pivots before the first look at whether a tableau would be quicker, and between two."""
 
 LONGEST_STRETCH = 800

@@ -64,6 +64,7 @@ class Program(NamedTuple):
     quantile: float
     constant: ConstantFit
     dual_scale: float  # the loss beside which s times a correlation's rounding must be small
+    spread: float  # the standard deviation of y
     sizes: Floats  # of the columns' largest entries, after scaling
     column_means: Floats  # weighted; empty unless the quantile is the parameter
 
@@ -85,8 +86,11 @@ class Program(NamedTuple):
         s_unit = float(1 / _power_above((1 / (least * units)).max() or 1.0))
         prices = plain(np.minimum(prices * (units / s_unit), BARRED))
         scaled = design.scaled(units), prices, units, s_unit, largest * s_unit
-        data = y - constant.intercept, weights, quantile, constant, constant.scale
-        return cls(*scaled, *data, sizes * units, np.empty(0))
+        y = y - constant.intercept
+        relative = (y - (weights * y).sum()) / constant.scale  # keeps the squares in range
+        spread = constant.scale * float((weights * relative**2).sum()) ** 0.5
+        scales = constant.scale, float(spread), sizes * units
+        return cls(*scaled, y, weights, quantile, constant, *scales, np.empty(0))
 
     @property
     def is_free(self) -> np.ndarray:
@@ -147,7 +151,7 @@ class Program(NamedTuple):
         unit = PROMISED_GAP * scale / (EPSILON * self.largest_entry)
         # With the weight on a few rows, their rounding does not average out.
         most = min(MOST_ROUNDING, ONE_ROW_ROUNDING / float((weights**2).sum()) ** 0.5)
-        promised = min((PROMISED_BUDGET * self._spread + 2 * level) / self.s_unit, most * unit)
+        promised = min((PROMISED_BUDGET * self.spread + 2 * level) / self.s_unit, most * unit)
         return promised, max(promised, USUAL_ROUNDING * unit)
 
     def check_level(self) -> None:
@@ -157,17 +161,10 @@ class Program(NamedTuple):
         if level and self.budget_limits(self.dual_scale)[0] * self.s_unit < level:
             raise ValueError(
                 f"float64 cannot follow a penalized intercept out to the level of y, "
-                f"{constant.best:.6g}, beside a spread of {self._spread:.3g} and columns as large "
+                f"{constant.best:.6g}, beside a spread of {self.spread:.3g} and columns as large "
                 f'as {self.largest_entry / self.s_unit:.3g}; pass intercept="free", or centre y '
                 "and scale X"
             )
-
-    @property
-    def _spread(self) -> float:
-        """The standard deviation of y. Dividing first keeps its squares in range."""
-        relative = self.y / self.dual_scale
-        centred = relative - (self.weights * relative).sum()
-        return self.dual_scale * float((self.weights * centred**2).sum()) ** 0.5
 
     def packing_errors(
         self, gap: float, low_s: float, high_s: float, width: int

@@ -151,7 +151,8 @@ class Window(Tableau):
         def lines(block: Ints) -> Floats:
             return design.take(columns=block).matrix()
 
-        bounds = prices, lam, tolerance
+        # A barred price must bar at lam = 0 too.
+        bounds = prices, np.maximum(lam, BARRED**-0.5), tolerance
         return check_outside(lines, self._start.correlation, dual, *bounds, self._metrics[1], rows)
 
     def _choose(self, start: EvaluatedVertex) -> None:

@@ -16,6 +16,9 @@ SMALLEST_SCREENED = 2500
 
 # The metric of a general matrix costs columns^2 for each row, and must repay that.
 _MOST_GENERAL_COLUMNS = 1500
+# With 100 columns that is some 600 unscreened pivots, so a path on up to this many rows starts
+# without it.
+_MOST_UNSCREENED_ROWS = 12_000
 _SAMPLED_ROWS_PER_COLUMN = 4
 # A metric's means cost rows^2. With more rows than this, the columns are little of a pivot's work.
 _MOST_ROWS_PER_COLUMN = 4
@@ -61,8 +64,11 @@ class Metric(NamedTuple):
         return Design(square, {})
 
 
-def find_metrics(design: Design) -> tuple[Metric | None, Metric | None]:
-    """The metrics that screen the rows and the columns; None if there is none, or no need."""
+def find_metrics(design: Design, is_long: bool = False) -> tuple[Metric | None, Metric | None]:
+    """The metrics that screen the rows and the columns; None if there is none, or no need.
+
+    `is_long` says that the path has already taken many pivots.
+    """
     (rows, columns), source = design.shape, design.source
     kernels = int(source.bounds[1]) if source.terms[0, 0] in RADIAL else 0
     of_rows = of_columns = None
@@ -71,7 +77,7 @@ def find_metrics(design: Design) -> tuple[Metric | None, Metric | None]:
             of_rows = Metric(
                 _kernel_among(source, source.column_points), kernels, None, columns - kernels
             )
-        elif columns <= _MOST_GENERAL_COLUMNS:
+        elif columns <= _MOST_GENERAL_COLUMNS and (is_long or rows > _MOST_UNSCREENED_ROWS):
             with one_blas_thread():
                 of_rows = _leverage_metric(design)
     if kernels >= SMALLEST_SCREENED:
