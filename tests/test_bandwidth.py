@@ -29,7 +29,7 @@ def noisy(signal, shape, noise, seed=0):
 
 
 def peak(x):
-    return 3 * np.exp(-(((x - 1 / 3) / 0.03) ** 2))  # where two blocks of 400 rows meet
+    return 3 * np.exp(-(((x - 1 / 3) / 0.03) ** 2))
 
 
 def wave(x):
@@ -46,6 +46,14 @@ def test_peaks_and_waves_are_within_a_tenth_of_the_best_bandwidth(signal, kernel
         return mean_pinball_loss(y_new, fit.predict(X_new))
 
     assert loss(None) < 1.1 * min(map(loss, (0.01, 0.02, 0.04, 0.08)))
+
+
+def test_a_peak_gets_the_same_bandwidth_where_two_blocks_meet():
+    X, noise = noisy(np.zeros_like, (400, 1), 0.25)
+    border, inside = (
+        learned(X, peak(X[:, 0] + 1 / 3 - at) + noise) for at in np.quantile(X, [1 / 3, 0.5])
+    )
+    assert border == pytest.approx(inside, rel=0.2)
 
 
 @KERNELS
