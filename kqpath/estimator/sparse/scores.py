@@ -24,6 +24,9 @@ _POINTS_PER_ROUND = 3  # so lam falls to a third between two checks of whether t
 _FEW_WINS, _LEAST_DF = 0.15, 8
 # GACV and SIC favour whichever path has the longest range, so paths are compared by risk instead.
 _BANDWIDTH_CAUTION = 2.0
+# In the folds, a y that so many rows share is jittered by this share of the constant's loss. On
+# binary, count and mostly zero y, that changed no test loss by 1%.
+_PILE_ROWS, _JITTER = 30, 1e-2
 
 
 class PathScores(NamedTuple):
@@ -50,8 +53,9 @@ def cross_validate(
 ) -> PathScores:
     """Follow the folds' paths in step, by lam, until the latest fits seldom win."""
     points = _lam_grid(problem, folds[0]) if s is None else [PathPoint(s=s)]
+    y = _untied(problem)
     paths = [
-        LazyPath(replace(problem, sample_weight=train.spread_over(len(problem.y))), penalty, max_df)
+        LazyPath(replace(problem, y=y, sample_weight=train.spread_over(len(y))), penalty, max_df)
         for train, _ in folds
     ]
     rows = ValidationRows.of(problem, folds)
@@ -94,6 +98,13 @@ def score_by_criterion(
     kept = np.unique([*np.linspace(0, last, len(_LAMS), dtype=int), score[: last + 1].argmin()])
     risk = selection.estimated_risk(path, _BANDWIDTH_CAUTION).min()
     return PathScores(path.lam[kept], path.s[kept], path.df[kept], score[kept], risk)
+
+
+def _untied(problem: Problem) -> Floats:
+    """y with its piles spread a little. An exact fit to a pile takes tens of times more pivots."""
+    _, value, counts = np.unique(problem.y, return_inverse=True, return_counts=True)
+    noise = np.random.default_rng(0).uniform(-1, 1, len(value)) * (counts[value] >= _PILE_ROWS)
+    return problem.y + _JITTER * problem.constant_loss * noise
 
 
 def _lam_grid(problem: Problem, fold: Fold) -> list[PathPoint]:
