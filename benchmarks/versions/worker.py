@@ -40,6 +40,16 @@ def follow(X: np.ndarray, y: np.ndarray, options: dict, cold: bool, save: bool) 
     return result
 
 
+def path_seconds(function: str, X: np.ndarray, y: np.ndarray, options: dict) -> float:
+    """The least time of some calls of a path function. The first compiles or loads the code."""
+    times: list[float] = []
+    while len(times) < 3 or sum(times[1:]) < REPEAT_SECONDS:
+        start = time.process_time()
+        getattr(kqpath, function)(X, y, progress=False, **options)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
 def peak_bytes() -> int:
     """getrusage would count the parent's peak too."""
     return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])

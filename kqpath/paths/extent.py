@@ -43,7 +43,7 @@ def follow_to(
 ) -> AnyPath:
     """The path that a path function returns, with a warning if it is shorter than was asked for.
 
-    With no `max_df`, that is the whole path if it costs no more than one on 1,000 rows. A dearer
+    With no `max_df`, that is the whole path if it costs no more than one on 1,000 rows. A costlier
     one ends once it holds the range that `select` searches.
     """
     rows, columns = _shape(stages.problem)

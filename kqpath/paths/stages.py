@@ -14,7 +14,7 @@ AnyPath = TypeVar("AnyPath", bound=Path)
 
 
 class Stages(Generic[AnyPath]):
-    """A path in the making: a solver, and the way to read the path so far from it."""
+    """A solver, and the function that reads the path so far from it."""
 
     def __init__(
         self, problem: Problem, solver: Any, collect: Callable[[Problem, Any, Status], AnyPath]

@@ -1,1 +1,1 @@
-"""What follows a path. The folders hold the steps, and this level what they share."""
+"""The path solvers, in the two folders, and the start, log and statuses that they share."""

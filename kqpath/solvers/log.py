@@ -69,7 +69,7 @@ def add_release(log: Log, row: int, side: float) -> None:
 
 
 Errors = Callable[[float, float, int], tuple[float, float]]
-"""From a page's least s but 0, its largest and its width: the errors that its lines can bear."""
+"""From a page's least s but 0, its largest and its width: the rounding allowed in each line."""
 
 
 class LogStore:

@@ -7,7 +7,7 @@ from ...compiled.vectors import EPSILON, bits, from_bits
 from .basis import rounding
 from .state import SIDE_TOLERANCE, CholeskyBasis, DualProblem, Iterate
 
-# After this many pivots without a move, the lowest row wins each tie (Murty's rule).
+# After this many pivots without a move, the lowest row wins each tie (Murty's least-index rule).
 _STALLS_BEFORE_LEAST_INDEX = 20
 
 

@@ -17,7 +17,7 @@ _DIAGONAL_BLOCK = 256
 
 
 def tie_breaker(constant: ConstantFit) -> Floats:
-    """A response that orders the rows on the constant as their sides do, and bars all others."""
+    """A response that orders the rows on the constant by their sides, and keeps all others away."""
     response, tied = constant.side * _FAR_FROM_CURVE, constant.tied
     middle = np.count_nonzero(constant.side[tied] < 0) - (0.5 if constant.row < 0 else 0.0)
     response[tied] = (np.arange(len(tied)) - middle) / len(tied)

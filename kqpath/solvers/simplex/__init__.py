@@ -16,9 +16,10 @@ Each sign of each column has its own price p: 0 is unpenalised, and infinity bar
     A'u             columns.value, the correlations
 
 Two steps alternate. The dual step lowers the parameter, lam or the quantile, until it frees a
-direction, and the primal step follows that direction to the next breakpoint. They pivot on a form:
-A itself, as in the table above, or a tableau, in which some rows and columns have changed places.
-docs/algorithm.md has the derivation.
+direction, and the primal step follows that direction to the next breakpoint. They pivot on one of
+two forms of the program: the revised form is A itself, as in the table above, and in a tableau some
+rows and columns have changed places. A line is a row or a column, and a slot is a position in the
+basis. docs/algorithm.md has the derivation.
 """
 
 from .solver import SimplexSolver

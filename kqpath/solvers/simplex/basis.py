@@ -15,7 +15,7 @@ def solve_row(inverse: Floats, size: int, row: Floats, out: Floats) -> None:
 
 @step
 def border(state: Record, basis: Basis) -> None:
-    """Add the column basis.line, with a vacant row that pins its coefficient.
+    """Add the column basis.line, with a vacant row that holds its coefficient at 0.
 
     basis.solved must hold B^-1 line. After this, a new column is like a released row.
     """
@@ -47,7 +47,7 @@ def replace_vacant_row(state: Record, basis: Basis, pivot: float) -> None:
 
 @step
 def shrink(state: Record, basis: Basis, column: int) -> None:
-    """Remove a column slot and the vacant row, which pins it. The last slots fill the holes."""
+    """Remove a column slot and the vacant row that holds it at 0. The last slots move in."""
     row, last = state.vacant, state.n_slots - 1
     matrix, inverse = basis.matrix, basis.inverse
     for slot in range(last + 1):

@@ -69,7 +69,7 @@ def dual_step(
         add_scaled(columns.move, 1.0, columns.base_move, len(columns.base_move))
         _price(settings, state, basis, rows, columns, candidates)
         index, length = _choose_pivot(settings, state, basis, columns, candidates, noise)
-        # A step that takes most of lam leaves its whole error beside the little that remains.
+        # A step that takes most of lam needs an error that is small beside the lam that remains.
         left = now - length
         if length <= left or length * error <= left * most_error or not most_error > 0:
             break
@@ -95,9 +95,10 @@ def dual_step(
 
 @step
 def _set_dual_target(settings: Record, state: Record, basis: Basis, columns: Side) -> None:
-    """Set basis.line to the rates that the basic columns' duals need, beyond their base_move.
+    """Set basis.line to the rates that the basic columns' duals need, less `base_move`.
 
-    Aiming from where they are to where their bounds end makes past errors shrink on the way.
+    The rates lead from the present values to the bounds at a parameter of 0, so that past errors
+    shrink in proportion to the parameter.
     """
     lam, quantile = state.lam * settings.quantile_rate, state.quantile * settings.lam_rate
     for slot in range(state.n_slots):
@@ -113,7 +114,7 @@ def _set_dual_target(settings: Record, state: Record, basis: Basis, columns: Sid
 def _price(
     settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, candidates: Candidates
 ) -> None:
-    """Each column's dual's way to a bound, and each basis row's."""
+    """Set the slack and rate of each column's dual, and of each basis row's."""
     count, slack, rate = len(columns.ids), candidates.slack, candidates.rate
     value, move, up, down = columns.value, columns.move, columns.price[0], columns.price[1]
     lam, quantile, lam_rate, swapped = (
@@ -139,7 +140,7 @@ def _price(
 def _ends_high(
     dual: float, move: float, price: float, is_coef: bool, lam: float, quantile: float, rate: float
 ) -> bool:
-    """Only the bound on the side where a dual would end, at a parameter of 0, can stop it."""
+    """Whether a dual heads for its upper bound, judged by its value at a parameter of 0."""
     middle = 0.0 if is_coef else price * (quantile * rate - 0.5)
     return dual - (lam * rate + quantile * (1 - rate)) * move > middle
 
@@ -186,7 +187,7 @@ def _choose_pivot(
             combine(basis.inverse, basis.line, size, basis.solved, size)
         if state.stall < STALL_BEFORE_NOISE_TEST or length > 0:
             return index, length
-        # A pivot on magnified noise can be undone by the next one, without end.
+        # A pivot whose rate is only magnified rounding can cycle with the next one.
         line = basis.solved if index < count else basis.inverse[index - count]
         if candidates.rate[index] > 2 * noise * ((index < count) + norm(line, size)):
             return index, length

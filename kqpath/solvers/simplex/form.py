@@ -1,4 +1,4 @@
-"""A form: the matrix, and the part of it, on which the jitted loop pivots."""
+"""What the jitted loop pivots on: the common interface, and the revised simplex form."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -23,7 +23,7 @@ class SimplexForm(ABC):
     @property
     @abstractmethod
     def arguments(self) -> tuple[Any, ...]:
-        """For `advance`: the side, source and region of the rows, then of the columns."""
+        """For `advance`: the side, source and safe region of the rows, then of the columns."""
 
     @property
     @abstractmethod
@@ -56,7 +56,7 @@ class SimplexForm(ABC):
 def factorise(matrix: Floats) -> tuple[Floats, Ints]:
     """LAPACK's LU factors and row swaps, which are never singular."""
     factors, swaps, _ = lapack.dgetrf(matrix)
-    # A pivot lost to rounding gives the factors of a matrix that is as good as this one.
+    # Raising a pivot that rounding has wiped out changes the matrix only by its own rounding.
     pivots, least = factors.diagonal(), EPSILON / 8 * np.abs(matrix).max(axis=0).clip(max=1)
     np.fill_diagonal(factors, np.copysign(np.maximum(np.abs(pivots), least), pivots))
     return factors, swaps
@@ -100,7 +100,7 @@ class RevisedForm(SimplexForm):
     @property
     def arguments(self) -> tuple[Any, ...]:
         rows, columns = self.rows, self.columns
-        # Without any region, the loop compiles sooner. With one, the other is idle.
+        # The loop compiles sooner with no safe regions. If one side has one, both need the type.
         regions = (rows.region, columns.region) if self._is_screened else (None, None)
         return (
             *(rows.side, rows.design.source, regions[0]),

@@ -89,7 +89,7 @@ def advance(
         is_running = outcome == Outcome.RUNNING.value
         if is_running and not is_dual:
             outcome = _after_pivot(settings, state)
-        # The next dual step will log this point, but a long stretch is kept in case it fails.
+        # The next dual step will log this point, but a long segment is logged now in case it fails.
         is_long = state.s * settings.lam_rate > 2 * old_s
         if is_dual or outcome != Outcome.RUNNING.value or is_long:
             inside = not is_dual and state.vacant >= 0

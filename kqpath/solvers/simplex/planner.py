@@ -1,4 +1,4 @@
-"""Which form to pivot on. It counts work and never reads a clock, so two runs agree."""
+"""The choice between the revised form and a tableau, by counted work so that runs repeat."""
 
 import math
 

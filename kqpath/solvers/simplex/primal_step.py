@@ -92,7 +92,7 @@ def primal_step(
 
 @step
 def _price(state: Record, basis: Basis, rows: Side, candidates: Candidates) -> None:
-    """Each row's and each basic column's way to 0. One that has overshot counts as at 0."""
+    """Set the slack and rate of each row and basic column. One that has overshot has no slack."""
     count, slack, rate = len(rows.ids), candidates.slack, candidates.rate
     value, move, sign = rows.value, rows.move, rows.sign
     combine(rows.cache, basis.coef_move, state.n_slots, move, count)
@@ -133,13 +133,13 @@ def _choose_pivot(
         if candidates.rate[index] <= SAFE_RATE * speed:
             index, _ = first_blocking(settings, state, candidates, count + size, overshoot, noise)
         if candidates.slack[index] <= tolerance and state.stall <= STALL_BEFORE_RANDOM:
-            # Only once the fit has come to rest is the perturbation worth a small pivot.
+            # The perturbation may pick a tiny pivot only in a long run of steps of length 0.
             slowest = min(TIED_RATE * speed, candidates.rate[index] / 2)
             slowest = max(slowest * (state.recent_step > tolerance), 2 * noise)
             index = first_among_ties(
                 rows.perturbation, basis.coef_perturbation, candidates, size, tolerance, slowest
             )
-        # A coefficient at 0 is a row that pins it.
+        # A coefficient that reaches 0 joins the basis as the constraint row e_j.
         for slot in range(size):
             basis.line[slot] = rows.cache[slot, index] if index < count else slot == index - count
         if candidates.rate[index] > SAFE_RATE * speed:
@@ -168,7 +168,7 @@ def _amplification(state: Record, basis: Basis) -> float:
 
 @step
 def _correct_direction(state: Record, basis: Basis, excess: float) -> None:
-    """Take `excess` off the rate of the row in basis.solved, at least cost to the basis rows."""
+    """Take `excess` off the rate of the row in basis.solved, moving the basis rows least."""
     size = state.n_slots
     combine(basis.inverse, basis.solved, size, basis.error, size)
     factor = -excess / dot(basis.solved, basis.solved, size)

@@ -41,7 +41,7 @@ class Vertex(NamedTuple):
 
 
 class EvaluatedVertex(NamedTuple):
-    """A vertex with what the matrix says of it."""
+    """A vertex with its residuals and correlations, computed from the matrix."""
 
     vertex: Vertex
     residual: Floats
@@ -134,7 +134,7 @@ class Program(NamedTuple):
         return (np.abs(correlation) / np.where(price > 0, price, np.inf)).max(axis=-1)
 
     def slope_of_weak_columns(self, dual: Callable[[], Floats]) -> float:
-        """As `slope`, for the columns that are so small or dear that it is 0 but for rounding."""
+        """As `slope`, for columns so small or so highly priced that it would be rounding."""
         strength = self.sizes / np.where(self.prices > 0, self.prices, np.inf).min(axis=0)
         weak = np.flatnonzero((strength > 0) & (strength < _WEAK) & (self.prices.min(0) < BARRED))
         if not len(weak):
@@ -149,7 +149,7 @@ class Program(NamedTuple):
         constant, weights = self.constant, self.weights
         level = abs(constant.best - constant.intercept)
         unit = PROMISED_GAP * scale / (EPSILON * self.largest_entry)
-        # With the weight on a few rows, their rounding does not average out.
+        # With most weight on a few rows, their rounding does not average out.
         most = min(MOST_ROUNDING, ONE_ROW_ROUNDING / float((weights**2).sum()) ** 0.5)
         promised = min((PROMISED_BUDGET * self.spread + 2 * level) / self.s_unit, most * unit)
         return promised, max(promised, USUAL_ROUNDING * unit)

@@ -40,7 +40,7 @@ def first_blocking(
     salt = 0
     if state.stall > STALL_BEFORE_JITTER or settings.seed:
         salt = (state.pivots * _MIXER + settings.seed + 1) * (state.pivots * _MIXER + _MIXER)
-    # The index rides in the low bits, so rates that differ by rounding alone count as equal.
+    # The index replaces the key's low bits, so rates that differ by rounding alone count as equal.
     best = 0
     for i in range(count):
         key = (bits(rate[i]) + (i * salt & _JITTER_BITS)) & ~INDEX_BITS | i

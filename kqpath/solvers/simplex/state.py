@@ -21,10 +21,10 @@ SETTINGS = np.dtype(
         ("y_offset", "f8"),  # taken off y, and so off a free intercept
         ("intercept", "i8"),  # its column
         ("tie", "f8"),  # residuals this small are 0, however small the fit
-        ("infeasibility", "f8"),  # the row_gap that the ratio test may spend on larger pivots
+        ("infeasibility", "f8"),  # the row_gap that overshoots may add up to
         ("seed", "i8"),  # if not 0, every tie is broken at random
-        # The form
-        ("n_swapped", "i8"),  # so many first rows are coefficients, and first columns residuals
+        # The revised form or tableau
+        ("n_swapped", "i8"),  # leading rows that are coefficients, and columns that are residuals
         ("rounding", "f8"),  # of the form's entries
         ("python_lines", "i8"),  # whether Python must evaluate each new row and column
         # Where to stop
@@ -34,8 +34,8 @@ SETTINGS = np.dtype(
         ("max_s", "f8"),
         ("min_lam", "f8"),  # after the step that passes it
         ("floor", "f8"),  # exactly at this value of the parameter
-        ("precision_s", "f8"),  # past this budget, rounding alone could break the promise
-        ("max_magnitude", "f8"),  # the same for the penalised coefficients' own rounding
+        ("precision_s", "f8"),  # past this budget, rounding alone could exceed the promised gap
+        ("max_magnitude", "f8"),  # the same limit on `magnitude`, for a path in the quantile
         ("small_loss", "f8"),  # below this, Python checks for a perfect fit
         ("next_review", "f8"),  # pivots
         ("max_stall", "i8"),
@@ -69,7 +69,7 @@ STATE = np.dtype(
         ("stall_parameter", "f8"),
         # The last logged point
         ("distance", "f8"),  # how far the fit has come: s, while lam falls
-        ("point_distance", "f8"),  # where the point was first written; inf if it is no breakpoint
+        ("point_distance", "f8"),  # when the point was first logged; inf inside a segment
         ("point_pivots", "i8"),  # before the fit reached it
         ("point_gap", "f8"),
         ("point_slope", "f8"),  # how fast that gap would grow with s, the fit held
@@ -78,7 +78,7 @@ STATE = np.dtype(
 
 
 class Side(NamedTuple):
-    """The rows of a form, or its columns."""
+    """The rows that the loop pivots on, or the columns."""
 
     ids: Ints  # in the program
     price: Floats  # for a positive and for a negative value; a residual's is its weight
@@ -87,7 +87,7 @@ class Side(NamedTuple):
     sign: Floats  # rows: that of the value; 0 in the basis, or if it may take either for free
     perturbation: Floats  # rows: the infinitesimal part of the value
     cost: Floats  # swapped rows: sign times price
-    base_move: Floats  # columns: `move`, if every row's dual followed its bound
+    base_move: Floats  # columns: the part of `move` that is due to the moving dual bounds
     cache: Floats  # for each slot of the other side's basis, its line on this side
     member: Ints  # for each slot of this side's basis, its id (-1 while vacant)
     position: Ints  # and its place in `ids`
@@ -108,7 +108,7 @@ class Basis(NamedTuple):
     # By row slot
     dual: Floats
     dual_size: Floats  # how far a unit of it moves the program's duals
-    dual_slope: Floats  # the rate of the bound that it came from, which `base_move` includes
+    dual_slope: Floats  # the rate of its bound before it joined, which `base_move` includes
     dual_move: Floats  # its rate beyond that
     # Scratch
     line: Floats  # a row or column that may join the basis
@@ -117,7 +117,7 @@ class Basis(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """A ratio test's input: one side of the form, then the basis slots of the other."""
+    """A ratio test's input: all rows or columns, then the basis slots of the other kind."""
 
     slack: Floats
     rate: Floats  # at which the slack shrinks

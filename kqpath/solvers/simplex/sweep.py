@@ -17,8 +17,8 @@ from .restarts import Restarts
 from .screening.metrics import find_metrics
 from .solver import unpenalised_fit
 
-# The promise shrinks towards both ends, so it is set anew each time the distance to one has
-# changed by this factor.
+# The promised gap shrinks towards both ends, so it is set anew each time the distance to an end
+# has changed by this factor.
 _STAGE_RATIO = 4.0
 _FEWEST_ROWS = 250  # so that the last stages lie within 0.001 of the ends
 

@@ -3,7 +3,8 @@
 The basic coefficients and the free residuals are then the rows of a dense tableau, and the other
 variables its columns. That is the same kind of program, with an empty basis. The steps pivot on it
 as on any other, and their basis holds only the net change since the vertex, which grows far more
-slowly than the pivots do. When it is full, one matrix product folds it into the tableau.
+slowly than the pivots do. When it is full, one matrix product folds it into the tableau (a block
+pivot).
 """
 
 import math
@@ -88,7 +89,7 @@ class Tableau(SimplexForm):
     ) -> EvaluatedVertex:
         """Get ready to pivot from the tableau's vertex. Returns that vertex, refined.
 
-        The errors in its correlations are aimed away while the parameter falls by `horizon`.
+        The errors in its correlations are removed gradually, as the parameter falls by `horizon`.
         """
         vertex, residual, correlation = start
         rows, columns, n_rows = self._row_variables, self._column_variables, len(residual)
@@ -156,7 +157,7 @@ class Tableau(SimplexForm):
     def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
         """1 if the points from `first` on are certified, or else the share of them to try again.
 
-        The nearer their gaps are to the promise, the more of them are checked. Errors are
+        The nearer their gaps are to the limit, the more of them are checked. Errors are
         proportional to the move since the tableau's vertex, so they change smoothly.
         """
         last, allowed = len(trace.s) - 1, MEASURED_GAP * settings["promised_gap"]
@@ -222,17 +223,17 @@ class Tableau(SimplexForm):
         value[rows] += share * change
         value[on_curve] *= 1 - share
 
-    def _base_move(self, aim: Floats, settings: Record) -> Floats:
-        """The rates of the columns' duals, if those of the basic coefficients are `aim`."""
-        swapped = len(aim)
+    def _base_move(self, target: Floats, settings: Record) -> Floats:
+        """The rates of the columns' duals, if those of the basic coefficients are `target`."""
+        swapped = len(target)
         rows, columns, top = self._row_variables, self._column_variables, self._table[:swapped]
         rate = settings["quantile_rate"] * self._program.weights
-        rate[columns[:swapped]] = aim @ top[:, :swapped]
+        rate[columns[:swapped]] = target @ top[:, :swapped]
         if settings["quantile_rate"]:
             rate[columns[:swapped]] += rate[rows[swapped:]] @ self._table[swapped:, :swapped]
         rate = np.append(rate, rate @ self._matrix)
         # One step of refinement against the program's own matrix.
-        return rate[columns] + (aim - rate[rows[:swapped]]) @ top
+        return rate[columns] + (target - rate[rows[:swapped]]) @ top
 
     @one_blas_thread()
     def _exchange(self, rows: Ints, columns: Ints) -> None:

@@ -1,7 +1,8 @@
 """Ties in the primal step, broken as if y had been moved by an infinitesimal random amount.
 
-A perturbation is the infinitesimal part of a slack. It orders the steps of length 0 and changes no
-result. Taking the largest pivot instead needs tens of times more of them where many rows tie.
+This is symbolic perturbation: each slack carries an infinitesimal part, which orders the steps of
+length 0 and changes no result. Where many rows tie, taking the largest pivot instead needs tens of
+times more such steps.
 """
 
 from ..._types import Floats

@@ -24,9 +24,9 @@ from .tolerances import GAP_PER_STEP, ROUNDING
 # side had an event outside, or none. Set on California housing, protein and elevators.
 _FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 500.0), 1.2, 0.99
 _SLOTS = 112
-_MEMORY = 0.8  # of how far each row and column swung in the stretches before
-# The fastest also have the heaviest tails. With this power, the largest window that a stretch
-# needed was half as large on California housing, and about the same on protein and kin8nm.
+_DECAY = 0.8  # for each stretch, of the record of how far each row and column has ranged
+# Slacks are divided by this power of the speed, since the fastest rows are also the most erratic.
+# It halved the window needed on California housing, and changed little on protein and kin8nm.
 _TAIL = 1.5
 _LEAST_KEPT = 1 / 4  # of a stretch; less does not repay its audit, so a new window starts over
 _SAMPLED_COLUMNS = 256
@@ -36,7 +36,7 @@ def window_work(
     shape: tuple[int, int], size: int, spare: Sequence[float] = _FIRST_SPARE, pivots: float = 1000
 ) -> float:
     """As `tableau_work`, for stretches of so many pivots. Fitted to the same data."""
-    if size < _SLOTS / 2:  # a pivot would read more lines than a direct one
+    if size < _SLOTS / 2:  # a pivot would read more lines than in the revised form
         return np.inf
     rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))
     each_stretch = rows * columns * (40 + size / 4) + 25 * size * sum(shape) + 1e8
@@ -46,7 +46,7 @@ def window_work(
 class Window(Tableau):
     """A side without a metric is whole. Only lam may be the parameter."""
 
-    _checked: Floats  # the s and lam of the points that have passed a check in this window
+    _checked: Floats  # the s and lam of the points that have passed the outside check
     _repeated_horizon: float  # that of a stretch that missed an event, or 0
 
     def __init__(
@@ -98,10 +98,12 @@ class Window(Tableau):
 
         allowance = GAP_PER_STEP * settings["promised_gap"]
         of_rows = self._check_rows(columns, coef, allowance)
-        of_columns = self._check_columns(rows, dual, lam, allowance / _reach(state, allowance))
+        of_columns = self._check_columns(
+            rows, dual, lam, allowance / _next_budget(state, allowance)
+        )
         for side, found in enumerate((of_rows, of_columns)):
             self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
-            self._ranges[side] = _MEMORY * self._ranges[side] + found.spread
+            self._ranges[side] = _DECAY * self._ranges[side] + found.spread
         event = min(of_rows.first_event, of_columns.first_event)
         for end in ends:
             self._end = EvaluatedVertex(end, of_rows.end, of_columns.end)
@@ -118,7 +120,9 @@ class Window(Tableau):
         """The coefficients and the duals' changes at the start, the points and any end."""
         start, part = self._start.vertex, self._whole.part(rows, columns)
         coef, dual = read_points(part, self._relabel(trace, rows, columns), points)
-        coef = np.vstack([_on(columns, start), coef, *(_on(columns, end) for end in ends)])
+        coef = np.vstack(
+            [_coef_on(columns, start), coef, *(_coef_on(columns, end) for end in ends)]
+        )
         dual = np.vstack([start.dual[rows], dual, *(end.dual[rows] for end in ends)])
         return coef, dual - dual[0]
 
@@ -127,7 +131,7 @@ class Window(Tableau):
         released, intercept = trace.duals.released_row, len(self._whole.units) - 1
         rows = [released[self.released_before :], *(vertex.rows for vertex in vertices)]
         columns = [np.array([intercept]), *(vertex.columns for vertex in vertices)]
-        return _met(trace.duals.lines, first, rows), _met(trace.coefs, first, columns)
+        return _ids_in(trace.duals.lines, first, rows), _ids_in(trace.coefs, first, columns)
 
     def _check_rows(self, columns: Ints, coef: Floats, tolerance: float) -> OutsideCheck:
         design, side = self._whole.design.take(columns=columns), self._start.vertex.side
@@ -204,8 +208,8 @@ class Window(Tableau):
         return trace._replace(coefs=_lines_among(trace.coefs, columns), duals=duals)
 
 
-def _reach(state: Record, allowance: float) -> float:
-    """The budget at which an error in a correlation counts. One step can add loss / lam to s."""
+def _next_budget(state: Record, allowance: float) -> float:
+    """The s that may multiply a correlation's error, since one step can add loss / lam to it."""
     rise = min(state["dual_loss"] / (state["lam"] + EPSILON**2), allowance / ROUNDING)
     return max(state["s"], rise, allowance)
 
@@ -222,13 +226,13 @@ def _mobility(program: Program, metric: Metric | None) -> Floats:
     return mobility / np.median(mobility)
 
 
-def _on(columns: Ints, vertex: Vertex) -> Floats:
+def _coef_on(columns: Ints, vertex: Vertex) -> Floats:
     coef = np.zeros(len(columns))
     coef[columns.searchsorted(vertex.columns)] = vertex.coef
     return coef
 
 
-def _met(lines: Lines, first: int, others: list[Ints]) -> Ints:
+def _ids_in(lines: Lines, first: int, others: list[Ints]) -> Ints:
     """The rising ids in these lines from `first` on, or in the other lists."""
     starts, ids, _ = lines.whole()
     counts = np.bincount(np.concatenate([ids[starts[first] :], *others]) + 1)

@@ -93,7 +93,7 @@ class Screen:
         threshold = float(np.partition(slack, count)[count])
         if threshold > tie:
             return np.flatnonzero(slack < threshold), threshold
-        # Too many ties. Any of them is a right pivot, so a fresh sample serves steps of length 0.
+        # Too many ties to hold. Any is a valid pivot, so a sample does for steps of length 0.
         tied = np.flatnonzero(slack <= tie)
         draw = self._random.random(len(tied)) * len(tied) < count
         return tied[draw | (slack[tied] == -math.inf)], 0.0

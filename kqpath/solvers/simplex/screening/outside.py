@@ -8,7 +8,7 @@ import numpy as np
 from ...._types import Floats, Ints
 from .metrics import Metric
 
-# On 20,000 rows of California housing, the long chords clear five rows in six, and most columns.
+# On 20,000 rows of California housing, the long chords rule out five rows in six, and most columns.
 _POINTS_PER_SHORT_CHORD, _SHORT_CHORDS_PER_LONG = 24, 3
 _BLOCK = 2048
 _TINY = np.finfo(np.float64).tiny
@@ -17,7 +17,7 @@ _TINY = np.finfo(np.float64).tiny
 class OutsideCheck(NamedTuple):
     first_event: int  # the first point that breaks a bound, or the number of points
     end: Floats  # the values at the last point
-    spread: Floats  # how far each ranged
+    spread: Floats  # the range of each value
 
 
 class _Chords(NamedTuple):
@@ -25,7 +25,7 @@ class _Chords(NamedTuple):
 
     marks: Ints
     moves: Floats  # at the marks
-    lam: Floats  # at the marks, and so low that each point's own is above its chord
+    lam: Floats  # at the marks, lowered until no point between lies below the chord
     deviation: Floats  # for each chord, how far the moves stray from it in the metric
 
     def longer(self, stride: int, metric: Metric | None, changed: Ints) -> "_Chords":

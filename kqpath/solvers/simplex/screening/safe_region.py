@@ -111,7 +111,7 @@ def try_move(
     whole = squared + shift * (2 * cross + shift * sums.mean_squared)
     error = rounding + 8 * EPSILON * abs(shift) * (total + abs(shift))
     distance = math.sqrt(max(whole, 0.0) + error) + outside
-    # An endless step has no distance. It must not expire a working set that holds everything.
+    # An unbounded step gives NaN, which must not expire a working set that holds everything.
     if not distance <= sums.radius and sums.radius < math.inf:
         return False
     sums.squared, sums.rounding = squared, rounding

@@ -15,7 +15,7 @@ from .levels import Level, Screen
 from .metrics import Metric
 from .safe_region import SafeRegion, idle_region, new_region
 
-# Tied rows are settled in far fewer pivots together than in samples, up to a size that is too dear.
+# Tied rows are settled in far fewer pivots together than in samples, up to a limit on the cost.
 _ROOM_PER_TIE, _MOST_TIES = 1.1, 50_000
 _NONE = np.empty(0)
 
