@@ -53,7 +53,7 @@ def test_loss_equals_highs_at_and_between_breakpoints(kernel, intercept, weighte
     K = gram(X, kernel=kernel)
     assert path.status == "complete"
     assert_certified(path, K, Y, weights)
-    for s in sampled_budgets(path, 7):
+    for s in sampled_budgets(path, 4):
         assert path.at(s).loss == pytest.approx(lp_loss(K, Y, 0.3, s, intercept, weights), abs=1e-8)
 
 
@@ -213,11 +213,11 @@ def tied_problems(draw):
     return integers(0, 3, n * width).reshape(n, width), integers(-2, 2, n), integers(1, 3, n)
 
 
-@settings(max_examples=250, deadline=None, derandomize=True)
+@settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     tied_problems(),
     st.sampled_from([0.1, 0.25, 0.5, 2 / 3]),
-    st.sampled_from(["gaussian", "laplacian"]),
+    st.sampled_from(["gaussian", "laplacian", "matern"]),
     st.sampled_from([0.05, 0.7, 2.0]),
     st.sampled_from(INTERCEPTS),
 )

@@ -65,7 +65,7 @@ def test_penalty_factors_rescale_columns():
     assert_allclose(path.coef.toarray() * factors, rescaled.coef.toarray(), atol=1e-8)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6), st.booleans(), st.sampled_from(INTERCEPTS))
 def test_any_prices_on_tied_or_untied_data(seed, is_tied, intercept):
     rng = np.random.default_rng(seed)

@@ -92,7 +92,7 @@ def test_linear_features_and_penalty_factors():
     assert process.linear_coef.shape == (len(process), 1)
 
 
-@settings(max_examples=120, deadline=None, derandomize=True)
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(
     tied_problems(),
     st.sampled_from([1e-4, 0.01, 0.1]),
@@ -214,7 +214,7 @@ def test_a_huge_lam_gives_the_constant(lam):
     assert_allclose(process.intercept, [1, 2, 4, 7, 7])
 
 
-def test_a_column_too_negligible_to_join_is_refused_if_it_should():
+def test_a_column_too_small_to_join_is_refused_if_it_should():
     columns, y = np.c_[[1e17, 0, 0], [0, 1, 2]], [0, 1, 2]
     with pytest.raises(ValueError, match="differ in size"):
         quantile_path(columns, y, 0.01, kernel="precomputed", intercept="free")

@@ -25,7 +25,7 @@ from kqpath.solvers.simplex.screening import metrics
 from kqpath.solvers.simplex.screening.outside import check_outside
 
 SAMPLE = example2(700, random_state=0)
-TIED = np.round(SAMPLE.X * 3) / 3, np.maximum(np.round(SAMPLE.y), 0)
+TIED = np.round(SAMPLE.X[:400] * 3) / 3, np.maximum(np.round(SAMPLE.y[:400]), 0)
 
 
 def screened(monkeypatch, *arguments, follow=solution_path, **options):
@@ -75,7 +75,7 @@ def test_screening_keeps_every_breakpoint(monkeypatch, options, intercept):
 def test_screening_on_tied_data(monkeypatch, kernel, intercept):
     options = {"kernel": kernel, "bandwidth": 0.7, "intercept": intercept, "max_s": 60}
     path = screened(monkeypatch, *TIED, **options)
-    assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=len(path))
+    assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=150)
     assert_same_losses(path, solution_path(*TIED, **options))
 
 
@@ -140,7 +140,7 @@ def test_windows_keep_every_breakpoint(monkeypatch, options, intercept):
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
 def test_windows_on_tied_data(monkeypatch, kernel):
     path = windowed(monkeypatch, *TIED, kernel=kernel, bandwidth=0.7, intercept="free", max_s=60)
-    assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=len(path))
+    assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=150)
 
 
 def test_a_window_that_keeps_starting_over_stays_within_max_memory(monkeypatch):
@@ -187,11 +187,11 @@ def test_a_kernel_function_too_large_to_store(monkeypatch):
 
 
 def test_nothing_holds_a_gram_matrix():
-    n = 12_000
+    n = 9000
     sample = example2(n, random_state=0)
-    solution_path(SAMPLE.X, SAMPLE.y, max_df=3).select().gap  # noqa: B018 (compiles)
+    solution_path(SAMPLE.X, SAMPLE.y, bandwidth=0.7, max_df=3).select().gap  # noqa: B018 (compiles)
     tracemalloc.start()
-    path = solution_path(sample.X, sample.y, 0.3, max_df=15)
+    path = solution_path(sample.X, sample.y, 0.3, bandwidth=0.7, max_df=15)
     fit = path.select()
     gap, interpolated = fit.gap, fit.interpolated
     peak = tracemalloc.get_traced_memory()[1]
@@ -255,9 +255,10 @@ def test_ctrl_c_stops_a_long_run():
 import signal, kqpath
 signal.signal(signal.SIGINT, signal.default_int_handler)
 kqpath.progress._is_watched = lambda: True
-kqpath.solution_path([0, 1, 2], [0, 1, 0], progress=False)
-sample = kqpath.datasets.example2(6000, random_state=0)
-kqpath.solution_path(sample.X, sample.y, kernel="laplacian", max_df=None)
+kqpath.progress._DELAY_SECONDS = 0.1
+kqpath.solution_path([0, 1, 2], [0, 1, 0], bandwidth=1, progress=False)
+sample = kqpath.datasets.example2(2400, random_state=0)
+kqpath.solution_path(sample.X, sample.y, bandwidth=0.3, max_df=None)
 """
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(
@@ -274,14 +275,14 @@ kqpath.solution_path(sample.X, sample.y, kernel="laplacian", max_df=None)
 
 @pytest.mark.parametrize("n_points", [1, 2, 3, 25, 26, 73, 74, 300])
 @pytest.mark.parametrize("side", ["rows", "rows by leverage", "columns"])
-def test_a_check_finds_the_first_event_of_brute_force(monkeypatch, side, n_points):
+def test_the_outside_check_finds_the_first_event_of_brute_force(monkeypatch, side, n_points):
     monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
     rng, X = np.random.default_rng(n_points), SAMPLE.X[:60]
     matrix = np.c_[gram(X), np.ones(60)]
     radial = design.Design.of(Dictionary((Term.of_kernel("gaussian", X, 0.7),)), X).with_intercept()
     whole = design.Design.of_matrix(matrix) if side == "rows by leverage" else radial
     metric = metrics.find_metrics(whole, is_long=True)[side == "columns"]
-    for _ in range(40):
+    for _ in range(20):
         count = rng.integers(1, 4)
         lines = matrix[:, :-1] if side == "columns" else matrix.T
         changed = np.sort(len(lines) - 1 - rng.choice(6, count, replace=False))

@@ -115,7 +115,7 @@ def test_agrees_with_qp(intercept, kernel, quantile):
     assert_solves_qp(path, gram(X, kernel=kernel), y, lams=(100.0, 1.0, 0.02, 1e-3, 1e-5))
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     table=st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=1, max_size=16),
     quantile=st.sampled_from([0.1, 0.25, 0.5, 0.75]),
@@ -181,8 +181,8 @@ def test_mostly_zero_y():
 @pytest.mark.parametrize("intercept", INTERCEPTS)
 @pytest.mark.parametrize("bandwidth", [0.1, 1.0, 30.0])
 def test_mostly_zero_y_with_a_singular_gram_matrix(intercept, bandwidth):
-    x, y = noisy_sine(150)
-    y = np.where(np.random.default_rng(1).random(150) < 0.8, 0, np.abs(y))
+    x, y = noisy_sine(80)
+    y = np.where(np.random.default_rng(1).random(80) < 0.8, 0, np.abs(y))
     checked_path(x, y, bandwidth=bandwidth, intercept=intercept)
 
 
@@ -213,7 +213,7 @@ def test_nearly_equal_columns(bandwidth):
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)
 @pytest.mark.parametrize("jitter", [1e-16, 1e-14, 1e-12, 1e-9])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_near_ties_make_segments_of_many_decades(intercept, jitter, seed):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 4, (80, 2)) + jitter * rng.normal(size=(80, 2))

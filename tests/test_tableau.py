@@ -1,4 +1,4 @@
-"""Large bases: the tableau against revised-form pivots and weak duality, and the packed log."""
+"""Large bases: the tableau against the revised form and weak duality, and the packed log."""
 
 import numpy as np
 import pytest
@@ -43,7 +43,7 @@ def stretches(monkeypatch):
     return begun
 
 
-def direct(*arguments, **options):
+def revised(*arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(planner, "tableau_work", lambda *_: np.inf)
         return solution_path(*arguments, **options)
@@ -53,7 +53,7 @@ def direct(*arguments, **options):
 @pytest.mark.parametrize("options", [{}, {"linear": [1]}, {"sample_weight": 1 + X[:, 0] ** 2}])
 def test_a_tableau_keeps_every_breakpoint(stretches, intercept, options):
     options = {"kernel": "laplacian", "bandwidth": 0.7, "intercept": intercept, **options}
-    path, plain = solution_path(X, Y, 0.313, **options), direct(X, Y, 0.313, **options)
+    path, plain = solution_path(X, Y, 0.313, **options), revised(X, Y, 0.313, **options)
     assert len(stretches) > 10
     assert_allclose(path.s, plain.s, rtol=1e-9)
     assert_allclose(path.loss, plain.loss, atol=1e-10)
