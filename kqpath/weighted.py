@@ -99,18 +99,21 @@ def median_and_spread(values: Floats, weights: Floats) -> tuple[float, float]:
 
 def weighted_sample(weights: Floats, size: int) -> Ints:
     """Rising positions of a fixed draw without replacement, with chances by weight."""
-    if len(weights) <= size:
-        return np.arange(len(weights))
-    waits = np.random.default_rng(0).standard_exponential(len(weights)) / weights
-    return np.sort(np.argpartition(waits, size)[:size])
+    return reweighted_sample(weights, size)[0]
 
 
 def reweighted_sample(weights: Floats, size: int) -> tuple[Ints, Floats]:
-    """A weighted sample, and the weights by which it stands for all the rows."""
-    rows = weighted_sample(weights, size)
-    if len(rows) < len(weights):  # the draw has already favoured the heavy rows
-        weights = np.maximum(weights, weights.sum() / size)
-    return rows, weights[rows]
+    """A weighted sample, and the weights by which it stands for all the rows.
+
+    They are Horvitz and Thompson's: each row's own, over its chance of being drawn.
+    """
+    if len(weights) <= size:
+        return np.arange(len(weights)), weights.copy()
+    waits = np.random.default_rng(0).standard_exponential(len(weights)) / weights
+    order = np.argpartition(waits, size)
+    rows = np.sort(order[:size])
+    raised = weights[rows] / -np.expm1(-weights[rows] * waits[order[size]])
+    return rows, raised * (weights.sum() / raised.sum())
 
 
 def moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -69,6 +69,8 @@ def test_the_sparse_model_serves_its_own_levels_and_says_what_to_fit_for_others(
         lambda: model.at_quantile(0.5),
         lambda: model.cdf(NEW.X, NEW.y),
         lambda: model.z_score(NEW.X, NEW.y),
+        lambda: model.predict_mean(NEW.X),
+        lambda: model.sample(NEW.X),
     ):
         with pytest.raises(ValueError, match="default model"):
             call()
@@ -78,3 +80,46 @@ def test_the_sparse_model_serves_its_own_levels_and_says_what_to_fit_for_others(
 def test_a_bad_level_is_refused(model, level):
     with pytest.raises(ValueError, match="quantile"):
         model.predict(NEW.X, quantile=level)
+
+
+@pytest.fixture(scope="module")
+def claims():
+    """Zero in a share of the rows that falls with x, and otherwise log-normal."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(4000, 1))
+    y = (rng.uniform(size=4000) < 0.2 + 0.4 * x[:, 0]) * rng.lognormal(0, 1, 4000)
+    return KernelQuantileRegressor().fit(x, y), np.array([[0.1], [0.5], [0.9]])
+
+
+def test_means_and_shortfalls_are_the_truths_on_a_pile_and_a_long_tail(claims):
+    model, x = claims
+    chance = 0.2 + 0.4 * x[:, 0]
+    shortfall = chance * np.exp(0.5) * stats.norm.sf(stats.norm.isf(0.05 / chance) - 1) / 0.05
+    for between, truth in (((0, 1), chance * np.exp(0.5)), ((0.95, 1), shortfall)):
+        means = model.predict_mean(x, between)
+        assert means.mean() == pytest.approx(truth.mean(), rel=0.08)  # two standard errors
+    assert (np.diff(model.predict_mean(x)) > 0.1).all()
+    assert_array_equal(model.predict_mean(x, between=(0, 0.3)), 0)
+
+
+def test_draws_agree_with_the_cdf_and_the_mean(claims):
+    model, x = claims
+    draws = model.sample(x, 200_000, random_state=0)
+    for y in (0, 1, 10):
+        assert_allclose((draws <= y).mean(axis=1), model.cdf(x, y), atol=0.004)
+    assert_allclose(draws.mean(axis=1), model.predict_mean(x), rtol=0.025)
+    assert np.abs(np.corrcoef(draws) - np.eye(3)).max() < 0.01
+    assert_array_equal(model.sample(x, random_state=1), model.sample(x, 1, 1))
+    assert model.sample(x).shape == (3, 1)
+
+
+@pytest.mark.parametrize("between", [(0.5, 0.5), (0.9, 0.1), (0, 95), 0.9, ("a", "b"), (0, np.nan)])
+def test_a_bad_range_is_refused(model, between):
+    with pytest.raises(ValueError, match="between must be"):
+        model.predict_mean(NEW.X, between)
+
+
+@pytest.mark.parametrize("n", [0, 1.5])
+def test_a_bad_number_of_draws_is_refused(model, n):
+    with pytest.raises(ValueError, match="whole number of draws"):
+        model.sample(NEW.X, n)

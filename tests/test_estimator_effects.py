@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import norm
 from sklearn.linear_model import QuantileRegressor
 
 import kqpath
@@ -147,3 +148,48 @@ def test_whole_groups_are_resampled(kernel):
         widths.append(high["x0"] - low["x0"])
     # Ten near copies of each group make the rows' interval about sqrt(10) times too narrow.
     assert widths[1] > 2 * widths[0]
+
+
+def test_a_monotone_model_keeps_its_whole_distribution():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.uniform(0, 6, 600), "sex": rng.choice(["f", "m"], 600)})
+    truth = np.minimum(frame["age"], np.where(frame["sex"] == "f", 2, 4))
+    y = truth + 0.3 * rng.standard_normal(600)
+    model = KernelQuantileRegressor(monotonic_cst={"age": 1}).fit(frame, y)
+    assert np.abs(model.predict(frame) - truth).mean() < 0.07
+    assert_allclose(model.cdf(frame, model.predict(frame, 0.123)), 0.123)
+    assert model.z_score(frame, y).std() == pytest.approx(1, abs=0.1)
+    grid = pd.DataFrame({"age": np.linspace(-1, 7, 3000), "sex": "f"})
+    assert np.diff(model.predict(grid, [1e-9, 0.02, 0.37, 0.999]), axis=0).min() > -1e-12
+
+
+@BOTH
+def test_the_table_has_each_level_and_coefficient_and_goes_into_a_frame(kernel):
+    frame, y = trial(100)
+    model = KernelQuantileRegressor([0.7, 0.3], kernel=kernel, linear=["arm"], cv=2).fit(frame, y)
+    replicates = model.bootstrap(10)
+    table, (low, high) = replicates.coef_table(0.8), replicates.coef_interval(0.8)
+    assert list(table) == ["quantile", "feature", "coef", "std_error", "low", "high"]
+    line = pd.DataFrame(table).set_index(["quantile", "feature"]).loc[0.3, "arm=drug"]
+    expected = [values["arm=drug"][1] for values in (model.coef_, low, high)]
+    assert line[["coef", "low", "high"]].tolist() == expected
+    assert str(table).splitlines()[1].split()[:3] == ["0.7", "arm=drug", f"{table['coef'][0]:.4g}"]
+
+
+def test_linear_features_alone_have_the_textbooks_slopes_and_standard_errors():
+    rng = np.random.default_rng(0)
+    X, levels = rng.normal(size=(1500, 2)), np.array([0.1, 0.5])
+    y = X @ [1, -2] + rng.standard_normal(1500)
+    table = KernelQuantileRegressor(levels, linear=[0, 1]).fit(X, y).bootstrap(100).coef_table()
+    errors = (np.sqrt(levels * (1 - levels) / 1500) / norm.pdf(norm.ppf(levels))).repeat(2)
+    assert_allclose(table["std_error"], errors, rtol=0.35)
+    slopes = [QuantileRegressor(quantile=q, alpha=0).fit(X, y).coef_ for q in levels]
+    assert (np.abs(table["coef"] - np.ravel(slopes)) < errors / 2).all()
+
+
+def test_effects_of_the_groups_themselves_have_intervals():
+    rng = np.random.default_rng(0)
+    firm = np.arange(300) % 6
+    model = KernelQuantileRegressor(linear=[0])
+    model.fit(firm.astype(str)[:, None], firm + rng.standard_normal(300), groups=firm)
+    assert_allclose(model.bootstrap(50).coef_table()["std_error"], np.sqrt(2.5 / 50), rtol=0.45)

@@ -1,6 +1,7 @@
 """Confidence intervals, from refits with the tuning held."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,14 +9,38 @@ from numpy.typing import ArrayLike
 
 from .. import validation
 from .._types import Floats, Ints
+from ..columns.covariance import chunks
 from ..weighted import distinct_rows
-from .learned import LearnedModel, refit_learned
-from .settings import Splits
-from .training import Model, Trained
-from .workers import Shared, workers
+from .learned import replicates
+from .sample import Sample
+from .sparse import SparseModel
+from .training import Model, Trained, train_learned
+from .workers import Shared, serial, workers
 
 if TYPE_CHECKING:
     from .regressor import KernelQuantileRegressor
+
+# So many refits of the default model share one pass over its columns.
+_BATCH = 25
+_FIGURES = ("coef", "std_error", "low", "high")
+
+
+class CoefTable(dict[str, Any]):
+    """Columns of equal length, which print as a table."""
+
+    def __repr__(self) -> str:
+        cells = [
+            [name, *(v if isinstance(v, str) else f"{v:.4g}" for v in column)]
+            for name, column in self.items()
+        ]
+        padded = [
+            [
+                (str.ljust if own[0] == "feature" else str.rjust)(cell, max(map(len, own)))
+                for cell in own
+            ]
+            for own in cells
+        ]
+        return "\n".join("  ".join(line) for line in zip(*padded, strict=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,10 +54,10 @@ class Replicates:
     """
 
     estimator: "KernelQuantileRegressor"
-    _models: list[Model]
+    _fits: list[Trained]
 
     def __len__(self) -> int:
-        return len(self._models)
+        return len(self._fits)
 
     def __repr__(self) -> str:
         return f"Replicates: {len(self):,} refits at the quantile {self.estimator.quantile}"
@@ -44,62 +69,103 @@ class Replicates:
 
     def coef_interval(self, level: float = 0.9) -> tuple[dict[str, Any], dict[str, Any]]:
         """Confidence limits of `coef_`, (low, high), each a dict like it."""
-        trained, quantiles = self.estimator._trained, self.estimator.quantiles_
-        if not (names := list(trained.coef(quantiles))):
-            raise ValueError("the model has no coefficients; fit it with linear=[...]")
-        coefs = (trained._replace(model=model).coef(quantiles) for model in self._models)
-        limits = _central(np.array([list(coef.values()) for coef in coefs]), level)
+        names, shaped = self._coef, self.estimator._per_quantile
         low, high = (
-            dict(zip(names, map(self.estimator._per_quantile, v), strict=True)) for v in limits
+            dict(zip(names, map(shaped, limit), strict=True))
+            for limit in _central(self._refitted_coef, level)
         )
         return low, high
 
-    def limits(self, codes: Floats, level: float) -> Floats:
+    def coef_table(self, level: float = 0.9) -> CoefTable:
+        """One line for each level and coefficient, with its standard error and confidence limits.
+
+        It is a dict of the columns quantile, feature, coef, std_error, low and high.
+        """
+        coef, refitted, quantiles = self._coef, self._refitted_coef, self.estimator.quantiles_
+        low, high = _central(refitted, level)
+        figures = np.array(list(coef.values())), refitted.std(axis=0, ddof=1), low, high
+        table = CoefTable(quantile=quantiles.repeat(len(coef)), feature=list(coef) * len(quantiles))
+        table.update(zip(_FIGURES, (values.T.ravel() for values in figures), strict=True))
+        return table
+
+    def plot(self, features: Any = None, level: float = 0.9, axes: Any = None) -> np.ndarray:
+        """Draw each coefficient against the quantile, with its confidence band. Returns the axes.
+
+        `features` picks some by their names in `coef_`, or by their columns' names.
+        """
+        from ..plotting.replicates import plot_coefficients
+
+        return plot_coefficients(self, features, level, axes)
+
+    def limits(self, codes: Floats, level: float, smooth: bool = False) -> Floats:
         """Low and high, by rows, by quantiles, for rows that are already coded."""
-        X, quantiles = self.estimator._trained.inputs(codes), self.estimator.quantiles_
-        blocks = np.array_split(X, len(X) * len(self) // 2**20 + 1)
-        values = (np.array([m.predict(block, quantiles) for m in self._models]) for block in blocks)
-        return np.concatenate([_central(part, level) for part in values], axis=1)
+        quantiles, parts = self.estimator.quantiles_, []
+        for block in np.array_split(codes, len(codes) * len(self) // 2**20 + 1):
+            values = np.array([fit.predict(block, quantiles, smooth) for fit in self._fits])
+            parts.append(_central(values, level))
+        return np.concatenate(parts, axis=1)
+
+    @property
+    def _coef(self) -> dict[str, Floats]:
+        if not (coef := self.estimator._trained.coef(self.estimator.quantiles_)):
+            raise ValueError("the model has no coefficients; fit it with linear=[...]")
+        return coef
+
+    @cached_property
+    def _refitted_coef(self) -> Floats:
+        """Refits by coefficients by levels."""
+        names, coefs = self._coef, (fit.coef(self.estimator.quantiles_) for fit in self._fits)
+        return np.array([[coef[name] for name in names] for coef in coefs])
 
 
 def refits(
-    trained: Trained, count: int, seed: Any, n_jobs: int | None, progress: bool
-) -> list[Model]:
-    if trained.sample is None:
-        raise ValueError("a compact model has no training rows; call bootstrap before compact")
-    codes, y, weights, groups, splits = trained.sample
-    X = trained.inputs(codes)
-    if groups is None:  # numbered by value, so that the order of the rows does not matter
-        groups = distinct_rows(np.column_stack([y, X]), weights)[2]
-        # A weight may be a survey's, so only equal rows add observations.
-        sizes = np.bincount(groups[weights > 0]).astype(np.float64)
-    else:
-        sizes = np.ones(groups.max() + 1)
-    seeds = validation.as_generator(seed).integers(2**63, size=count).tolist()
-    fitted = Shared((trained.model, splits))
-    with workers(n_jobs, progress, "Bootstrap", count) as pool:
-        return pool.run(_refit, ((fitted, X, y, weights, groups, sizes, s) for s in seeds))
-
-
-def _refit(
-    fitted: tuple[Model, Splits],
-    X: Floats,
-    y: Floats,
-    weights: Floats,
-    units: Ints,
-    sizes: Floats,
-    seed: int,
-) -> Model:
-    """Rubin's Bayesian bootstrap, with an exponential weight for each observation.
+    trained: Trained, quantiles: Floats, count: int, seed: Any, n_jobs: int | None, progress: bool
+) -> list[Trained]:
+    """By Rubin's Bayesian bootstrap, with an exponential weight for each observation or group.
 
     Unlike drawing rows, it never loses a rare level, and puts no copy beside a held-out row.
     """
-    (model, splits), rng = fitted, np.random.default_rng(seed)
-    drawn = weights * (rng.gamma(sizes) / sizes)[units]
-    drawn *= weights.sum() / drawn.sum()
-    if isinstance(model, LearnedModel):
-        return refit_learned(model, X, y, drawn, splits, rng).compact()
-    return model.refit(X, y, drawn)
+    if (sample := trained.sample) is None:
+        raise ValueError("a compact model has no training rows; call bootstrap before compact")
+    if not isinstance(trained.model, Model):  # that of a version 2 file cannot be fitted any more
+        linear, free = (
+            sorted(set(trained.linear_features.values())),
+            np.zeros(sample.codes.shape[1], int),
+        )
+        trained = train_learned(
+            trained.schema, sample, trained.y_name, quantiles, linear, free, serial()
+        )
+    is_sparse = isinstance(trained.model, SparseModel)
+    sizes = [len(range(count)[part]) for part in chunks(count, 1, 1 if is_sparse else _BATCH)]
+    seeds = validation.as_generator(seed).integers(2**63, size=len(sizes)).tolist()
+    model, X, shared = Shared(trained.model), trained.inputs(sample.codes), Shared(sample)
+    with workers(n_jobs, progress, "Bootstrap", len(sizes)) as pool:
+        if is_sparse:
+            units = _resampled_units(X, sample)
+            models = pool.run(_refit_sparse, ((model, X, shared, *units, each) for each in seeds))
+        else:
+            tasks = (
+                (model, X, shared, quantiles, *each) for each in zip(sizes, seeds, strict=True)
+            )
+            models = [each for batch in pool.run(replicates, tasks) for each in batch]
+    return [trained._replace(model=each, sample=None) for each in models]
+
+
+def _resampled_units(X: Floats, sample: Sample) -> tuple[Ints, Floats]:
+    """For each row its unit, and for each unit its number of observations."""
+    if sample.groups is not None:
+        return sample.groups, np.ones(sample.groups.max() + 1)
+    # Numbered by value, so that the order of the rows does not matter.
+    units = distinct_rows(np.column_stack([sample.y, X]), sample.weights)[2]
+    # A weight may be a survey's, so only equal rows add observations.
+    return units, np.bincount(units[sample.weights > 0]).astype(np.float64)
+
+
+def _refit_sparse(
+    model: SparseModel, X: Floats, sample: Sample, units: Ints, sizes: Floats, seed: int
+) -> SparseModel:
+    drawn = sample.weights * (np.random.default_rng(seed).gamma(sizes) / sizes)[units]
+    return model.refit(X, sample.y, drawn * sample.weights.sum() / drawn.sum())
 
 
 def _central(values: Floats, level: float) -> Floats:

@@ -16,12 +16,12 @@ def background(codes: Floats, weights: Floats) -> Floats:
 
 def importances(trained: Trained, rows: Floats, quantiles: Floats) -> Floats:
     """For each column, how far a prediction moves on average if it takes another row's value."""
-    before, moves = trained.predict(rows, quantiles), np.zeros(rows.shape[1])
+    before, moves = trained.predict(rows, quantiles, smooth=True), np.zeros(rows.shape[1])
     order = np.random.default_rng(0).permutation(len(rows))
     for feature in trained.used_features:
         changed = rows.copy()
         changed[order, feature] = rows[np.roll(order, 1), feature]
-        moves[feature] = np.abs(trained.predict(changed, quantiles) - before).mean()
+        moves[feature] = np.abs(trained.predict(changed, quantiles, smooth=True) - before).mean()
     return moves
 
 
@@ -31,4 +31,5 @@ def partial_dependence(
     """Values by quantiles: the mean prediction over the rows, with one column set to each value."""
     table = np.tile(rows, (len(values), 1))
     table[:, feature] = values.repeat(len(rows))
-    return trained.predict(table, quantiles).reshape(len(values), len(rows), -1).mean(axis=1)
+    curves = trained.predict(table, quantiles, smooth=True)
+    return curves.reshape(len(values), len(rows), -1).mean(axis=1)

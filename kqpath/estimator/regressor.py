@@ -17,11 +17,13 @@ from .._types import Floats, Ints, Kernel
 from ..frames import Table, read_table
 from ..selection import Criterion
 from .bootstrap import Replicates, refits
+from .distribution import draws, mean_between
 from .effects import background
+from .sample import Sample, checked_response
 from .settings import Settings, checked_quantiles, positions_among
 from .sparse import SparseModel
 from .summary import Summary, summarise
-from .training import Sample, Trained, checked_response, train
+from .training import Trained, train
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,9 +36,9 @@ _FITTED = ("quantiles_", "_is_single", "_trained", "n_features_in_", "feature_na
 class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     """Kernel quantile regression that needs no tuning, on a table as it comes.
 
-    By default it learns a kernel, fits one location and one scale, and finishes each quantile on
-    an exact path; that model gives the whole distribution. Any of the parameters from `penalty`
-    to `centers`, or `monotonic_cst`, asks for the sparse model of Zhang, Liu and Wu (2016).
+    By default it fits additive and joint terms for the location and the scale of y, and corrects
+    the shape on exact paths; that model gives the whole distribution. Any of the parameters from
+    `penalty` to `centers` asks for the sparse model of Zhang, Liu and Wu (2016).
 
     X may hold numbers, booleans, dates, text, categories and missing values. Units do not matter.
 
@@ -49,7 +51,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         In the sparse model "auto" is the Gaussian. A function (X, Z) -> matrix sees standardised
         features. With "precomputed", X is the kernel between its rows and the training rows.
     bandwidth : "auto", float or list of float
-        The candidates, in standardised units. "auto" is a grid around the median distance.
+        The candidates, in standardised units. "auto" learns one for each feature.
     terms : "auto", or any of "joint", "additive" and "linear"
         The kinds of column that the path chooses among. "auto" is all three for the L1 penalty
         with a built-in kernel, and otherwise "joint", the plain kernel model.
@@ -83,8 +85,8 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     feature_names_in_ : ndarray of str
     """
 
-    # Held-out rows are honest only if whole groups are held out, so routed groups are wanted.
-    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    # A fit that ignored routed groups or censoring would be silently wrong, so both are wanted.
+    __metadata_request__fit = {"groups": True, "censored": True}  # noqa: RUF012
 
     quantiles_: Floats
     _is_single: bool
@@ -129,26 +131,48 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
-        """Fit the model. A weight of 2 is the row twice; `groups` are held out whole."""
-        settings, table = Settings.of(self), self._read(X)
+        """Fit the model. A weight of 2 is the row twice; `groups` are held out whole.
+
+        `censored` is 1 or True where the true value is at least y, -1 where it is at most y, and 0
+        where y is exact. The model then describes the true values.
+        """
         # Nothing is stored until all has gone well, so a failure leaves an earlier fit whole.
-        trained = train(self, settings, table, y, sample_weight, groups)
+        trained = train(
+            self, settings := Settings.of(self), self._read(X), y, sample_weight, groups, censored
+        )
         self._check_columns(X, reset=True)
         self._trained, self.quantiles_ = trained, settings.quantiles
         self._is_single = np.ndim(self.quantile) == 0
         return self
 
-    def predict(self, X: ArrayLike, quantile: Quantiles | None = None) -> Floats:
+    def predict(
+        self, X: ArrayLike, quantile: Quantiles | None = None, *, smooth: bool = False
+    ) -> Floats:
         """The quantile at each row, or rows by quantiles for a list. By default, those fitted.
 
-        The default model gives any level, with no new search. No two levels ever cross.
+        The default model gives any level, with no new search. No two levels ever cross. Where y
+        is coarsely rounded, so are its quantiles; `smooth` gives those of y before the rounding.
         """
         codes = self._codes(X)
         if quantile is None:
-            return self._per_quantile(self._trained.predict(codes, self.quantiles_).T).T
-        values = self._trained.predict(codes, checked_quantiles(quantile))
+            return self._per_quantile(self._trained.predict(codes, self.quantiles_, smooth).T).T
+        values = self._trained.predict(codes, checked_quantiles(quantile), smooth)
         return values if np.ndim(quantile) else values[:, 0]
+
+    def predict_mean(self, X: ArrayLike, between: tuple[float, float] = (0, 1)) -> Floats:
+        """The mean of y at each row, or the mean of its quantiles between two levels.
+
+        between=(0.95, 1) gives the expected shortfall of the upper 5%.
+        """
+        codes = self._codes(X)
+        return mean_between(self._trained, codes, between)
+
+    def sample(self, X: ArrayLike, n: int = 1, random_state: Any = None) -> Floats:
+        """Rows by n independent draws of y."""
+        codes = self._codes(X)
+        return draws(self._trained, codes, n, random_state)
 
     def cdf(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """The chance of a response at or below y, at each row: the inverse of `predict`."""
@@ -156,7 +180,10 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         return self._trained.model.cdf(*rows)
 
     def z_score(self, X: ArrayLike, y: ArrayLike) -> Floats:
-        """The standard normal value with the same `cdf`. It stays finite far into the tails."""
+        """The standard normal value with the same `cdf`. It stays finite far into the tails.
+
+        Where `cdf` jumps, as on a floor or at a rounded value, it takes the middle of the jump.
+        """
         rows = self._rows_with(X, y)
         return self._trained.model.z_score(*rows)
 
@@ -190,14 +217,14 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         if not isinstance(n, numbers.Integral) or n < 2:
             raise ValueError(f"n must be a whole number of refits, at least 2, not {n!r}")
         seed = self.random_state if random_state is None else random_state
-        return Replicates(
-            self.compact(), refits(self._trained, n, seed, self.n_jobs, self.progress)
-        )
+        fits = refits(self._trained, self.quantiles_, n, seed, self.n_jobs, self.progress)
+        return Replicates(self.compact(), fits)
 
     @property
     def coef_(self) -> dict[str, Any]:
         """The slopes of the `linear` features, by name, in the units of X and y.
 
+        Each is a number; if `quantile` is a list, an array with one entry for each of `quantiles_`.
         A factor has "name=level" for each level but its first, against which they are measured.
         """
         check_is_fitted(self)
@@ -222,13 +249,9 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     def bandwidth_(self) -> Any:
         """The learned scale of each feature, in its units; or the sparse model's, by quantile."""
         check_is_fitted(self)
-        schema, encoding, model = self._trained[:3]
-        if isinstance(model, SparseModel):
+        if isinstance(model := self._trained.model, SparseModel):
             return self._per_quantile(np.array(model.bandwidths)[self._fitted_levels()])
-        assert encoding is not None
-        scales = np.full(len(schema.names), np.inf)
-        np.minimum.at(scales, encoding.owner, model.scales * encoding.column_scales)
-        return scales
+        return self._trained.bandwidths
 
     @property
     def selection_results_(self) -> dict[str, Floats]:
@@ -256,14 +279,15 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         save("model", self, file)
 
-    def plot(
-        self, X: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any
-    ) -> "Axes":
+    def plot(self, X: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any) -> Any:
         """Draw a fan chart over the data, or a surface if there are two features.
 
         The data default to the training rows. `features` picks the one or two features to vary,
         with the others at typical values; `quantile` picks the surface; `replicates` from
         `bootstrap` adds confidence bands at `level`; `ax` takes the axes.
+
+        `by` names a column, and gives an array of axes: a chart with labelled centiles for each of
+        its levels or ranges.
         """
         from ..plotting.models import plot_model
 
@@ -287,8 +311,12 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
 
     def plot_calibration(
         self, X: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any
-    ) -> "Axes":
-        """Draw the share of rows below each curve. Takes `sample_weight` and `ax`."""
+    ) -> Any:
+        """Draw the share of rows below each curve. Takes `sample_weight`, `censored` and `ax`.
+
+        `by` names a column, and gives an array of axes: a worm plot of the z-scores for each of its
+        levels or ranges.
+        """
         from ..plotting.diagnostics import plot_calibration
 
         return plot_calibration(self, self._given_or_training(X, y), X is None, **options)
@@ -358,8 +386,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(
                 "pass X: it is needed with y, and a compact model has no training rows"
             )
-        used = sample.weights > 0
-        return Sample(sample.codes[used], sample.y[used], sample.weights[used])
+        return sample.take(sample.weights > 0)
 
     def _per_quantile(self, values: Any) -> Any:
         """The only entry, if `quantile` is a number."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._types import Floats
 from .effects import importances
+from .learned import LearnedModel
 from .sparse import SparseModel
 from .sparse.listing import ActiveColumn, active_columns
 from .training import Trained
@@ -32,6 +33,8 @@ class Summary:
         For each column that enters only linearly, its coefficient at each quantile.
     columns : list of ActiveColumn
         Every active column of a sparse model, ready for `pandas.DataFrame`.
+    notes : tuple of str
+        Where censoring hides a range of y, the level from which the quantiles are extrapolated.
     """
 
     title: str
@@ -40,9 +43,11 @@ class Summary:
     importance: dict[str, float]
     coef: dict[str, Floats]
     columns: list[ActiveColumn]
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         lines = [self.title, *(f"  quantile {q:g}: {text}" for q, text in self.settings.items())]
+        lines += self.notes
         if self.importance:
             lines.append("Mean change in a prediction when a column takes another row's value:")
             decimals = int(
@@ -70,9 +75,8 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
     title = f"Kernel quantile regression of {trained.y_name}"
     if not isinstance(model, SparseModel):
         levels = ", ".join(f"{quantile:g}" for quantile in quantiles)
-        return Summary(
-            f"{title}: learned kernel, quantile {levels}", quantiles, {}, importance, coef, []
-        )
+        title += f": default model, quantile {levels}"
+        return Summary(title, quantiles, {}, importance, coef, [], _censoring_notes(trained, rows))
     assert trained.encoding is not None
     settings, columns = {}, []
     for index in estimator._fitted_levels():
@@ -89,6 +93,24 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
     rule = estimator.selection if isinstance(estimator.selection, str) else "the given criterion"
     title += f": sparse model, {model.penalty} penalty, selection by {rule}"
     return Summary(title, quantiles, settings, importance, coef, columns)
+
+
+def _censoring_notes(trained: Trained, rows: Floats | None) -> tuple[str, ...]:
+    if not isinstance(model := trained.model, LearnedModel):
+        return ()
+    notes = []
+    for end, side in zip(model.exact_range.tolist(), ("below", "above"), strict=True):
+        if np.isfinite(end):
+            note = f"Censoring hides all {trained.y_name} {side} {end:.4g}, so quantiles"
+            if rows is None:
+                notes.append(f"{note} {side} it are extrapolated.")
+                continue
+            levels = model.cdf(trained.inputs(rows), np.full(len(rows), end))
+            notes.append(
+                f"{note} are extrapolated {side} the level {levels.mean():.2f} on average "
+                f"({levels.min():.2f} to {levels.max():.2f}, by row)."
+            )
+    return tuple(notes)
 
 
 def _labelled_coef(trained: Trained, quantiles: Floats) -> dict[str, Floats]:

@@ -1,20 +1,20 @@
 """One fit of the estimator: from the user's data, through its codes, to either model."""
 
+import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import column_or_1d
 
 from .. import validation
 from .._types import Floats, Ints
 from ..frames import Encoding, Schema, Table
 from .constraints import check_identified, checked_constraints
 from .learned import LearnedModel, fit_learned
-from .settings import Settings, Splits
+from .sample import Sample, checked_censoring, checked_response, numbered_groups
+from .settings import Settings
 from .sparse import SparseModel, fit_sparse
-from .workers import workers
+from .workers import Workers, workers
 
 Model = LearnedModel | SparseModel
 """Each takes `Trained.inputs`, and y in its own units. Its levels are distinct and rise.
@@ -22,21 +22,14 @@ Model = LearnedModel | SparseModel
 A file of version 2 can also give a `storage.version2.Version2Model`, with the same methods.
 """
 
-
-class Sample(NamedTuple):
-    """The training data, with X as `Schema.codes` and the groups numbered from 0."""
-
-    codes: Floats
-    y: Floats
-    weights: Floats
-    groups: Ints | None = None
-    splits: Splits = None
+# Five times the genes of a genome. The default model's time and file grow in step with them.
+_MOST_COLUMNS = 100_000
 
 
 class Trained(NamedTuple):
-    """`linear` are the matrix's unpenalised columns. A compact model has no sample.
+    """`linear` are the encoding's unpenalised columns. A compact model has no sample.
 
-    A model that takes the codes themselves has no encoding.
+    The default model reads the codes themselves, and has an encoding only for linear features.
     """
 
     schema: Schema
@@ -48,17 +41,26 @@ class Trained(NamedTuple):
 
     def inputs(self, codes: Floats) -> Floats:
         """Rows in the form that the model takes."""
-        return codes if self.encoding is None else self.encoding.encode(codes)
+        if self.encoding is None:
+            return codes
+        columns = self.encoding.encode(codes)
+        return np.hstack([codes, columns]) if isinstance(self.model, LearnedModel) else columns
 
     @property
     def used_features(self) -> Ints:
         """Those of the user's columns that reach the model."""
-        if self.encoding is None:
-            return np.arange(len(self.schema.names))
-        return np.unique(self.encoding.owner)
+        owners = np.arange(0) if self.encoding is None else self.encoding.owner
+        if isinstance(self.model, LearnedModel):
+            owners = np.append(owners, self.model.inputs.features)
+        return np.unique(owners)
 
-    def predict(self, codes: Floats, quantiles: Sequence[float] | Floats) -> Floats:
-        return self.model.predict(self.inputs(codes), np.asarray(quantiles))
+    def predict(
+        self, codes: Floats, quantiles: Sequence[float] | Floats, smooth: bool = False
+    ) -> Floats:
+        model = (
+            self.model.smoothed if smooth and isinstance(self.model, LearnedModel) else self.model
+        )
+        return model.predict(self.inputs(codes), np.asarray(quantiles))
 
     @property
     def linear_features(self) -> dict[str, int]:
@@ -76,73 +78,127 @@ class Trained(NamedTuple):
         names, owner = self.encoding.column_names, self.encoding.owner[self.linear]
         return {names[self.linear[j]]: slopes[:, j] for j in np.argsort(owner, kind="stable")}
 
+    @property
+    def bandwidths(self) -> Floats:
+        """For each of the user's columns, a default model's length scale in that column's units."""
+        model: Any = self.model
+        lengths = np.full(len(self.schema.names), np.inf)
+        if isinstance(model, LearnedModel):
+            np.minimum.at(
+                lengths, model.inputs.features, model.bandwidths[model.inputs.are_features]
+            )
+        elif self.encoding is not None:
+            np.minimum.at(lengths, self.encoding.owner, model.scales * self.encoding.column_scales)
+        return lengths
+
     def compact(self) -> Self:
         return self._replace(model=self.model.compact(), sample=None)
 
 
 def train(
-    estimator: Any, settings: Settings, table: Table, y: Any, sample_weight: Any, groups: Any
+    estimator: Any,
+    settings: Settings,
+    table: Table,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    censored: Any,
 ) -> Trained:
     n_rows, y_name = len(table.values), _name_of(y)
     y, weights = checked_response(y, n_rows), validation.as_weights(sample_weight, n_rows)
-    schema = Schema.of(table, weights)
-    codes, groups = schema.codes(table), _numbered(groups, n_rows)
-    chosen, directions = checked_constraints(
-        estimator.linear, estimator.monotonic_cst, schema, settings
+    schema, groups = Schema.of(table, weights), numbered_groups(groups, n_rows)
+    sample = Sample(
+        schema.codes(table), y, weights, groups, None, checked_censoring(censored, weights)
     )
-    if settings.kernel == "precomputed":
-        encoding = _kernel_columns(table)
-    else:
-        tame = not settings.extrapolates
-        encoding = Encoding.of(schema, codes, y, weights, chosen, tame, callable(settings.kernel))
-    X, linear = encoding.encode(codes), encoding.columns_of(chosen)
-    check_identified(encoding, chosen, X, weights)
-    splits = settings.splits(codes, y, weights, groups)
-    shared: dict[str, Any] = {"categorical": encoding.categorical, "linear": linear}
-    model: Model
+    del table  # as large as the codes
+    constraints = checked_constraints(estimator.linear, estimator.monotonic_cst, schema, settings)
+    # Where X names the groups, the default model knows their effects and holds out single rows.
+    if isinstance(settings.cv, numbers.Integral) and not settings.is_sparse:
+        groups = groups if _are_groups_new(schema, sample) else None
+    sample = sample._replace(splits=settings.splits(sample.codes, y, weights, groups))
     with workers(estimator.n_jobs, estimator.progress, "Quantile regression") as pool:
-        shared |= {"splits": splits, "workers": pool}
-        if settings.is_sparse or directions.any():
-            directions = directions[encoding.owner] * ~encoding.categorical
-            model = fit_sparse(
-                settings, X, y, weights, directions=directions, owner=encoding.owner, **shared
-            )
-        else:
-            # Numbered along the matrix, so that the user's order of columns cannot matter.
-            owner = np.append(0, np.cumsum(np.diff(encoding.owner) != 0))
-            model = fit_learned(X, y, weights, np.unique(settings.quantiles), owner=owner, **shared)
-    return Trained(
-        schema, encoding, model, linear, Sample(codes, y, weights, groups, splits), y_name
-    )
+        if settings.is_sparse:
+            return _train_sparse(schema, sample, y_name, settings, *constraints, pool)
+        return train_learned(schema, sample, y_name, settings.quantiles, *constraints, pool)
 
 
-def checked_response(y: ArrayLike | None, length: int) -> Floats:
-    if y is None:
+def train_learned(
+    schema: Schema,
+    sample: Sample,
+    y_name: str,
+    quantiles: Floats,
+    linear: list[int],
+    directions: Ints,
+    pool: Workers,
+) -> Trained:
+    if len(schema.names) > _MOST_COLUMNS:
         raise ValueError(
-            "KernelQuantileRegressor requires y to be passed, but the target y is None"
+            f"X has {len(schema.names):,} columns, and the most is {_MOST_COLUMNS:,}; select some, "
+            "or reduce them to principal components"
         )
-    if not np.ma.is_masked(y):  # scikit-learn would drop the mask
-        y = column_or_1d(y, warn=True)
-    return validation.as_vector(y, "y", length)
+    (X, y, weights), encoding, columns = sample[:3], None, np.arange(0)
+    if linear:
+        encoding = Encoding.of(schema, X, y, weights, linear, False, False, only_linear=True)
+        check_identified(encoding, linear, encoded := encoding.encode(X), weights)
+        X, columns = np.hstack([X, encoded]), encoding.columns_of(linear)
+        directions = np.append(directions, directions[encoding.owner] * ~encoding.categorical)
+    rest = linear, directions, _are_groups_new(schema, sample), pool
+    model = fit_learned(X, schema, sample, np.unique(quantiles), *rest)
+    return Trained(schema, encoding, model, columns, sample, y_name)
+
+
+def _train_sparse(
+    schema: Schema,
+    sample: Sample,
+    y_name: str,
+    settings: Settings,
+    linear: list[int],
+    directions: Ints,
+    pool: Workers,
+) -> Trained:
+    codes, y, weights = sample[:3]
+    if sample.censored is not None:
+        raise ValueError(
+            "the sparse model cannot use censored; leave penalty, kernel, bandwidth, terms, "
+            "selection, s and centers at their defaults"
+        )
+    if settings.kernel != "precomputed":
+        clip = not settings.extrapolates
+        encoding = Encoding.of(schema, codes, y, weights, linear, clip, callable(settings.kernel))
+    elif len(codes) == len(schema.names):
+        encoding = Encoding.identity(schema.names)
+    else:
+        raise ValueError(f'X must be square with kernel="precomputed", not {codes.shape}')
+    X, columns = encoding.encode(codes), encoding.columns_of(linear)
+    check_identified(encoding, linear, X, weights)
+    model = fit_sparse(
+        settings,
+        X,
+        y,
+        weights,
+        directions=directions[encoding.owner] * ~encoding.categorical,
+        owner=encoding.owner,
+        categorical=encoding.categorical,
+        linear=columns,
+        splits=sample.splits,
+        workers=pool,
+    )
+    return Trained(schema, encoding, model, columns, sample, y_name)
+
+
+def _are_groups_new(schema: Schema, sample: Sample) -> bool:
+    """Whether there are groups, and no factor that has one level for each of them."""
+    if sample.groups is None:
+        return False
+    used = sample.weights > 0
+    count = len(np.unique(groups := sample.groups[used]))
+    for index in np.flatnonzero([len(levels) == count > 1 for levels in schema.levels]):
+        levels = np.nan_to_num(sample.codes[used, index], nan=count)
+        if len(np.unique(groups * (count + 1) + levels)) == count:
+            return False
+    return True
 
 
 def _name_of(y: Any) -> str:
     name = (validation.column_names(y) or [getattr(y, "name", None)])[0]
     return name if isinstance(name, str) and name else "y"
-
-
-def _numbered(groups: Any, length: int) -> Ints | None:
-    if groups is None:
-        return None
-    labels = np.ravel(groups)
-    if len(labels) != length:
-        raise ValueError(f"groups has {len(labels)} values, but X has {length} rows")
-    if labels.dtype == object:  # mixed types cannot be sorted
-        labels = labels.astype(str)
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _kernel_columns(table: Table) -> Encoding:
-    if len(table.values) != len(table.names):
-        raise ValueError(f'X must be square with kernel="precomputed", not {table.values.shape}')
-    return Encoding.identity(table.names)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._types import Floats, Ints
 from .factor import Factor
-from .numeric import Numeric, tamed_values
+from .numeric import Numeric, softly_clipped
 from .schema import Schema
 
 Encoder = Numeric | Factor
@@ -41,15 +41,19 @@ class Encoding:
         linear: Collection[int],
         clip: bool,
         in_place: bool,
+        only_linear: bool = False,
     ) -> Self:
         """Learn from the rows of positive weight. `linear` features are never clipped.
 
         `in_place` keeps the user's order and the constants, which a user's kernel function expects.
+        `only_linear` leaves the other features out.
         """
         used = weights > 0
         codes, y, weights = codes[used], y[used], weights[used]
         encoders: list[Encoder] = [
-            Factor.of(schema.levels[index], codes[:, index], weights, name, index in linear)
+            Numeric(scale=np.inf)
+            if only_linear and index not in linear
+            else Factor.of(schema.levels[index], codes[:, index], weights, name, index in linear)
             if schema.kinds[index] == "factor"
             else Numeric.of(codes[:, index], weights, clip and index not in linear)
             for index, name in enumerate(schema.names)
@@ -79,7 +83,7 @@ class Encoding:
         out = np.empty((len(codes), len(self.owner)))
         numbers, (mean, scale, fill, low, high) = self._numbers
         values = codes[:, self.owner[numbers]]
-        values = tamed_values(np.where(np.isnan(values), fill, values), low, high)
+        values = softly_clipped(np.where(np.isnan(values), fill, values), low, high)
         out[:, numbers] = (values - mean) / scale
         for index, columns in self._indicators.items():
             encoder, column = self.encoders[index], codes[:, index]

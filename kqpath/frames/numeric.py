@@ -45,7 +45,7 @@ class Numeric:
         if is_constant(values):
             return cls(median, np.inf, median, marks_missing=marks)
         low, high = fences(values, shares) if clip else (-np.inf, np.inf)
-        clipped = tamed_values(values, low, high)
+        clipped = softly_clipped(values, low, high)
         # Not a matrix product, whose rounding would depend on the layout of X.
         mean, span = (shares * clipped).sum(), np.ptp(clipped)
         scale = span * np.sqrt((shares * ((clipped - mean) / span) ** 2).sum())
@@ -65,7 +65,7 @@ class Numeric:
             return inside + (clipped - inside) / room
 
 
-def tamed_values(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
+def softly_clipped(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
     """Past a fence, values keep their order, but stay within the distance between the fences."""
     inside = np.clip(values, low, high)
     excess = values - inside

@@ -15,6 +15,7 @@ from ..frames.numeric import fences
 
 _MOST_LEVELS = 15
 _MOST_LEGEND_ENTRIES = 9
+_LABEL_HEIGHT = 0.035  # as a share of the axes
 _LONGEST_LABEL = 26
 _SECONDS_A_DAY = 86_400
 
@@ -44,12 +45,14 @@ class FeatureAxis:
             return cls(name, kind, shown, labels)
         if np.isnan(values).all():
             raise ValueError(f"column {name!r} has only missing values, so it cannot be drawn")
-        known = ~np.isnan(values)
+        if (known := ~np.isnan(values)).sum() == 1:  # no line can be drawn through one value
+            labels = ["missing" if np.isnan(value) else f"{value:.4g}" for value in values]
+            return cls(name, kind, values, labels)
         values, counts = values[known], counts[known]
         low, high = np.nanquantile(codes[:, index], [tail, 1 - tail], method="nearest")
         first, last = fences(values, counts / counts.sum())
         usual = values[(values >= max(first, low)) & (values <= min(last, high))]
-        return cls(name, kind, usual if len(usual) else values, None)
+        return cls(name, kind, usual if len(usual) > 1 else values, None)
 
     def grid(self, count: int) -> Floats:
         """Even steps and the data's own spacing together, or every value if there are few."""
@@ -117,6 +120,19 @@ def draw_quantiles(
         else:
             ax.hlines(values[:, index], x - 0.3, x + 0.3, **style)
     axis.label(ax.xaxis)
+
+
+def label_centiles(ax: Axes, x: float, ends: Floats, quantiles: Floats) -> None:
+    """Write each curve's centile at its right end, moved apart where they would overlap."""
+    order = np.argsort(quantiles)[spread(len(quantiles), _MOST_LEGEND_ENTRIES)]
+    steps = _LABEL_HEIGHT * np.ptp(ax.get_ylim()) * np.arange(len(order))
+    up, down = (
+        np.maximum.accumulate(ends[order] - steps),
+        np.minimum.accumulate((ends[order] - steps)[::-1]),
+    )
+    for height, level in zip((up + down[::-1]) / 2 + steps, quantiles[order], strict=True):
+        style: dict[str, Any] = {"va": "center", "size": "x-small", "annotation_clip": False}
+        ax.annotate(f"P{100 * level:.4g}", (x, height), (3, 0), textcoords="offset points", **style)
 
 
 def spread(length: int, count: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Pictures that judge a fitted model: its selection scores and its calibration."""
 
+from collections.abc import Sequence
+
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,10 +11,12 @@ from numpy.typing import ArrayLike
 
 from .. import validation
 from ..estimator import KernelQuantileRegressor
+from ..estimator.distribution import uncensored
+from ..estimator.sample import Sample, checked_censoring
 from ..estimator.sparse import SparseModel
-from ..estimator.training import Sample
-from .models import central_quantile
+from .models import central_quantile, column_to_split_by
 from .style import ACCENT, MUTED, add_legend, prepare
+from .worms import plot_worms
 
 _SCORE_NAMES = {"cv": "held-out loss", "average": "held-out loss", "gacv": "GACV", "sic": "SIC"}
 # A row is on a curve if it is nearer than this share of the median distance.
@@ -64,19 +68,32 @@ def plot_calibration(
     sample: Sample,
     is_training: bool,
     sample_weight: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
+    by: int | str | None = None,
     ax: Axes | None = None,
+    axes: Sequence[Axes] | None = None,
+) -> Axes | np.ndarray:
+    if np.isnan(sample.y).any():
+        raise ValueError("plot_calibration needs y with X")
+    if sample_weight is not None:
+        sample = sample._replace(weights=validation.as_weights(sample_weight, len(sample.y)))
+    if censored is not None:
+        sample = sample._replace(censored=checked_censoring(censored, sample.weights))
+    sample = uncensored(model._trained, sample.take(sample.weights > 0))
+    if (split := column_to_split_by(model, by, ax, axes)) is not None:
+        return plot_worms(model._trained, sample, split, axes)
+    return _plot_shares(model, sample, is_training, ax)
+
+
+def _plot_shares(
+    model: KernelQuantileRegressor, sample: Sample, is_training: bool, ax: Axes | None
 ) -> Axes:
     """Shares of rows below each curve, beside the range that chance alone would give.
 
     Rows on a curve, such as zeros, may count on either side. A bar spans those shares, and the
     mark stands at the one nearest to the quantile.
     """
-    if np.isnan(sample.y).any():
-        raise ValueError("plot_calibration needs y with X")
-    weights, quantiles = sample.weights, model.quantiles_
-    if sample_weight is not None:
-        weights = validation.as_weights(sample_weight, len(weights))
-    weights = weights / weights.sum()
+    weights, quantiles = sample.weights / sample.weights.sum(), model.quantiles_
     residuals = sample.y[:, None] - model._trained.predict(sample.codes, quantiles)
     margin = (
         _TIED * np.median(np.abs(residuals[residuals != 0]) if residuals.any() else 0)

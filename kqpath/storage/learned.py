@@ -1,111 +1,79 @@
-"""The schema of the learned model. Its paths are not stored, only the rows that give them."""
+"""The record of the default model. Its paths are not stored, only the rows that give them.
 
+Each part is stored as its class's name here and its fields, so a change to a field of any of these
+classes is a change of the format.
+"""
+
+from dataclasses import fields, is_dataclass
 from typing import Any
 
-import numpy as np
-
+from ..columns.covariance import Covariance
 from ..columns.terms import Dictionary
-from ..estimator.learned.corrections import Corrections, HeldOut
+from ..estimator.learned.coordinates import Coordinates
+from ..estimator.learned.corrections import Corrections, PathRows
 from ..estimator.learned.experts import Experts
-from ..estimator.learned.frame import Frame
-from ..estimator.learned.kernel import Covariance
+from ..estimator.learned.formula import Formula
+from ..estimator.learned.held_out import HeldOut, Tests
+from ..estimator.learned.inputs import Inputs
+from ..estimator.learned.intervals import Intervals
+from ..estimator.learned.joint import Surface
 from ..estimator.learned.location import Location
 from ..estimator.learned.model import LearnedModel
+from ..estimator.learned.monotone import Monotone
 from ..estimator.learned.partition import Partition
-from ..estimator.learned.residuals import Residuals, Standardiser
-from ..estimator.learned.response import ResponseMap
+from ..estimator.learned.regression import Regression
+from ..estimator.learned.residuals import Residuals
+from ..estimator.learned.response import Response
 from ..estimator.learned.scale import Scale
-from ..estimator.learned.smooth import Smooth
-from ..estimator.learned.warps import FeatureMap
+from ..estimator.learned.shape import Shape
+from ..estimator.learned.terms import Curve, Lines, Season, Warp
 from . import dictionaries
-from .archive import Record, pick
+from .archive import Record
 
-# For each class, its plain fields, and the classes of its parts. A part may be None.
-_SCHEMA: dict[type, tuple[tuple[str, ...], dict[str, type]]] = {
-    LearnedModel: (
-        ("quantiles", "level_range"),
-        {
-            "frame": Frame,
-            "location": Location,
-            "scale": Scale,
-            "standardiser": Standardiser,
-            "residuals": Residuals,
-            "corrections": Corrections,
-            "held_out": HeldOut,
-        },
-    ),
-    Frame: (
-        ("curved", "linear", "linear_mean", "linear_spread", "tame_range"),
-        {"features": FeatureMap, "response": ResponseMap},
-    ),
-    FeatureMap: (("low", "span", "focus", "curvature", "mean", "spread"), {}),
-    ResponseMap: (("latent", "values", "slopes", "bounds"), {}),
-    Location: (("low", "high"), {"broad": Smooth, "experts": Experts}),
-    Smooth: (("centers", "coef", "root"), {"covariance": Covariance}),
-    Covariance: (("rates", "signal", "linear", "noise", "smoothness"), {}),
-    Experts: (
-        ("Z", "rows", "bounds", "coef", "crowding_line"),
-        {"covariance": Covariance, "partition": Partition},
-    ),
-    Partition: (("axes", "cuts", "children", "reach"), {}),
-    Scale: (("mean", "spread", "from_splits"), {"smooth": Smooth}),
-    Standardiser: (("fence", "typical"), {}),
-    Residuals: (("table",), {}),
-    Corrections: (("levels", "intercept", "coef", "figures"), {"dictionary": Dictionary}),
-    HeldOut: (("places", "n_free", "z", "weights", "size"), {"residuals": Residuals}),
+_PARTS: dict[str, Any] = {
+    "model": LearnedModel,
+    "inputs": Inputs,
+    "response": Response,
+    "location": Location,
+    "regression": Regression,
+    "formula": Formula,
+    "lines": Lines,
+    "curve": Curve,
+    "warp": Warp,
+    "season": Season,
+    "surface": Surface,
+    "coordinates": Coordinates,
+    "covariance": Covariance,
+    "experts": Experts,
+    "partition": Partition,
+    "scale": Scale,
+    "shape": Shape,
+    "residuals": Residuals,
+    "corrections": Corrections,
+    "path_rows": PathRows,
+    "monotone": Monotone,
+    "held_out": HeldOut,
+    "tests": Tests,
+    "intervals": Intervals,
 }
-
-# Fields with one line for each training row. A factor makes them far wider than the user's table.
-_TABLES = ("Z", "places")
+_NAMES = {kind: name for name, kind in _PARTS.items()}
 
 
-def encode(model: LearnedModel) -> Record:
-    return _encode(LearnedModel, model)
+def encode(value: Any) -> Any:
+    if isinstance(value, Dictionary):
+        return {"part": "dictionary", "terms": dictionaries.encode(value)}
+    if type(value) in _NAMES:
+        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
+        return {"part": _NAMES[type(value)]} | {n: encode(getattr(value, n)) for n in names}
+    return [encode(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def decode(record: Record) -> LearnedModel:
-    return _decode(LearnedModel, record)
-
-
-def _encode(kind: type, value: Any) -> Any:
-    if value is None:
-        return None
-    if kind is Dictionary:
-        return dictionaries.encode(value)
-    plain, parts = _SCHEMA[kind]
-    record = pick(value, plain) | {n: _encode(part, getattr(value, n)) for n, part in parts.items()}
-    return record | {name: _pack(record[name]) for name in _TABLES if name in plain}
-
-
-def _decode(kind: type, record: Any) -> Any:
-    if record is None:
-        return None
-    if kind is Dictionary:
-        return dictionaries.decode(record, None)
-    plain, parts = _SCHEMA[kind]
-    decoded = {name: _decode(part, record[name]) for name, part in parts.items()}
-    decoded |= {name: _unpack(record[name]) for name in _TABLES if name in plain}
-    return kind(**pick(record, plain) | decoded)
-
-
-def _pack(table: np.ndarray) -> Record:
-    """A column of at most two values takes one bit for each row."""
-    low, high = table.min(axis=0), table.max(axis=0)
-    is_binary = ((table == low) | (table == high)).all(axis=0)
-    bits = np.packbits((table == high)[:, is_binary], axis=0)
-    return {
-        "low": low,
-        "high": high,
-        "is_binary": is_binary,
-        "bits": bits,
-        "rest": table[:, ~is_binary],
-    }
-
-
-def _unpack(record: Record) -> np.ndarray:
-    rest, is_binary = record["rest"], record["is_binary"]
-    is_high = np.unpackbits(record["bits"], axis=0, count=len(rest))
-    table = np.empty((len(rest), len(is_binary)), dtype=rest.dtype)
-    table[:, is_binary] = np.where(is_high, record["high"][is_binary], record["low"][is_binary])
-    table[:, ~is_binary] = rest
-    return table
+def decode(record: Record | Any) -> Any:
+    match record:
+        case {"part": "dictionary", "terms": terms}:
+            return dictionaries.decode(terms, None)
+        case {"part": name, **rest}:
+            return _PARTS[name](**{str(field): decode(value) for field, value in rest.items()})
+        case list():
+            return [decode(item) for item in record]
+    return record

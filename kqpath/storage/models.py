@@ -7,8 +7,9 @@ import numpy as np
 from .._types import KernelFunction
 from ..estimator.learned import LearnedModel
 from ..estimator.regressor import KernelQuantileRegressor
+from ..estimator.sample import Sample
 from ..estimator.sparse import SparseModel
-from ..estimator.training import Sample, Trained
+from ..estimator.training import Trained
 from . import frames, learned, seeds, sparse
 from .archive import Record, pick
 from .version2 import Version2Model
@@ -17,7 +18,7 @@ _PARAMETERS = (
     "quantile", "penalty", "kernel", "bandwidth", "terms", "selection", "s", "centers", "linear",
     "monotonic_cst", "cv", "n_jobs", "random_state", "progress",
 )  # fmt: skip
-_SAMPLE = ("codes", "y", "weights", "groups", "splits")
+_SAMPLE = ("codes", "y", "weights", "groups", "splits", "censored")
 
 
 def encode(estimator: KernelQuantileRegressor) -> Record:
@@ -61,7 +62,7 @@ def from_version_1(content: Record) -> Record:
         "linear": np.arange(0),
         "sparse": sparse.from_version_1(content),
         "learned": None,
-        "sample": sample and dict(zip(_SAMPLE, [*sample, None, None], strict=True)),
+        "sample": sample and dict(zip(_SAMPLE[:5], [*sample, None, None], strict=True)),
     }
     parameters = content["parameters"] | {"linear": None, "monotonic_cst": None}
     return pick(content, ["has_kernel_function"]) | {"parameters": parameters, "fit": fit}
@@ -77,6 +78,7 @@ def from_version_2(content: Record) -> Record:
         "sparse": fit["sparse"] and sparse.from_version_2(fit["sparse"]),
         "learned": None,
         "learned_version_2": fit["learned"],
+        "sample": fit["sample"] and fit["sample"] | {"censored": None},
     }
     return content | {"fit": fit | changes}
 

@@ -1,6 +1,7 @@
-"""The default model: a learned kernel, one location and one scale, then exact paths."""
+"""The default model: additive and joint terms with learned variances, finished by exact paths."""
 
-from .fitting import fit_learned, refit_learned
+from .fitting import fit_learned
 from .model import LearnedModel
+from .resampling import replicates
 
-__all__ = ["LearnedModel", "fit_learned", "refit_learned"]
+__all__ = ["LearnedModel", "fit_learned", "replicates"]

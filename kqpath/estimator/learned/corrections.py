@@ -1,6 +1,7 @@
-"""Exact L1 paths that correct a few quantiles of the residuals, place by place.
+"""Exact L1 paths that correct the residuals' quantiles, place by place.
 
-They find the skew, floors and caps that one location and one scale cannot.
+They follow a shape that changes with x, which one location and one scale cannot, and they give
+each linear input its own slope at each level.
 """
 
 from dataclasses import dataclass, replace
@@ -14,129 +15,153 @@ from ..._types import Floats, Ints
 from ...columns.design import Design
 from ...columns.terms import Dictionary, Term
 from ...paths import follow
+from ...paths.fit import Fit
 from ...paths.path import Path
 from ...paths.problem import Problem
+from ...paths.stages import Stages
 from ...threads import one_blas_thread
-from ...weighted import best_constant, reweighted_sample
+from ...weighted import best_constant
 from ..workers import Workers
-from .residuals import Residuals, independent_size
-from .smooth import place_centers
+from .residuals import Residuals
 
-# The usual levels that get a path. All others are interpolated, and so cost nothing.
-_ANCHORS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-# lam is this many standard errors of the mean of the check loss's slopes.
-_CAUTION = 0.3
-# These bound a path's time, whatever the size of the table.
-_MOST_ROWS, _MOST_DF = 8000, 40
+ANCHORS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])
+"""The levels that get a path. All others are interpolated, so none depends on those asked for."""
+
+# The most and the least penalty, in standard errors of the mean of the check loss's slopes.
+_CAUTION, _LEAST_CAUTION = 1.5, 0.3
+_MOST_DF = 40  # bounds the time
+# A slope is unpenalised at a level if so many of the rows that show it lie beyond that level.
+_ROWS_PER_SLOPE = 5
 # The furthest that a path moves all its rows, in units of their loss. Rows that are as good as
 # equal say nothing of a quantile, and float64 could not follow the way to them.
 _MOST_SHIFT = 1e5
-# Gaussians on the features, half as wide as their centres are apart, and on a grid of levels.
-_CENTERS, _LEVEL_GRID = 40, np.linspace(-0.8, 0.8, 9)
-
-
-def anchor_levels(quantiles: Floats) -> Floats:
-    """The levels that get a path: each usual one gives way to the nearest wanted level by it."""
-    gaps = np.abs(ndtri(quantiles)[:, None] - ndtri(_ANCHORS))
-    gaps[gaps.argmin(axis=1)[:, None] != np.arange(len(_ANCHORS))] = np.inf
-    return np.where(np.isfinite(gaps.min(axis=0)), quantiles[gaps.argmin(axis=0)], _ANCHORS)
-
-
-def describe_places(Z: Floats, level: Floats, free: Floats, deviation: Floats) -> Floats:
-    """The paths' features. A slope in the response is one of free / deviation in the residual."""
-    return np.column_stack([Z, np.tanh(level / 2), free / deviation[:, None]])
+_STEPS = 7  # along each feature; they are wide, so that centiles stay smooth
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
+class PathRows:
     """The rows that the paths are fitted on, from which they can be followed again.
 
     Attributes
     ----------
-    places : their features, in single precision; the last `n_free` are unpenalised columns
+    places : their features, in single precision; the last are linear inputs over the deviation
     z, residuals : their standardised residuals, and the distribution of those
     size : how many independent rows they are worth
+    scale_slopes : how much the log deviation rises with each linear input
     """
 
     places: np.ndarray
-    n_free: int
     z: Floats
     weights: Floats
     residuals: Residuals
     size: float
+    scale_slopes: Floats
 
-    @classmethod
-    def of(
-        cls, places: Floats, n_free: int, z: Floats, weights: Floats, folds: Ints | None
-    ) -> Self:
-        residuals = Residuals.of(z, weights)
-        rows, weights = reweighted_sample(weights, _MOST_ROWS)
-        z, weights = z[rows], weights / weights.mean()
-        size = independent_size(z, weights, None if folds is None else folds[rows])
-        return cls(places[rows].astype(np.float32), n_free, z, weights, residuals, size)
+    def follow(
+        self, dictionary: Dictionary, level: float, further: bool = False
+    ) -> tuple[Path, Fit]:
+        """A path and the point on it that the model uses. It can go on `further`, to be looked at.
 
-    def penalty(self, level: float) -> float:
-        return float(_CAUTION * np.sqrt(level * (1 - level) / self.size))
+        The penalty falls as the evidence for a correction rises, as in Breiman's (1995) garrote.
+        """
+        stages, max_df = self._start(dictionary, level)
+        error = float(np.sqrt(level * (1 - level) / self.size) + 1 / self.size)
+        penalty = _CAUTION * error
+        if (evidence := (path := stages.run(max_df, min_lam=penalty)).lam[0] / penalty) > 1:
+            penalty = max(penalty / evidence, _LEAST_CAUTION * error)
+            path = stages.run(max_df, min_lam=penalty)
+        fit = path.at(lam=max(penalty, path.lam[-1]))
+        return stages.run(max_df, min_lam=penalty / 8) if further else path, fit
 
-    def path(self, dictionary: Dictionary, level: float) -> Path:
-        X, y = self.places.astype(np.float64), self.z - self.residuals.at(ndtri(np.array([level])))
-        best, loss = best_constant(y, level, self.weights)
+    def _start(self, dictionary: Dictionary, level: float) -> tuple[Stages, int]:
+        X, usual = self.places.astype(np.float64), self.residuals.at(ndtri(np.array([level])))
+        weights = self.weights.astype(np.float64)
+        linear = X[:, X.shape[1] - len(self.scale_slopes) :]
+        y = self.z - usual - linear @ slopes_from_scale(self.scale_slopes, usual)[0]
+        best, loss = best_constant(y, level, weights)
         reach = _MOST_SHIFT * loss
         y -= best - np.clip(best, -reach, reach)
+        prices = np.ones((2, len(dictionary)))
+        is_free = self._slope_rows * min(level, 1 - level) >= _ROWS_PER_SLOPE
+        prices[:, len(dictionary) - linear.shape[1] :] = ~is_free
         columns = np.arange(len(dictionary))
-        prices = np.ones((2, 1)) * (columns < len(columns) - self.n_free)
-        problem = Problem(X, y, self.weights, level, False, dictionary, columns, prices=prices)
-        max_df = self.n_free + min(_MOST_DF, len(y) // 4 + 1)
-        return follow(problem).run(max_df=max_df, min_lam=self.penalty(level))
+        problem = Problem(X, y, weights, level, False, dictionary, columns, prices=prices)
+        return follow(problem), int(is_free.sum()) + min(_MOST_DF, len(y) // 4 + 1)
+
+    @cached_property
+    def _slope_rows(self) -> Floats:
+        """How many rows show each slope: for a rare indicator, twice those that have it."""
+        count = len(self.scale_slopes)
+        sizes = np.abs(self.places[:, self.places.shape[1] - count :].astype(np.float64))
+        shares = sizes.mean(axis=0) ** 2 / ((sizes**2).mean(axis=0) + 1e-300)
+        return self.size * np.minimum(shares / 2, 1 / max(count, 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
-    """For each anchor level, the point of its path that the model uses."""
+    """For each anchor, the point of its path that the model uses."""
 
     dictionary: Dictionary
-    levels: Floats
     intercept: Floats
-    coef: Floats  # columns by levels
-    figures: Floats  # lam, s, df and loss, by levels
+    coef: Floats  # columns by anchors
+    n_linear: int
 
     @classmethod
-    def fit(cls, held_out: HeldOut, rates: Floats, levels: Floats, pool: Workers) -> Self:
-        dictionary = _dictionary(held_out, rates)
-        rest = replace(held_out, places=held_out.places[:0])
-        tasks = ((held_out.places, rest, dictionary, level) for level in levels.tolist())
-        intercept, coef, figures = map(np.array, zip(*pool.run(_solve, tasks), strict=True))
-        return cls(dictionary, levels, intercept, coef.T, figures.T)
+    def fit(cls, rows: PathRows, dictionary: Dictionary, pool: Workers) -> Self:
+        rest = replace(rows, places=rows.places[:0])
+        tasks = ((rows.places, rest, dictionary, level) for level in ANCHORS.tolist())
+        intercept, coef = map(np.array, zip(*pool.run(_solve, tasks), strict=True))
+        return cls(dictionary, intercept, coef.T, len(rows.scale_slopes))
+
+    def refit(self, rows: PathRows, anchors: Ints) -> Self:
+        """On other rows, at some of the anchors."""
+        intercept, coef = self.intercept.copy(), self.coef.copy()
+        for anchor in anchors:
+            intercept[anchor], coef[:, anchor] = _solve(
+                rows.places, rows, self.dictionary, float(ANCHORS[anchor])
+            )
+        return replace(self, intercept=intercept, coef=coef)
+
+    @property
+    def slopes(self) -> Floats:
+        """Linear inputs by anchors."""
+        return self.coef[len(self.coef) - self.n_linear :]
 
     def predict(self, places: Floats) -> Floats:
-        """Rows by anchor levels."""
+        """Rows by anchors, without the linear inputs."""
         dictionary, coef = self._active
+        if not len(coef):
+            return np.tile(self.intercept, (len(places), 1))
         return Design.of(dictionary, places).matrix() @ coef + self.intercept
 
     @cached_property
     def _active(self) -> tuple[Dictionary, Floats]:
-        columns = np.flatnonzero(self.coef.any(axis=1))
+        columns = np.flatnonzero(self.coef[: len(self.coef) - self.n_linear].any(axis=1))
         return self.dictionary.take(columns), self.coef[columns]
+
+
+def slopes_from_scale(scale_slopes: Floats, usual: Floats) -> Floats:
+    """Levels by linear inputs: the slope that a quantile owes to a spread that grows linearly."""
+    return np.outer(usual.clip(-4, 4), scale_slopes)
+
+
+def step_dictionary(places: Floats, n_linear: int) -> Dictionary:
+    """Soft steps along each feature of the places, and then the linear inputs."""
+    count, terms = places.shape[1] - n_linear, []
+    for feature in range(count):
+        values = places[:, feature].astype(np.float64)
+        marks = np.unique(np.quantile(values, np.linspace(0.02, 0.98, _STEPS + 1)).round(3))
+        marks = marks if len(marks) > 1 else np.array([values.min(), values.max() + 1e-3])
+        width = max(np.ptp(marks) / (len(marks) - 1), 0.3) / 2
+        centers = (marks[1:, None] + marks[:-1, None]) / 2
+        terms.append(Term.of_kernel("rising", centers, width, [feature]))
+    return Dictionary((*terms, Term.linear(np.arange(count, places.shape[1]))))
 
 
 @one_blas_thread()
 def _solve(
-    places: np.ndarray, rest: HeldOut, dictionary: Dictionary, level: float
-) -> tuple[float, Floats, tuple[float, ...]]:
+    places: np.ndarray, rest: PathRows, dictionary: Dictionary, level: float
+) -> tuple[float, Floats]:
     """The places come as an argument of their own, so that Dask sends them only once."""
-    path = replace(rest, places=places).path(dictionary, level)
-    fit = path.at(lam=max(rest.penalty(level), path.lam[-1]))
-    return fit.intercept, fit.coef, (fit.lam, fit.s, fit.df, fit.loss)
-
-
-def _dictionary(held_out: HeldOut, rates: Floats) -> Dictionary:
-    width, places = len(rates), held_out.places
-    centers = place_centers(places[:, :width] * rates, held_out.weights, _CENTERS)
-    bandwidth = np.sqrt(centers.var(axis=0).sum() / 2) or 1.0
-    step = _LEVEL_GRID[1] - _LEVEL_GRID[0]
-    terms = (
-        Term.of_kernel("gaussian", centers / rates, bandwidth / rates),
-        Term.of_kernel("gaussian", _LEVEL_GRID[:, None], step, [width]),
-        Term.linear(np.arange(width, places.shape[1])),
-    )
-    return Dictionary(terms)
+    fit = replace(rest, places=places).follow(dictionary, level)[1]
+    return fit.intercept, fit.coef

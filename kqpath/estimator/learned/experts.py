@@ -1,144 +1,162 @@
-"""The detail that a broad smooth leaves: one exact Gaussian process for each cell, blended."""
+"""Local experts: one exact Gaussian process for each cell of neighbouring points, blended."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg.blas import dtrsm
-from scipy.linalg.lapack import dpotrs, dtrtri
+from scipy.linalg.lapack import dpotri, dpotrs
 
 from ..._types import Floats, Ints
+from ...columns.covariance import Covariance, cholesky, chunks
 from ...threads import one_blas_thread
 from ..workers import Workers
-from .kernel import Covariance, cholesky, chunks
+from .detail import CELL_POINTS, Remainder
 from .partition import Partition
-from .smooth import Estimate, Smooth
+from .regression import Regression
 
-# A cell has at most so many rows of its own, and its expert also sees this share more around them.
-_CELL_ROWS, _HALO = 400, 0.8
-_CELLS_PER_TASK = 4  # each task also carries the broad smooth to its worker
+# An expert also sees this share more points around its cell.
+_HALO = 0.6
+_CELLS_PER_TASK = 4  # each task also carries the regression to its worker
 
 
-class Remainder(NamedTuple):
-    """Training rows, and what the broad smooth left of them."""
+class Influence(NamedTuple):
+    """For each training point, under the regression and the experts together.
 
-    Z: Floats
-    free: Floats
-    weights: Floats
+    Attributes
+    ----------
+    through_levels : how far a row moves its own fit by way of the large factors' effects, for
+        each unit of its weighted error in the regression that gave those effects
+    neighbours : the precision that the other points give
+    """
+
     residual: Floats
-    held_out: Floats  # the residual, had the broad smooth not seen the row
-
-    def take(self, rows: Ints) -> "Remainder":
-        return Remainder(*(values[rows] for values in self))
+    leverage: Floats
+    through_levels: Floats
+    neighbours: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Experts:
-    """The cell at node k has the rows[bounds[k] : bounds[k + 1]] of Z, each with its coef.
+    """The cell at node k has the points[bounds[k] : bounds[k + 1]] of Z, each with its coef.
 
-    An exact variance would need a matrix for each cell. Its stand-in is a power of how crowded
-    the place is, matched to the exact variances of held-out rows.
+    An exact variance would need a matrix for each cell. It is approximated from the precision that
+    the neighbours would give one by one, by a power law that is matched to the exact variances
+    of held-out points.
     """
 
     covariance: Covariance
     partition: Partition
     Z: np.ndarray
-    rows: np.ndarray
+    points: np.ndarray
     bounds: Ints
     coef: Floats
-    crowding_line: Floats
+    power_law: Floats
 
     @classmethod
     def fit(
-        cls, covariance: Covariance, broad: Smooth, remainder: Remainder, pool: Workers
-    ) -> tuple[Self, Estimate]:
-        """The experts, and each row's estimate of its residual had neither stage seen it."""
+        cls, covariance: Covariance, remainder: Remainder, regression: Regression, pool: Workers
+    ) -> tuple[Self, Influence]:
+        """On what a regression left that was fitted under the same covariance."""
         Z = remainder.Z
-        partition, members = Partition.of(Z * covariance.rates, _CELL_ROWS, _HALO)
+        partition, members = Partition.of(Z * covariance.inverse_scales, CELL_POINTS, _HALO)
         cells = list(members.values())
-        batches = (cells[part] for part in chunks(len(cells), 1, _CELLS_PER_TASK))
-        tasks = (
-            (covariance, broad, [(remainder.take(r), np.count_nonzero(b)) for r, b in batch])
-            for batch in batches
+        batches = (
+            [(remainder.take(points), np.count_nonzero(blend)) for points, blend in cells[part]]
+            for part in chunks(len(cells), 1, _CELLS_PER_TASK)
         )
+        tasks = ((covariance, regression, batch) for batch in batches)
         results = [result for batch in pool.run(_fit_cells, tasks) for result in batch]
-        sums = np.zeros((4, len(Z)))
-        for (rows, blend), (_, values) in zip(cells, results, strict=True):
-            last = slice(len(rows) - values.shape[1], None)
-            sums[:, rows[last]] += blend[last] * np.vstack([values, np.ones(values.shape[1])])
-        error, crowding, unknown = sums[:3] / sums[3]
+        sums = np.zeros((6, len(Z)))
+        for (points, blend), (_, values) in zip(cells, results, strict=True):
+            last = slice(len(points) - values.shape[1], None)
+            sums[:, points[last]] += blend[last] * np.vstack([values, np.ones(values.shape[1])])
+        coef, precision, explained, through_levels, neighbours = sums[:5] / sums[5]
+        noise = covariance.noise / covariance.signal / remainder.weights
         sizes = np.zeros(len(partition.cuts) + 1, dtype=np.int64)
-        sizes[1 + np.array(list(members))] = [len(rows) for rows, _ in cells]
+        sizes[1 + np.array(list(members))] = [len(points) for points, _ in cells]
         experts = cls(
             covariance,
             partition,
-            Z.astype(np.float32),
-            np.concatenate([rows for rows, _ in cells]).astype(np.int32),
+            Z,
+            np.concatenate([points for points, _ in cells]).astype(np.int32),
             sizes.cumsum(),
             np.concatenate([coef for coef, _ in results]),
-            _match(crowding, unknown / covariance.signal),
+            _match(neighbours, 1 / precision - noise),
         )
-        return experts, Estimate(remainder.residual - error, experts._variance(crowding))
+        # The regression saw other cells than these, so it can seem to explain more than all.
+        leverage = 1 - noise * np.maximum(precision - explained, precision / 50)
+        return experts, Influence(noise * coef, leverage, through_levels / precision, neighbours)
 
-    def predict(self, Z: Floats) -> Estimate:
+    def predict(self, Z: Floats) -> tuple[Floats, Floats]:
+        """The detail, and the precision that the neighbours give."""
         covariance = self.covariance
-        A, (mean, crowding, total) = Z * covariance.rates, np.zeros((3, len(Z)))
+        A, (mean, neighbours, total) = Z * covariance.inverse_scales, np.zeros((3, len(Z)))
         for node, asked, blend in self.partition.cells_near(A):
             own = slice(self.bounds[node], self.bounds[node + 1])
-            points = self.Z[self.rows[own]] * covariance.rates
+            points = self.Z[self.points[own]] * covariance.inverse_scales
             total[asked] += blend
             for part in chunks(len(asked), len(points)):
                 K = covariance.correlation(A[asked[part]], points)
                 mean[asked[part]] += blend[part] * (K @ self.coef[own])
-                crowding[asked[part]] += blend[part] * _crowding(covariance, K)
-        return Estimate(mean / total, self._variance(crowding / total))
+                neighbours[asked[part]] += blend[part] * _neighbours_precision(covariance, K)
+        return mean / total, neighbours / total
 
-    def _variance(self, crowding: Floats) -> Floats:
-        power, factor = self.crowding_line
-        return self.covariance.noise + self.covariance.signal / (1 + factor * crowding**power)
+    def variance_share(self, neighbours: Floats) -> Floats:
+        """The variance of a new observation, as a share of that far from all points."""
+        (power, factor), signal = self.power_law, self.covariance.signal
+        known = 1 - 1 / (1 + factor * neighbours**power)
+        return 1 - known * signal / (signal + self.covariance.noise)
+
+    def perturb(self, weights: Floats, changes: Floats) -> list[Self]:
+        """Copies that have also fitted further residuals: one for each column of `changes`."""
+        rest, parts = Remainder(self.Z, self.Z, weights, changes), []
+        for points in filter(len, np.split(self.points, self.bounds[1:-1])):
+            cell = rest.take(points)
+            factor = cholesky(cell.correlations(self.covariance))
+            parts.append(dpotrs(factor, cell.residual, lower=1)[0])
+        return [replace(self, coef=self.coef + change) for change in np.concatenate(parts).T]
 
 
 @one_blas_thread()
 def _fit_cells(
-    covariance: Covariance, broad: Smooth, cells: list[tuple[Remainder, int]]
+    covariance: Covariance, regression: Regression, cells: list[tuple[Remainder, int]]
 ) -> list[tuple[Floats, Floats]]:
-    return [_fit_cell(covariance, broad, *cell) for cell in cells]
+    return [_fit_cell(covariance, regression, *cell) for cell in cells]
 
 
 def _fit_cell(
-    covariance: Covariance, broad: Smooth, cell: Remainder, count: int
+    covariance: Covariance, regression: Regression, cell: Remainder, count: int
 ) -> tuple[Floats, Floats]:
-    """The coefficients, and the held-out error, crowding and variance of the last `count` rows."""
-    A, last = cell.Z * covariance.rates, slice(len(cell.Z) - count, None)
-    C, noise = covariance.correlation(A, A), covariance.noise / cell.weights
-    np.fill_diagonal(C, 0.0)
-    crowding = np.concatenate(
-        [_crowding(covariance, C[last][p].copy()) for p in chunks(count, len(C))]
-    )
-    np.fill_diagonal(C, 1 + noise / covariance.signal)
-    factor = cholesky(C)
-    coef = dpotrs(factor, cell.residual, lower=1)[0]
-    # The last rows of the inverse need only the last corner of the factor's inverse.
-    corner = dtrtri(factor[last, last], lower=1)[0]
-    precision = np.einsum("ij,ij->j", corner, corner)
-    # Leaving a row out also moves the broad smooth, and with it every residual in the cell.
-    spread = broad.columns(cell.Z * broad.covariance.rates, cell.free) @ broad.root
-    solved = corner.T @ dtrsm(1.0, factor, spread.T, side=1, lower=1, trans_a=1).T[last]
-    echo = np.einsum("ij,ij->i", solved, spread[last]) * cell.weights[last] / broad.covariance.noise
-    error = (coef[last] + echo * cell.held_out[last]) / precision
-    return coef, np.array([error, crowding, covariance.signal / precision - noise[last]])
+    """The coefficients, and for the last `count` points the figures behind their `Influence`."""
+    last, C = slice(len(cell.Z) - count, None), cell.correlations(covariance)
+    others = C[last].copy()
+    np.fill_diagonal(others[:, last], 0.0)
+    neighbours = [_neighbours_precision(covariance, others[p]) for p in chunks(count, len(C))]
+    lower = dpotri(cholesky(C), lower=1, overwrite_c=1)[0]
+    inverse, precision = lower + lower.T, lower.diagonal()
+    np.fill_diagonal(inverse, precision)
+    coef, formula = inverse @ cell.residual, regression.formula
+    columns = formula.without_large_factors.columns(cell.X).take(regression.active, axis=1)
+    whitened = inverse[last] @ columns @ regression.root
+    through_levels = np.zeros(count)
+    for index, variances in zip(formula.large[:, 0], regression.level_variances, strict=True):
+        levels = cell.X[:, index].astype(np.int64)
+        is_same = levels[last, None] == levels
+        through_levels += variances[levels[last]] * np.vecdot(inverse[last], is_same)
+    figures = coef[last], precision[last], np.vecdot(whitened, whitened), through_levels
+    return coef, np.array([*figures, np.concatenate(neighbours)])
 
 
-def _crowding(covariance: Covariance, K: Floats) -> Floats:
-    """The length of the precisions that each row would give alone. K is overwritten."""
+def _neighbours_precision(covariance: Covariance, K: Floats) -> Floats:
+    """The length of the precisions that each point would give alone. K is overwritten."""
     K *= K
     K /= 1 + covariance.noise / covariance.signal - K
     return np.sqrt(np.einsum("ij,ij->i", K, K))
 
 
-def _match(crowding: Floats, unknown: Floats) -> Floats:
-    """The power and factor that best turn crowding into the precision 1 / unknown - 1."""
-    x = np.log(np.maximum(crowding, 1e-3))
+def _match(neighbours: Floats, unknown: Floats) -> Floats:
+    """The power and factor that best turn the neighbours' precision into 1 / unknown - 1."""
+    x = np.log(np.maximum(neighbours, 1e-3))
     y = np.log(np.maximum(1 / np.clip(unknown, 1e-9, 1) - 1, 1e-3))
     power = np.clip((x - x.mean()) @ y / (len(x) * x.var() + 1e-9), 0.25, 2.0)
     return np.array([power, np.exp(y.mean() - power * x.mean())])

@@ -8,144 +8,135 @@ from dataclasses import replace
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...frames import Schema
 from ...threads import one_blas_thread
-from ..settings import Splits
-from ..workers import Workers, serial
-from .censoring import completed_draft, with_censored_bend
-from .corrections import Corrections, HeldOut, anchor_levels, describe_places
-from .frame import Frame, Latent
-from .kernel import Covariance
-from .location import Draft
+from ..sample import Sample
+from ..workers import Workers
+from .formula import ModelMatrix
+from .held_out import HeldOut, Tests, each_alone, on_splits, single
+from .inputs import GROUP, LINEAR, MISSING, Inputs
+from .intervals import Intervals
+from .location import Location, Prediction
 from .model import LearnedModel
-from .residuals import Residuals, Standardiser
-from .response import ResponseMap
-from .rows import Rows, rounded_weights
-from .scale import Scale, error_roots
-from .smooth import are_all_centers, place_centers
-from .trials import Trial
-from .tuning import learn_detail, learn_scale
+from .monotone import Monotone
+from .observations import Observations
+from .residuals import design_effect
+from .scale import Scale
+from .shape import Shape
+from .smoothing import Estimate, Smooth
+from .tuning import Tuning
+from .wild import without_wild
 
-# Of the broad smooth, whose time goes with their square. Experts take up what they cannot follow.
-_CENTERS = 160
+_TUNING_ROWS = 25_000  # bounds the time of the tuning
+# Held-out rows still helped to learn the variances, bends and scales. In simulations of 60 and 200
+# rows, new errors were larger by this much times the variances for each row.
+_OPTIMISM = 2.8
 
 
 @one_blas_thread()
 def fit_learned(
     X: Floats,
-    y: Floats,
-    weights: Floats,
+    schema: Schema,
+    sample: Sample,
     quantiles: Floats,
-    *,
-    owner: Ints,
-    categorical: np.ndarray,
-    linear: Ints,
-    splits: Splits,
-    workers: Workers,
+    linear: list[int],
+    directions: Ints,
+    are_groups_new: bool,
+    pool: Workers,
 ) -> LearnedModel:
-    """Learn the model from standardised features.
+    """Learn the model. Without `sample.splits`, each observation is held out alone.
 
     Parameters
     ----------
-    owner, categorical : one for each column of X. The indicators of one owner share a bandwidth.
-    linear : the columns that enter only linearly, and unpenalised
-    splits : training and test rows. Without them, each row is held out alone.
+    X : the sample's codes, and then the columns that stand for the `linear` features
+    directions : for each column of X, 1 or -1 if the quantiles must rise or fall with it
+    are_groups_new : whether rows to predict come from other groups than the sample's
     """
-    rows = Rows.of(X, y, weights, splits)
-    frame, broad, groups = Frame.learn(rows, owner, categorical, linear)
-    frame = with_censored_bend(frame, broad, rows)
-    data = frame.latent(rows)
-    centers = place_centers(data.Z * broad.rates, data.weights, _CENTERS)
-    draft = completed_draft(frame, broad, centers, rows, data)
-    trial = Trial.run(draft, None, rows.splits, workers)
-    if (detail := _detail(draft, frame.response, groups)) is not None:
-        rival = Trial.run(draft, detail, rows.splits, workers)
-        trial = min(trial, rival, key=lambda each: each.loss(draft.data))
-    F, free, errors, weights = _scale_rows(trial, data, rows.y, frame.response)
-    covariance = learn_scale(F, free, error_roots(errors, weights)[0], weights, broad, groups)
-    return _finish(quantiles, frame, rows, data, trial, covariance, workers)
+    inputs = Inputs.of(X, schema, sample, linear, are_groups_new)
+    data, place = Observations.of(inputs, X, sample)
+    directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
+    tuning = Tuning.of(inputs, data.sample(_TUNING_ROWS), data, directions)
+    cells, intervals = tuning.shapes.cells, tuning.response.intervals(tuning.shapes.cells, data)
 
+    smooth = _on_all_rows(tuning, without_wild(data, cells), intervals)
+    location, prediction = Location.of(smooth, tuning.coordinates)
+    if tuning.detail is not None:
+        rest = intervals, tuning.detail, pool
+        location, prediction = location.with_experts(prediction, smooth, *rest, learn_again=True)
+    if sample.splits is None:
+        tests, prediction = each_alone(data, prediction)
+    else:
+        shares = _pair_shares(sample, place)
+        tests, prediction = on_splits(smooth, intervals, location, inputs, shares, pool)
 
-@one_blas_thread()
-def refit_learned(
-    model: LearnedModel,
-    X: Floats,
-    y: Floats,
-    weights: Floats,
-    splits: Splits,
-    rng: np.random.Generator,
-) -> LearnedModel:
-    """A bootstrap's refit on other weights, with the same maps and covariances.
-
-    Weights vary only what the rows decide. So the location also moves by a draw of what the
-    prior decides, which is most at peaks, edges and rare levels.
-    """
-    rows, broad = Rows.of(X, y, weights, splits), model.location.broad
-    data = model.frame.latent(rows)
-    draft = completed_draft(model.frame, broad.covariance, broad.centers, rows, data)
-    trial = Trial.run(draft, model.location.detail, rows.splits, serial())
-    covariance = model.scale.smooth.covariance
-    refit = _finish(model.quantiles, model.frame, rows, data, trial, covariance, serial())
-    broad = refit.location.broad
-    broad = replace(broad, coef=broad.coef + draft.smooth.draw_bias(rng))
-    return replace(refit, location=replace(refit.location, broad=broad))
-
-
-def _detail(draft: Draft, response: ResponseMap, groups: Ints) -> Covariance | None:
-    if are_all_centers(len(draft.data.u), _CENTERS):  # the smooth is then exact
-        return None
-    # A row's loss grows with its band's width in y. By the width itself, a few would decide all.
-    widths = response.width(draft.held_out.mean, np.sqrt(draft.held_out.variance))
-    stakes = rounded_weights(np.sqrt(widths + widths.mean() / 10 + np.finfo(float).tiny))
-    return learn_detail(
-        draft.remainder, draft.data.weights * stakes, draft.smooth.covariance, groups
-    )
-
-
-def _scale_rows(
-    trial: Trial, data: Latent, y: Floats, response: ResponseMap
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The scale's features and free columns, errors in the location's deviations, and weights."""
-    errors = trial.residuals(y, response, lambda values: values / np.sqrt(trial.variance))
-    Z, free, _, weights = data.take(trial.rows)
-    return np.column_stack([Z, trial.level]), free, errors, weights
-
-
-def _finish(
-    quantiles: Floats,
-    frame: Frame,
-    rows: Rows,
-    data: Latent,
-    trial: Trial,
-    covariance: Covariance,
-    pool: Workers,
-) -> LearnedModel:
-    """From the location's held-out errors: the scale, the residuals and the paths."""
-    location, at, folds, level, _, variance = trial
-    (Z, free, _, weights), response = data.take(at), frame.response
-    scale, factors = Scale.fit(covariance, *_scale_rows(trial, data, rows.y, response), folds)
-    deviation = np.sqrt(variance) * factors
-    fence = 1e100 if free.shape[1] else response.span  # within reach, it would bend linear terms
-    standardiser = Standardiser(fence, float(weights @ deviation / weights.sum()))
-    z = trial.residuals(rows.y, response, lambda values: standardiser.divide(values, deviation))
-
-    tame = frame.is_tame(rows.y[at])
-    tame |= not tame.any()  # a splitter may test only wild rows
-    held_out = HeldOut.of(
-        describe_places(Z, level, free, deviation)[tame],
-        free.shape[1],
-        z[tame],
-        weights[tame],
-        None if folds is None else folds[tame],
-    )
-    rates = location.broad.covariance.rates
+    tested = tests.observations(data, inputs)
+    scale, held_out = _fit_scale(tuning, smooth, intervals, tests, tested, prediction)
     return LearnedModel(
         quantiles=quantiles,
-        frame=frame,
+        inputs=inputs,
+        response=tuning.response.with_atoms(cells, scale.typical),
         location=location,
-        level_range=np.array([level.min(), level.max()]),
         scale=scale,
-        standardiser=standardiser,
-        residuals=Residuals.of(z, rows.weights[at]),
-        corrections=Corrections.fit(held_out, rates, anchor_levels(quantiles), pool),
+        shape=Shape.fit(tested, held_out, location.coordinates(tested.X), scale, pool),
+        directions=directions,
+        monotone=Monotone.of(tuning.additive, directions * (inputs.role != LINEAR)),
+        bandwidths=tuning.bandwidths,
+        exact_range=_exact_range(data),
         held_out=held_out,
     )
+
+
+def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> Smooth:
+    if len(data.y) <= _TUNING_ROWS:
+        return tuning.smooth
+    regression, noise = tuning.smooth.regression, tuning.smooth.held_out.noise
+    matrix = ModelMatrix(regression.formula, data.X)
+    start = Estimate(regression.mean(matrix)[data.point], np.zeros(len(data.y)), noise)
+    return Smooth.of_intervals(matrix, data, intervals, start, regression.variances)
+
+
+def _pair_shares(sample: Sample, place: Ints) -> Floats:
+    """Splits by 2 by pairs: how much of each pair's weight is trained on, and tested."""
+    totals = np.bincount(place + 1, sample.weights)[1:]
+    parts = (rows for split in sample.splits or () for rows in split)
+    sums = [np.bincount(place[rows] + 1, sample.weights[rows], len(totals) + 1) for rows in parts]
+    return np.reshape(sums, (-1, 2, len(totals) + 1))[..., 1:] / totals
+
+
+def _fit_scale(
+    tuning: Tuning,
+    smooth: Smooth,
+    intervals: Intervals,
+    tests: Tests,
+    tested: Observations,
+    prediction: Prediction,
+) -> tuple[Scale, HeldOut]:
+    data, mean, clusters = smooth.data, prediction.level + prediction.linear, tests.folds
+    for index in tuning.additive.inputs.having(GROUP):
+        clusters = data.X[data.point[tests.pairs], index].astype(np.int64)
+    errors = Intervals(*(end - mean for end in intervals.take(tests.pairs)))
+    dependence = design_effect(np.clip(0, *errors), tested, clusters)
+    usual, span = without_wild(tested, tuning.shapes.cells), float(np.ptp(tuning.response.latent))
+    scale, deviation = Scale.fit(
+        smooth.regression.formula, usual, errors, prediction, dependence, span
+    )
+    optimism = 1 + _OPTIMISM * smooth.n_variances / data.size
+    return replace(scale, factor=optimism * scale.factor), HeldOut(
+        weights=single(smooth.weights),
+        errors=single(smooth.target - smooth.held_out.mean),
+        tests=tests,
+        level=single(tested.means(prediction.level)[tested.point]),
+        deviation=single(deviation),
+        z=Intervals(*(single(scale.divide(end, deviation)) for end in errors)),
+        dependence=dependence,
+    )
+
+
+def _exact_range(data: Observations) -> Floats:
+    """The least and the greatest exact y, where only censored values lie beyond; else infinite."""
+    exact, ends = data.y[data.censored == 0], []
+    for side in (-1, 1):
+        last = (side * exact).max()
+        is_hidden = (side * data.y[data.censored == side] >= last).any()
+        ends.append(side * (last if is_hidden else np.inf))
+    return np.array(ends)

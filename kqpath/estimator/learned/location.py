@@ -1,101 +1,135 @@
-"""The centre of the response: a broad smooth, with local experts where they gain."""
+"""The centre of the latent response: a regression, with local experts where they gain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..._types import Floats
-from ...weighted import weighted_quantile
+from ...columns.covariance import Covariance
 from ..workers import Workers
-from .experts import Experts, Remainder
-from .frame import Latent
-from .kernel import Covariance
-from .smooth import Estimate, Smooth
+from .coordinates import Coordinates
+from .detail import Remainder, learn_detail, refit_under
+from .experts import Experts
+from .formula import ModelMatrix
+from .intervals import Intervals
+from .joint import Surface
+from .regression import Regression
+from .smoothing import Smooth
+from .terms import Curve, Lines
 
-# Standard deviations of a feature by which the smooth follows its slope past the data.
-_MARGIN = 0.15
-# Huber's usual limit of 1.35 standard deviations, in median absolute errors.
-_HUBER_LIMIT = 2.0
+# The share of the held-out errors' size that experts must remove to be worth their time and file.
+_LEAST_GAIN = 0.003
 
 
-class Draft(NamedTuple):
-    """A broad smooth by least squares, from which either kind of location starts."""
+class Prediction(NamedTuple):
+    """The latent mean of each row, and the variance of a new observation about it.
 
-    smooth: Smooth
-    data: Latent
-    fitted: Floats
-    held_out: Estimate
+    Attributes
+    ----------
+    level, variance : what they would be if the linear inputs were at their means
+    linear : what the linear inputs add to the level
+    drift : the further variance of a row that lies beyond the training range
+    """
 
-    @classmethod
-    def fit(cls, covariance: Covariance, centers: Floats, data: Latent) -> Self:
-        A = data.Z * covariance.rates
-        smooth = Smooth.fit(covariance, centers, A, data.free, data.u, data.weights)
-        return cls(smooth, data, *smooth.held_out(A, data.free, data.u, data.weights))
-
-    @property
-    def remainder(self) -> Remainder:
-        Z, free, u, weights = self.data
-        return Remainder(Z, free, weights, u - self.fitted, u - self.held_out.mean)
-
-    def robust(self) -> Self:
-        """Fitted again with Huber's weights. A row's own weight never enters its held-out value."""
-        data, (mean, variance) = self.data, self.held_out
-        errors = np.abs(data.u - mean) / np.sqrt(variance)
-        limit = _HUBER_LIMIT * weighted_quantile(errors, 0.5, data.weights) + 1e-12
-        weights = data.weights / np.maximum(errors / limit, 1)
-        return self.fit(self.smooth.covariance, self.smooth.centers, data._replace(weights=weights))
+    level: Floats
+    linear: Floats
+    variance: Floats
+    drift: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Location:
-    """`low` and `high` are the corners of the training rows' box.
+    """It blends the plain regression with a `share` of the one that has experts beside it."""
 
-    Outside it the mean levels off and the detail fades. The variance grows by as much as the
-    process is expected to move over that distance.
-    """
-
-    low: Floats
-    high: Floats
-    broad: Smooth
-    experts: Experts | None
+    regression: Regression
+    noise: float
+    coordinates: Coordinates
+    experts: Experts | None = None
+    share: float = 0.0
 
     @classmethod
-    def fit(cls, draft: Draft, detail: Covariance | None, pool: Workers) -> tuple[Self, Estimate]:
-        """The location, and its estimate of each row had that row been left out.
+    def of(cls, smooth: Smooth, coordinates: Coordinates) -> tuple[Self, Prediction]:
+        """The location, and its prediction of each pair had one observation been left out."""
+        data, regression, (mean, unknown, noise) = smooth.data, smooth.regression, smooth.held_out
+        location, level = cls(regression, noise, coordinates), mean
+        if len(regression.slopes):
+            # What a row moves through the slopes is no part of its level, and would give y away.
+            fitted, centred = (values[data.point] for values in location._regress(data.X))
+            leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
+            level, unknown = fitted - leverage * (smooth.target - mean), centred / (1 - leverage)
+        return location, Prediction(level, mean - level, noise * (1 + unknown), 0 * mean)
 
-        The draft's large errors are either detail, for the experts, or noise, to be discounted.
-        """
-        box = draft.data.Z.min(axis=0), draft.data.Z.max(axis=0)
-        if detail is None:
-            draft = draft.robust()
-            return cls(*box, draft.smooth, None), draft.held_out
-        experts, (mean, variance) = Experts.fit(detail, draft.smooth, draft.remainder, pool)
-        return cls(*box, draft.smooth.mean_only(), experts), Estimate(draft.fitted + mean, variance)
+    def with_experts(
+        self,
+        held_out: Prediction,
+        smooth: Smooth,
+        intervals: Intervals,
+        detail: Covariance,
+        pool: Workers,
+        learn_again: bool,
+    ) -> tuple[Self, Prediction]:
+        """With as large a share of them as helps held-out rows."""
+        data, plain = smooth.data, self.regression
+        remainder, weights, residual = Remainder.of(smooth, intervals, self.coordinates)
+        refitted = refit_under(detail, remainder, plain)
+        freed = smooth.fitted - refitted.mean(smooth.equations.matrix)
+        rest = remainder._replace(residual=remainder.residual + freed)
+        if learn_again:  # the plain regression's residuals had lost part of the detail
+            scales, groups = detail.inverse_scales, self.coordinates.groups
+            detail = learn_detail(rest, rest.weights, scales, groups) or detail
+        experts, influence = Experts.fit(detail, rest, refitted, pool)
 
-    @property
-    def detail(self) -> Covariance | None:
-        return None if self.experts is None else self.experts.covariance
+        final, leverage, through_levels, neighbours = (values[data.point] for values in influence)
+        totals, errors = rest.weights[data.point], residual + smooth.fitted[data.point]
+        own, errors = weights / data.counts / totals, errors - smooth.held_out.mean
+        final = (final + residual - remainder.residual[data.point]) / (1 - own * leverage)
+        added = errors - final - through_levels * smooth.weights / data.counts * errors
+        share = float(np.clip(weights @ (errors * added) / (weights @ added**2 + 1e-300), 0, 1))
+        if weights @ np.abs(errors - share * added) > (1 - _LEAST_GAIN) * weights @ np.abs(errors):
+            return self, held_out
 
-    def inside(self, Z: Floats) -> Floats:
-        return Z.clip(self.low, self.high)
+        # The plain regression's covariance still says how well each row is known.
+        regression = replace(plain, coef=plain.coef + share * (refitted.coef - plain.coef))
+        moved = regression.linear_part(data.X) - plain.linear_part(data.X)
+        linear = held_out.linear + moved[data.point]
+        level = smooth.held_out.mean + share * added - linear
+        same_point = (1 - own) * totals * detail.signal / detail.noise
+        left = experts.variance_share(np.hypot(neighbours, same_point)) ** share
+        held_out = Prediction(level, linear, held_out.variance * left, held_out.drift)
+        return replace(self, regression=regression, experts=experts, share=share), held_out
 
-    def predict(self, Z: Floats) -> tuple[Floats, Floats, Floats]:
-        """The mean, the variance at the box, and the variance that the way beyond it adds.
+    def predict(self, X: Floats) -> Prediction:
+        level, unknown = self._regress(X)
+        variance = self.noise * (1 + unknown + self._between_centers(X))
+        if self.experts is not None:
+            detail, neighbours = self.experts.predict(self.coordinates(X, go_on=True))
+            level += self.share * detail
+            variance *= self.experts.variance_share(neighbours) ** self.share
+        return Prediction(level, self.regression.linear_part(X), variance, self._drift(X))
 
-        They are for free columns of 0, so that each quantile is exactly linear in those.
-        """
-        inside, broad = self.inside(Z), self.broad.covariance
-        beyond = Z - inside
-        A = (inside + _MARGIN * np.tanh(beyond / _MARGIN)) * broad.rates
-        if self.experts is None:
-            (mean, variance), faded = self.broad.predict(A), np.zeros(len(Z))
-        else:
-            detail, covariance = self.experts.predict(inside), self.experts.covariance
-            left = covariance.at(np.sqrt(beyond**2 @ covariance.rates**2))
-            mean, variance = self.broad.mean(A) + left * detail.mean, detail.variance
-            faded = (1 - left**2) * (covariance.signal + covariance.noise - variance)
-        squared = beyond**2 @ broad.rates**2
-        drift = broad.linear * squared + 2 * broad.signal * (1 - broad.at(np.sqrt(squared)))
-        # However far away, a row is no less known than the response, whose variance is 1.
-        return mean, variance, faded + drift / (1 + drift)
+    def _regress(self, X: Floats) -> tuple[Floats, Floats]:
+        formula = self.regression.formula
+        return self.regression.predict(ModelMatrix(formula, formula.centred(X), keep=False))
+
+    def _between_centers(self, X: Floats) -> Floats | float:
+        """The joint kernel's variance that its centres do not reach, if no training row had any."""
+        surface = self.regression.formula.terms[-1]
+        if not isinstance(surface, Surface) or not surface.is_exact:
+            return 0.0
+        columns = surface.columns(X)
+        return self.regression.variances["joint"] * np.maximum(1 - np.vecdot(columns, columns), 0)
+
+    def _drift(self, X: Floats) -> Floats:
+        """Past the data a curve stays level, while the truth moves on as it did within them."""
+        regression, drift = self.regression, np.zeros(len(X))
+        for place, term in enumerate(regression.formula.terms):
+            if isinstance(term, Lines) and term.loadings is None:
+                drift += term.not_followed(X) ** 2 @ regression.coef_of(place) ** 2
+            elif isinstance(term, Curve) and (beyond := term.warp.beyond(X)).any():
+                rows = np.flatnonzero(beyond)
+                phases = np.pi * np.outer(np.minimum(np.abs(beyond[rows]), 1), term.waves)
+                drift[rows] += np.minimum(phases**2 / 2, 1) @ regression.squares_of(
+                    place, self.noise
+                )
+        return drift

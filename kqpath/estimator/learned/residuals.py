@@ -8,34 +8,16 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from ..._types import Floats, Ints
-from ...weighted import effective_size, weighted_quantile
-from .warps import polyline
+from ...weighted import weighted_quantile
+from .intervals import Intervals
+from .observations import Observations
 
 _SCORES = np.linspace(-5, 5, 501)  # the normal scores at which quantiles are tabled
 # Quantiles are averaged over this many normal scores, divided by the cube root of the rows.
 _SMOOTHING = 1.0
 # Keeps the quantiles strictly rising, so that they can be inverted.
 _LEAST_SLOPE = 1e-6
-_UNIT_SLOPES = np.ones(2)
-
-
-@dataclass(frozen=True, eq=False)
-class Standardiser:
-    """Residuals in local deviations, up to the `fence`, and in `typical` ones beyond it.
-
-    A residual larger than the whole tame range of y is wild, and owes nothing to the local scale.
-    """
-
-    fence: float
-    typical: float
-
-    def divide(self, residual: Floats, deviation: Floats) -> Floats:
-        inside = residual.clip(-self.fence, self.fence)
-        return inside / deviation + (residual - inside) / self.typical
-
-    def multiply(self, z: Floats, deviation: Floats) -> Floats:
-        inside = z.clip(-self.fence / deviation, self.fence / deviation)
-        return inside * deviation + (z - inside) * self.typical
+_EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +27,13 @@ class Residuals:
     table: Floats
 
     @classmethod
-    def of(cls, z: Floats, weights: Floats) -> Self:
-        order, size = np.argsort(z, kind="stable"), effective_size(weights)
+    def of(cls, z: Floats, weights: Floats, size: float) -> Self:
+        """From values that are worth `size` independent ones."""
+        order = np.argsort(z)
         z, shares = z[order], weights[order] / weights.sum()
         # A new row falls below the i-th of n with probability i / (n + 1).
-        levels = ((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1)
-        table = polyline(_SCORES, ndtri(levels), z, _UNIT_SLOPES)
+        scores = ndtri(((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1))
+        table = np.interp(_SCORES, scores, z) + _SCORES - _SCORES.clip(scores[0], scores[-1])
         # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
         width = _SMOOTHING / np.cbrt(size) / (_SCORES[1] - _SCORES[0])
         table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
@@ -59,32 +42,37 @@ class Residuals:
         below, above = -np.cumsum(steps[:middle][::-1])[::-1], np.cumsum(steps[middle:])
         return cls(table[middle] + np.concatenate([below, [0.0], above]))
 
+    @classmethod
+    def of_intervals(
+        cls, z: Intervals, draws: Floats, weights: Floats, size: float, start: Self | None = None
+    ) -> tuple[Self, Floats]:
+        """Turnbull's (1976) estimate, by stochastic EM, and a value for each row.
+
+        A row's value is the quantile of its `draw` within its interval. EM needs fewer steps from a
+        `start` nearby than from the normal.
+        """
+        wide, steps = np.flatnonzero(z.is_wide), _EM_STEPS // (3 if start else 1)
+        residuals, values, (low, high) = start or cls(_SCORES), z.high.copy(), z.take(wide)
+        for _ in range(steps if len(wide) else 1):
+            below, above = (ndtr(residuals.score(end).clip(-6, 6)) for end in (low, high))
+            drawn = residuals.at(ndtri(below + draws[wide] * (above - below)))
+            values[wide] = drawn.clip(low, high)
+            residuals = cls.of(values, weights, size)
+        return residuals, values
+
     def at(self, scores: Floats) -> Floats:
-        return polyline(scores, _SCORES, self.table, _UNIT_SLOPES)
+        return np.interp(scores, _SCORES, self.table) + scores - scores.clip(-5, 5)
 
     def score(self, z: Floats) -> Floats:
-        return polyline(z, self.table, _SCORES, _UNIT_SLOPES)
+        return np.interp(z, self.table, _SCORES) + z - z.clip(*self.table[[0, -1]])
 
 
-def independent_size(errors: Floats, weights: Floats, folds: Ints | None) -> float:
-    """How many independent rows these are worth. Those of a fold that err together count less."""
-    size = effective_size(weights)
-    if folds is None or (count := len(np.unique(folds))) == 1:
-        return size
-    sums = np.bincount(folds, weights * np.sign(errors - weighted_quantile(errors, 0.5, weights)))
-    return size / max(float(sums @ sums / (weights @ weights)) * count / (count - 1), 1.0)
-
-
-def spread_within(low: Floats, high: Floats, order: Floats) -> Floats:
-    """For each row, a value between its limits, so that together they are spread like a normal.
-
-    The residual of a row at an atom is known only to lie in an interval. Rows that are next to
-    each other in `order` get values far apart, which adds less noise than a random draw.
-    """
-    z, wide = high.copy(), np.flatnonzero(high > low + 1e-9)
-    wide = wide[np.argsort(order[wide], kind="stable")]
-    draws = (0.5 + np.arange(len(wide)) * (np.sqrt(5) - 1) / 2) % 1
-    low, high = low[wide], high[wide]
-    below, above = ndtr(np.clip(low, -6, 5)), ndtr(np.clip(high, -5, 6))
-    z[wide] = np.clip(ndtri(below + draws * (above - below)), low, high)
-    return z
+def design_effect(errors: Floats, tested: Observations, clusters: Ints) -> float:
+    """Kish's: how many observations are worth one independent one, if clusters err together."""
+    if (count := len(np.unique(clusters))) == 1:
+        return 1.0
+    weights = tested.weights
+    sums = np.bincount(
+        clusters, weights * np.sign(errors - weighted_quantile(errors, 0.5, weights))
+    )
+    return max(float(sums @ sums / (weights**2 / tested.counts).sum()) * count / (count - 1), 1.0)

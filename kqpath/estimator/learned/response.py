@@ -1,115 +1,147 @@
-"""The response on a scale where its noise is nearer to normal, and the way back."""
+"""The rising map between y and the latent response, with its floors, caps, piles and rounding."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._types import Floats, Ints
-from .rows import moments, rounded
-from .warps import bend, polyline, shares_of_range, unbend
+from ..._types import Floats
+from ...weighted import rounded
+from .intervals import Intervals
+from .observations import Observations
 
-_KNOTS = 257  # even at the strongest bend, the slope changes by under 5% at each
-# A value is an atom if it clearly holds this share of the weight. The least or the greatest value
-# needs less, and is then a bound. Rounded measurements stay below both.
-_ATOM_SHARE, _BOUND_SHARE = 0.1, 0.005
-# The part of the way between two atoms that is left to join them continuously.
-_RAMP = 0.1
+# Half the step to which a standardised y is rounded in any case.
+_FINEST = 2.0**-21
+# An end is a floor or a cap if this share of the rows lies on it, by two standard errors.
+_LEAST_PILE = 0.005
+# A prediction snaps to a value whose cell is this many deviations wide: it holds up to 20% of y.
+_SNAP_WIDTH = 0.5
+
+
+class Cells(NamedTuple):
+    """The distinct values of y that are not wild, and the range for which each stands.
+
+    Attributes
+    ----------
+    values, standard : in the units of y, and standardised
+    low, high : the standardised ends of each cell. That of an untied value has no real width.
+    shares : of the weight, on the rows that are not censored
+    is_bound : whether the first value is a floor, and the last a cap
+    """
+
+    values: Floats
+    standard: Floats
+    low: Floats
+    high: Floats
+    shares: Floats
+    is_tied: np.ndarray
+    is_bound: tuple[bool, bool]
+
+    @classmethod
+    def of(
+        cls, y: Floats, standard: Floats, censored: Floats, counts: Floats, weights: Floats
+    ) -> Self:
+        standard, first, same = np.unique(standard, return_index=True, return_inverse=True)
+        exact, gaps = np.bincount(same, counts * (censored == 0)), np.diff(standard)
+        low, high = standard - _FINEST, standard + _FINEST
+        floor, cap = (
+            len(gaps) > 0
+            and exact[end] - 2 * np.sqrt(exact[end]) >= _LEAST_PILE * counts.sum()
+            and not (censored[standard[same] == standard[end]] == side).any()
+            for end, side in ((0, -1), (-1, 1))
+        )
+        is_tied = np.bincount(same, counts) >= 2
+        if len(gaps):  # a tie shows rounding, to no more than the step between most neighbours
+            step = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+            half = np.minimum(step, np.quantile(gaps, 0.25, method="lower")) / 2
+            low, high = np.where(is_tied, [standard - half, standard + half], [low, high])
+        if floor:
+            low[0], high[0] = standard[0] - _FINEST, standard[0] + gaps[0] / 2
+        if cap:
+            low[-1], high[-1] = standard[-1] - gaps[-1] / 2, standard[-1] + _FINEST
+        shares = np.bincount(same, weights * (censored == 0)) / weights.sum()
+        return cls(y[first], standard, low, high, shares, is_tied, (floor, cap))
+
+    def intervals(self, standard: Floats, censored: Floats) -> Intervals:
+        """On the standardised scale. A wild value is exact, unless it lies past a floor or cap."""
+        cell = np.minimum(self.standard.searchsorted(standard), len(self.standard) - 1)
+        on_floor = self.is_bound[0] & (cell == 0)
+        on_cap = self.is_bound[1] & (cell == len(self.standard) - 1)
+        in_cell = (self.standard[cell] == standard) | on_floor | on_cap
+        low, high = np.where(in_cell, [self.low[cell], self.high[cell]], standard)
+        low[on_floor | (censored < 0)], high[on_cap | (censored > 0)] = -np.inf, np.inf
+        return Intervals(low, high)
 
 
 @dataclass(frozen=True, eq=False)
-class ResponseMap:
-    """A rising polyline from the latent response u to y, which goes on at `slopes` past its ends.
+class Response:
+    """The latent response is a polyline in (y - center) / spread, continued at both ends.
 
-    It is flat at each atom of y, so a quantile of u can give that value exactly. Quantiles are
-    cut off at the `bounds`.
+    Attributes
+    ----------
+    bounds : the least and the greatest y that can be predicted
+    atoms, edges : the values that have a chance of their own, and the latent range of each
     """
 
+    center: float
+    spread: float
+    knots: Floats
     latent: Floats
-    values: Floats
-    slopes: Floats
     bounds: Floats
+    atoms: Floats
+    edges: Floats
 
-    @classmethod
-    def smooth(cls, y: Floats, weights: Floats, curvature: float) -> Self:
-        """The bend over the range of y that gives u a mean of 0 and a variance of 1."""
-        shares, low, span = shares_of_range(y)
-        mean, spread = moments(bend(shares, curvature), weights)
-        grid = np.linspace(0, 1, _KNOTS)
-        # A constant has no unit, and a step of 1 could be lost in its rounding.
-        span = span if y.max() > low else np.maximum(abs(low), 1.0)
-        values, first = np.unique(low + span * unbend(grid, curvature), return_index=True)
-        latent = (grid[first] - mean) / spread
-        slopes = (np.diff(values) / np.diff(latent))[[0, -1]]
-        bounds = np.array([-np.inf, np.inf]) if y.max() > low else np.array([low, low])
-        return cls(latent, values, slopes, bounds)
+    def standardised(self, y: Floats) -> Floats:
+        return standardised(y, self.center, self.spread)
 
-    def with_atoms(self, y: Floats, weights: Floats) -> Self:
-        """With the values on which y piles up. Zero is a bound too, if y never passes it."""
-        distinct, shares = _piles(y, weights)
-        signs = np.where([y.min() >= 0, y.max() <= 0], 0.0, [-np.inf, np.inf])
-        bounds = np.where(shares[[0, -1]] >= _BOUND_SHARE, distinct[[0, -1]], signs)
-        atoms = np.flatnonzero(shares >= _ATOM_SHARE)
-        if not len(atoms) or len(distinct) == 1:
-            return replace(self, bounds=bounds)
-        return type(self)(*self._flattened(distinct, atoms, shares[atoms]), self.slopes, bounds)
+    def intervals(self, cells: Cells, data: Observations) -> Intervals:
+        ends = cells.intervals(self.standardised(data.y), data.censored)
+        return Intervals(*(polyline(end, self.knots, self.latent) for end in ends))
+
+    def with_atoms(self, cells: Cells, deviation: float) -> Self:
+        edges = polyline(np.array([cells.low, cells.high]), self.knots, self.latent)
+        is_atom = cells.is_tied & (edges[1] - edges[0] > _SNAP_WIDTH * deviation)
+        if cells.is_bound[0]:
+            is_atom[0], edges[0, 0] = True, -np.inf
+        if cells.is_bound[1]:
+            is_atom[-1], edges[1, -1] = True, np.inf
+        return replace(self, atoms=cells.values[is_atom], edges=edges[:, is_atom])
 
     @property
-    def span(self) -> float:
-        """Of the tame rows' u."""
-        return float(self.latent[-1] - self.latent[0])
+    def without_atoms(self) -> Self:
+        return replace(self, atoms=self.atoms[:0], edges=self.edges[:, :0])
+
+    def to_y(self, latent: Floats) -> Floats:
+        y = self.center + self.spread * polyline(latent, self.latent, self.knots)
+        if len(self.atoms):
+            atom = np.maximum(self.edges[0].searchsorted(latent, side="right") - 1, 0)
+            is_inside = (latent >= self.edges[0, atom]) & (latent <= self.edges[1, atom])
+            y = np.where(is_inside, self.atoms[atom], y)
+        return y.clip(*self.bounds, out=y)
 
     def to_latent(self, y: Floats) -> Floats:
-        """The greatest u that gives y, but for the bounds."""
-        return polyline(y, self.values, self.latent, 1 / self.slopes)
+        """The inverse of `to_y` without the atoms."""
+        return polyline((y - self.center) / self.spread, self.knots, self.latent)
 
-    def interval(self, y: Floats) -> tuple[Floats, Floats]:
-        """The least and the greatest u that give y, but for the bounds."""
-        mirrored = -self.values[::-1], -self.latent[::-1], 1 / self.slopes[::-1]
-        high = self.to_latent(y)
-        return np.minimum(-polyline(-y, *mirrored), high), high
-
-    def limits(self, y: Floats) -> tuple[Floats, Floats]:
-        """The interval, which has no end beyond a bound."""
-        low, high = map(rounded, self.interval(y))
+    def latent_range(self, y: Floats) -> Intervals:
+        """Latent values below `low` give less than y, and those above `high` give more."""
+        below, above = np.append(-np.inf, self.edges[1]), np.append(self.edges[0], np.inf)
+        latent, sides = self.to_latent(y), ("left", "right")
+        places = (self.atoms.searchsorted(y, side=side) for side in sides)  # type: ignore[call-overload]
+        low, high = (latent.clip(below[place], above[place]) for place in places)
         low[y <= self.bounds[0]], high[y >= self.bounds[1]] = -np.inf, np.inf
-        return low, high
-
-    def width(self, u: Floats, radius: Floats | float) -> Floats:
-        """In the units of y, of the band around u."""
-        return self.to_response(u + radius) - self.to_response(u - radius)
-
-    def to_response(self, u: Floats) -> Floats:
-        return polyline(u, self.latent, self.values, self.slopes).clip(*self.bounds)
-
-    def _flattened(self, distinct: Floats, atoms: Ints, shares: Floats) -> tuple[Floats, Floats]:
-        """New knots. An atom takes most of the way to its neighbours, and room by its share."""
-        at = self.to_latent(distinct)
-        gaps = np.diff(at, prepend=-np.inf, append=np.inf)
-        half = np.minimum(gaps[atoms], gaps[atoms + 1]) / 2
-        at, before = at[atoms], np.cumsum(shares) - shares
-        starts, ends = at - (1 - _RAMP) * half + before, at + (1 - _RAMP) * half + before + shares
-        others = np.concatenate([self.latent, at - half, at + half])
-        others = others[(np.abs(others[:, None] - at) > (1 - _RAMP / 2) * half).all(axis=1)]
-        latent = np.concatenate([others + (others[:, None] > at) @ shares, starts, ends])
-        between = polyline(others, self.latent, self.values, self.slopes)
-        values = np.concatenate([between, distinct[atoms], distinct[atoms]])
-        order = np.argsort(latent)
-        return latent[order] - shares.sum() / 2, np.maximum.accumulate(values[order])
+        low[y > self.bounds[1]], high[y < self.bounds[0]] = np.inf, -np.inf
+        return Intervals(low, high)
 
 
-def has_atoms(y: Floats, weights: Floats) -> bool:
-    return bool(_piles(y, weights)[1].max() >= _ATOM_SHARE)
+def standardised(y: Floats, center: float, spread: float) -> Floats:
+    return rounded(np.clip((y - center) / spread, -1e100, 1e100))
 
 
-def is_censored(y: Floats, weights: Floats) -> bool:
-    """Whether y piles up at an end. With only two values, nothing would tell its spread."""
-    shares = _piles(y, weights)[1]
-    return len(shares) > 2 and bool(shares[[0, -1]].max() >= _BOUND_SHARE)
-
-
-def _piles(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct values, and the share of the weight on each less two standard errors."""
-    distinct, group, counts = np.unique(y, return_inverse=True, return_counts=True)
-    two_errors = 2 * np.sqrt((1 - counts / len(y)) / counts)
-    return distinct, np.bincount(group, weights) / weights.sum() * (1 - two_errors)
+def polyline(x: Floats, knots: Floats, values: Floats) -> Floats:
+    """Linear interpolation that goes on along the first and last segments."""
+    first, last = (
+        (values[i + 1] - values[i]) / (knots[i + 1] - knots[i]) for i in (0, len(knots) - 2)
+    )
+    beyond = x - x.clip(knots[0], knots[-1])
+    return np.interp(x, knots, values) + beyond * np.where(beyond < 0, first, last)

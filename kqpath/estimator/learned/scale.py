@@ -1,91 +1,151 @@
-"""A second smooth, which corrects the location's own standard deviation locally."""
+"""The local spread: a regression for the log deviation of the location's held-out errors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
-from ..._types import Floats, Ints
-from ...weighted import effective_size
-from .kernel import Covariance
-from .residuals import independent_size
-from .rows import moments
-from .smooth import Smooth, place_centers
+from ..._types import Floats
+from ...weighted import moments
+from .formula import Formula, ModelMatrix, ModelTerm
+from .intervals import Errors, Intervals, scale_factor
+from .joint import Surface
+from .location import Prediction
+from .observations import Observations
+from .regression import Regression
+from .smoothing import Smooth
+from .terms import Curve, Lines, Season, Warp
 
-# Fewer than the location's, since errors say less of a scale than values do of a mean.
-_CENTERS = 100
-# Each fold costs a fit, so further ones are left out together with these.
-_MOST_FOLDS = 10
-# The smooth is of the root of the absolute error. It may fall to this share of its mean, and a
-# root counts up to this multiple of the mean, which is 11 normal standard deviations.
-_LEAST_ROOT, _MOST_ROOT = 0.3, 4.0
-# Held-out rows still helped to choose the covariances, so new rows err more: by this many times
-# the root of the features, over the rows. Set for 80% bands to cover 80% on 35 and on 80 rows.
-_OPTIMISM = 1.5
-# A 90% band from the mean and spread of n normal values needs about 1 + 4 / n times their variance.
-# The residuals' table allows for that, but as if every row were independent.
-_STUDENT = 4.0
-_NORMAL_ROOT = 0.8222  # the mean root of the absolute value of a standard normal
-
-
-def error_roots(errors: Floats, weights: Floats) -> tuple[Floats, float, float]:
-    """Standardised roots of absolute errors, which are nearly normal; their mean and spread."""
-    roots = np.sqrt(np.abs(errors)) + 1e-3
-    roots = np.minimum(roots, _MOST_ROOT * (weights @ roots) / weights.sum())
-    mean, spread = moments(roots, weights)
-    return (roots - mean) / spread, float(mean), float(spread)
+# Errors say less of a spread than responses do of a mean, so it gets fewer columns: waves for
+# each curve, or for all together if that is more, and eigenfunctions of the joint kernel.
+_WAVES, _ALL_WAVES, _EIGENFUNCTIONS = 8, 24, 120
+# Without the limit, a nearly constant held-out level would be magnified until it gave y away.
+_FIRST_VARIANCE, _MOST_VARIANCE = 0.01, 30.0
+# Fisher scoring takes so many rounds of so many variance updates, or ends at a step this small.
+_ROUNDS, _UPDATES, _SETTLED = 8, 4, 0.05
+# A log deviation goes no further from the usual one, in one step or in all.
+_LIMIT = 6.0
+# A residual is wild past the whole usual range of y, and so many deviations more.
+_FENCE = 8.0
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Its features F are Z and then the location's level.
+    """Its regression reads the inputs, and then the location's level.
 
-    The free columns are in its fit but not in its value: their part is left to the paths' slopes.
+    Attributes
+    ----------
+    factor : the usual ratio of the errors to the deviations that the location gives
+    typical : the mean deviation
+    fence : the size past which a residual is wild, and owes nothing to the local deviation
     """
 
-    smooth: Smooth
-    mean: float
-    spread: float
-    from_splits: bool
+    regression: Regression
+    factor: float
+    typical: float
+    fence: float
 
     @classmethod
     def fit(
         cls,
-        covariance: Covariance,
-        F: Floats,
-        free: Floats,
-        errors: Floats,
-        weights: Floats,
-        folds: Ints | None,
+        location: Formula,
+        data: Observations,
+        errors: Intervals,
+        held_out: Prediction,
+        dependence: float,
+        span: float,
     ) -> tuple[Self, Floats]:
-        """The scale, and each row's factor had its fold, or else the row, been left out."""
-        roots, mean, spread = error_roots(errors, weights)
-        A = F * covariance.rates
-        centers = place_centers(A, weights, _CENTERS)
-        smooth = Smooth.fit(covariance, centers, A, free, roots, weights)
-        held_out = smooth.held_out(A, free, roots, weights)[1].mean - free @ smooth.slopes
-        if folds is not None and folds.any():
-            for fold in range(min(folds.max() + 1, _MOST_FOLDS)):
-                out = folds % _MOST_FOLDS == fold
-                rest = (values[~out] for values in (A, free, roots, weights))
-                held_out[out] = Smooth.fit(covariance, centers, *rest).mean(A[out])
-            # Errors within a fold are alike. Trust that pattern as far as it holds in the others.
-            weighted = weights * held_out
-            spread *= float(np.clip(weighted @ roots / (weighted @ held_out + 1e-12), 0, 1))
-        scale = cls(smooth.mean_only(), mean, spread, folds is not None)
-        factors = scale._factor(held_out)
-        size = effective_size(weights)
-        unsteady = _STUDENT * (1 / independent_size(errors, weights, folds) - 1 / size)
-        wider = np.sqrt(1 + _OPTIMISM * np.sqrt(F.shape[1]) / size + unsteady)
-        return replace(scale, mean=wider * mean, spread=wider * spread), factors
+        """The scale, and each pair's deviation had it been left out.
 
-    def deviation(self, F: Floats, variance: Floats, added: Floats) -> Floats:
-        """From the location's variances. Rows left out alone say nothing of the way beyond them."""
-        squared = self._factor(self.smooth.mean(F * self.smooth.covariance.rates)) ** 2
-        return np.sqrt(squared * variance + (squared if self.from_splits else 1.0) * added)
+        Each `dependence` observations are worth one independent one. `span` is the latent range.
+        """
+        deviation = np.sqrt(held_out.variance + held_out.drift)
+        factor = scale_factor(errors, 0.0, deviation, data.weights)
+        # The held-out level of an observation falls as its y rises; that of its point does not.
+        X = np.column_stack([data.X, data.means(held_out.level)])
+        terms = *_coarser(location.terms), _level_curve(X, data, factor * deviation)
+        matrix = ModelMatrix(replace(location, terms=terms, least={}), X)
+        smooth = _fisher_scoring(matrix, data, errors, factor * deviation, dependence)
+        logs = smooth.held_out.mean - smooth.regression.linear_part(X)[data.point]
+        deviation = _deviation(factor, logs, held_out)
+        typical = float(data.weights @ deviation / data.weights.sum())
+        return cls(smooth.regression, factor, typical, span + _FENCE * typical), deviation
 
-    def _factor(self, standard: Floats) -> Floats:
-        """Near 1 where the location's own deviation is right. Its floor is soft, with no kink."""
-        root, least = self.mean + self.spread * standard, _LEAST_ROOT * self.mean
-        soft = least * (1 + np.logaddexp(0, 4 * (root / least - 1)) / 4)
-        return (soft / _NORMAL_ROOT) ** 2
+    def deviation(self, X: Floats, prediction: Prediction) -> Floats:
+        """Where the linear inputs are at their means."""
+        formula = self.regression.formula
+        X = formula.centred(np.column_stack([X, prediction.level]))
+        logs = self.regression.mean(ModelMatrix(formula, X, keep=False))
+        return _deviation(self.factor, logs, prediction)
+
+    def standard_level(self, level: Floats) -> Floats:
+        """Bounded, and of variance near 1 where the location explains most of y."""
+        curve = self.regression.formula.terms[-1]
+        assert isinstance(curve, Curve)
+        return 4 * np.interp(level, curve.warp.knots, curve.warp.positions) - 2
+
+    def divide(self, residual: Floats, deviation: Floats) -> Floats:
+        inside = residual.clip(-self.fence, self.fence)
+        return inside / deviation + (residual - inside) / self.typical
+
+    def multiply(self, z: Floats, deviation: Floats) -> Floats:
+        inside = z.clip(-self.fence / deviation, self.fence / deviation)
+        return inside * deviation + (z - inside) * self.typical
+
+
+def _deviation(factor: float, logs: Floats, prediction: Prediction) -> Floats:
+    """A quiet stretch at the edge of the data does not narrow the drift beyond it."""
+    squared = (factor * np.exp(logs.clip(-_LIMIT, _LIMIT))) ** 2
+    return np.sqrt(squared * prediction.variance + np.maximum(squared, 1) * prediction.drift)
+
+
+def _fisher_scoring(
+    matrix: ModelMatrix, data: Observations, errors: Intervals, usual: Floats, dependence: float
+) -> Smooth:
+    logs, variances = np.zeros(len(usual)), dict.fromkeys(matrix.formula.keys, _FIRST_VARIANCE)
+    for _ in range(_ROUNDS):
+        score, information = Errors.of(errors, 0.0, usual * np.exp(logs)).scale_score
+        step, weights = np.clip(score / information, -_LIMIT, _LIMIT), data.weights * information
+        # The noise is Pearson's estimate, whatever share of the rows says nothing of the scale.
+        noise = dependence * max(data.weights @ score**2 / weights.sum(), 0.5)
+        dispersion = max(weights @ step**2 / data.counts.sum(), 1e-3) / noise
+        smooth = Smooth.fit(
+            matrix,
+            data,
+            logs + step,
+            weights,
+            variances,
+            dispersion,
+            updates=_UPDATES,
+            most=_MOST_VARIANCE,
+        )
+        fitted = smooth.fitted[data.point].clip(-_LIMIT, _LIMIT)
+        if weights @ (fitted - logs) ** 2 < _SETTLED**2 * weights.sum():
+            break
+        logs, variances = fitted, smooth.regression.variances
+    return smooth
+
+
+def _coarser(terms: Sequence[ModelTerm]) -> list[ModelTerm]:
+    """The location's terms with fewer columns. No line goes on past the data."""
+    waves = max(_WAVES, _ALL_WAVES // max(sum(isinstance(term, Curve) for term in terms), 1))
+    coarser: list[ModelTerm] = []
+    for term in terms:
+        if isinstance(term, Lines):
+            coarser.append(replace(term, margin=np.full(len(term.margin), 1e-9)))
+        elif isinstance(term, Curve | Season):
+            coarser.append(replace(term, size=min(term.size, waves)))
+        elif isinstance(term, Surface):
+            coarser.append(replace(term, rotation=term.rotation[:, -_EIGENFUNCTIONS:]))
+    return coarser
+
+
+def _level_curve(X: Floats, data: Observations, deviation: Floats) -> Curve:
+    """On the latent response's own scale. Magnified, a nearly constant level would give y away."""
+    level = X[:, -1]
+    center, spread = moments(level, data.sums(data.weights))
+    unit = np.hypot(spread * (np.ptp(level) > 1e-9), np.median(deviation))
+    knots = np.linspace(level.min(), level.max() + 1e-9, 65)
+    return Curve(Warp(X.shape[1] - 1, knots, ndtr((knots - center) / (1.3 * unit))), _WAVES + 2)

@@ -41,13 +41,15 @@ class Version2Model:
         return self.record["quantiles"]
 
     def predict(self, X: Floats, quantiles: ArrayLike) -> Floats:
-        """Rows by levels."""
-        left, share, beyond = self._among_anchors(quantiles)
+        """Rows by levels, which may differ by row."""
+        levels = np.atleast_2d(np.asarray(quantiles))
         response, (fence, typical) = self.record["frame"]["response"], self._fence
-        out = np.empty((len(X), len(left)))
+        out = np.empty((len(X), levels.shape[1]))
         for part in _blocks(X):
             mean, scale, anchors = self._parts(X[part])
-            low, high, scale = anchors[:, left], anchors[:, left + 1], scale[:, None]
+            left, share, beyond = self._among_anchors(levels if len(levels) == 1 else levels[part])
+            low, high = (np.take_along_axis(anchors, left + k, axis=1) for k in (0, 1))
+            scale = scale[:, None]
             z = np.minimum(low + share * (high - low), high) + beyond
             inside = z.clip(-fence / scale, fence / scale)
             latent = mean[:, None] + (inside * scale + (z - inside) * typical)

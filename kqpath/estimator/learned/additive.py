@@ -1,0 +1,176 @@
+"""The choice of additive terms: a line and a curve for each number, seasons, and factors."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from ..._types import Floats, Ints
+from ...frames.numeric import fences
+from ...weighted import moments, weighted_sample
+from .bending import Bends
+from .formula import Formula, ModelTerm, Variances
+from .inputs import CALENDAR, DAY_OF_YEAR, GROUP, LINEAR, MISSING, NUMBER, TREND, Inputs, periods
+from .observations import Observations
+from .screening import Screen, strongest
+from .smoothing import Smooth
+from .terms import Curve, Lines, Season, Warp
+
+# Past so many numbers, only those that pass a screening get a line or a curve of their own. The
+# others enter through so many principal components, found on so many rows.
+_MOST_LINES, _MOST_CURVES, _COMPONENTS, _COMPONENT_ROWS = 200, 40, 50, 1000
+# The waves of all curves together bound the time: at first, and once they have been sized. One
+# curve has between the fewest and a quarter of those at first, and up to half later.
+_FIRST_WAVES, _WAVES, _FEWEST_WAVES = 160, 320, 5
+# With so many waves for each degree of freedom, the prior and not the basis limits a curve.
+_WAVES_PER_FREEDOM = 3
+_HARMONICS = 12  # enough for a season's peak of two weeks, or a day's of an hour
+# Standard deviations of an input by which a line follows its slope past the data.
+_MARGIN = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Additive:
+    """Makes formulas for these observations."""
+
+    inputs: Inputs
+    data: Observations
+    _bends: dict[int, Bends] = field(default_factory=dict)
+    _misfits: dict[int, Floats] = field(default_factory=dict)
+
+    def first(self, response: Floats) -> Formula:
+        lines, curves = self._screened(response)
+        size = max(_FIRST_WAVES // max(len(curves), 4), _FEWEST_WAVES + 1)
+        terms: list[ModelTerm] = [self._curve(index, size) for index in curves.tolist()]
+        if len(lines) < len(self._numbers):
+            terms.append(self._components())
+        return self._formula([self._lines(lines), *terms, *self.seasons(_HARMONICS)])
+
+    def refined(self, smooth: Smooth) -> tuple[Formula, Variances]:
+        """With curves bent and sized as this fit of the first formula needed them.
+
+        Numbers that only its residuals show to matter join too.
+        """
+        lines, *others = smooth.regression.formula.terms
+        assert isinstance(lines, Lines)
+        more_lines, more_curves = self._screened(smooth.target - smooth.held_out.mean)
+        sizes, terms = dict.fromkeys(more_curves.tolist(), float(_FEWEST_WAVES)), []
+        for place, term in enumerate(others, 1):
+            freedom = smooth.freedom[place]
+            if isinstance(term, Curve):
+                self._judge_bends(smooth, place)
+                # A curve that used nearly all its waves may need many more.
+                sizes[term.warp.input] = _WAVES_PER_FREEDOM * freedom / (1.2 - freedom / term.size)
+            elif isinstance(term, Season) or freedom > 0.1:  # idle components would fill the file
+                terms.append(term)
+        share, variances = (
+            min(_WAVES / (sum(sizes.values()) + 1), 1),
+            dict(smooth.regression.variances),
+        )
+        for index, size in sorted(sizes.items()):
+            terms.append(self._curve(index, min(_FEWEST_WAVES + round(share * size), _WAVES // 2)))
+            # Once bent, a curve starts as a smooth one, and turns rough only if it must.
+            if self.inputs.role[index] == NUMBER and f"rough {index}" in variances:
+                variances[f"smooth {index}"] += 3 * variances[f"rough {index}"]
+                variances[f"rough {index}"] = 0.0
+        return self._formula([self._lines(np.union1d(lines.inputs, more_lines)), *terms]), variances
+
+    def _formula(self, terms: list[ModelTerm]) -> Formula:
+        levels = {index: len(hashes) for index, hashes in self.inputs.factors.items()}
+        return Formula.of(self.inputs.having(LINEAR), terms, levels)
+
+    def _lines(self, chosen: Ints) -> Lines:
+        X, weights = self.data.X[:, chosen], self._weights
+        low, high = np.reshape([fences(column, weights) for column in X.T], (-1, 2)).T
+        mean, spread = moments(X.clip(low, high), weights)
+        margin = np.where(self.inputs.role[chosen] == TREND, 1e12, _MARGIN * spread)
+        return Lines(chosen, low, high, margin, mean, spread)
+
+    def _curve(self, index: int, size: int) -> Curve:
+        """A date's curve leaves the straight part to its line, which goes on past the data."""
+        size = min(size, int(self._n_values[index]) + 1, max(len(self.data.X) // 2, 8))
+        return Curve(self.warp(index), size, 2 if self.inputs.role[index] == TREND else 1)
+
+    def warp(self, index: int, rows: float = np.inf) -> Warp:
+        """The likeliest bend, where an effect that was found counts for at most so many rows."""
+        if self.inputs.role[index] != NUMBER:
+            return self._bends_of(index).straight
+        share = min(rows / self.data.size, 1)
+        return self._bends_of(index).most_probable(share * self._misfits.get(index, 0.0))
+
+    def _bends_of(self, index: int) -> Bends:
+        if index not in self._bends:
+            self._bends[index] = Bends.of(index, self.data.X[:, index], self._weights)
+        return self._bends[index]
+
+    def seasons(self, harmonics: int) -> list[Season]:
+        """Of the year and the day. The week is a factor."""
+        return [
+            Season(index, period, min(resolved, harmonics))
+            for index in self.inputs.having(CALENDAR).tolist()
+            for period, resolved in periods(self.data.X[:, index])
+            if period != 7
+        ]
+
+    @cached_property
+    def screen(self) -> Screen:
+        return Screen(self.data, self.inputs.role)
+
+    @property
+    def interacting(self) -> Ints:
+        """The inputs that may have coordinates in a kernel."""
+        is_barred = np.isin(self.inputs.role, (LINEAR, DAY_OF_YEAR, GROUP))
+        return np.flatnonzero(~is_barred & (self._n_values > 1))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self.data.sums(self.data.weights)
+
+    @cached_property
+    def _n_values(self) -> Ints:
+        return 1 + np.count_nonzero(np.diff(np.sort(self.data.X.T), axis=1), axis=1)
+
+    @cached_property
+    def _numbers(self) -> Ints:
+        return self.inputs.having(NUMBER, TREND, MISSING)
+
+    def _screened(self, response: Floats) -> tuple[Ints, Ints]:
+        """The inputs that get a line, and those that get a curve."""
+        lines, room = self._numbers, int(np.clip(len(self.data.y) // 2, _MOST_CURVES, _MOST_LINES))
+        curves = lines[self._n_values[lines] > 2]
+        if len(lines) <= room and len(curves) <= _MOST_CURVES:
+            return lines, curves
+        scores = self.screen.scores(response)
+        curves = curves[strongest(scores[curves], _MOST_CURVES)]
+        return lines[strongest(scores[lines], room)], curves
+
+    def _components(self) -> Lines:
+        """The principal components of all numbers, for effects that are spread over many."""
+        lines = self._lines(self._numbers)
+        rows = lines.columns(self.data.X[weighted_sample(self._weights, _COMPONENT_ROWS)])
+        _, sizes, directions = randomized_svd(rows, min(_COMPONENTS, *rows.shape), random_state=0)
+        loadings = directions.T * np.sqrt(len(rows)) / sizes[0]
+        return replace(lines, loadings=loadings.astype(np.float32))
+
+    def _judge_bends(self, smooth: Smooth, place: int) -> None:
+        """On the partial residuals of the curve at this place among the terms."""
+        regression, terms = smooth.regression, smooth.regression.formula.terms
+        lines, curve = terms[0], terms[place]
+        assert isinstance(lines, Lines)
+        assert isinstance(curve, Curve)
+        index, freedom = curve.warp.input, smooth.freedom[place]
+        if self.inputs.role[index] == TREND:
+            return
+        bends = self._bends[index]
+        effect = curve.at(curve.warp.positions) @ regression.coef_of(place)
+        for line in np.flatnonzero(lines.inputs == index):
+            slope = regression.coef_of(0)[line] / lines.spread[line]
+            effect += slope * bends.knots.clip(lines.low[line], lines.high[line])
+        data, knots = smooth.data, bends.knots
+        nearest = ((knots[1:] + knots[:-1]) / 2).searchsorted(data.X[data.point, index])
+        residual = smooth.weights * (smooth.target - smooth.fitted[data.point])
+        totals, sums = (np.bincount(nearest, v, len(knots)) for v in (smooth.weights, residual))
+        self._misfits[index] = bends.misfits(
+            effect + sums / (totals + 1e-9), (totals + 1e-9) / smooth.held_out.noise, freedom
+        )

@@ -1,0 +1,106 @@
+"""The space in which kernels measure distance: bent numbers, seasons' circles, factors' levels."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...weighted import moments
+from .additive import Additive
+from .inputs import CALENDAR, FACTOR
+from .smoothing import Smooth
+from .terms import Season, Warp
+
+SIMPLEX_LEVELS = 8
+"""A factor of at most so many levels is a simplex, with all its levels equally far apart."""
+
+# A level's fitted effect holds its own rows' noise. It is a coordinate only if the effects'
+# variance is so many times that noise.
+_RELIABLE = 5.0
+# An additive effect says only so much of how an input interacts: as much as so many rows.
+_BEND_ROWS = 200
+_ODD_NUMBERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F], np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """Standardised columns, in groups that share a length scale.
+
+    Attributes
+    ----------
+    factors, tables : for each group of a factor, its input, and its columns for each level
+    owner, groups : for each column, its input and its group
+    """
+
+    warps: list[Warp]
+    seasons: list[Season]
+    factors: Ints
+    tables: list[Floats]
+    owner: Ints
+    groups: Ints
+    mean: Floats
+    spread: Floats
+
+    @classmethod
+    def of(cls, additive: Additive, smooth: Smooth, chosen: Ints) -> Self:
+        """For the chosen inputs, as an additive fit has bent and weighed them."""
+        data, inputs, regression = additive.data, additive.inputs, smooth.regression
+        numbers = chosen[inputs.role[chosen] < CALENDAR].tolist()
+        warps = [additive.warp(index, _BEND_ROWS) for index in numbers]
+        seasons = [season for season in additive.seasons(1) if season.input in chosen]
+        factors: list[int] = []
+        tables: list[Floats] = []
+        weights = data.sums(data.weights)
+        for index in chosen[inputs.role[chosen] >= FACTOR].tolist():
+            hashes = inputs.factors[index]
+            totals = np.bincount(data.X[:, index].astype(np.int64), weights, len(hashes) + 1)
+            evidence = regression.variances[f"factor {index}"] * np.median(totals[totals > 0])
+            own = _level_tables(
+                totals, hashes, regression.effects_of(index) * (evidence > _RELIABLE)
+            )
+            factors, tables = factors + [index] * len(own), tables + own
+        owners = [*numbers, *(season.input for season in seasons), *factors]
+        widths = [1] * len(warps) + [2] * len(seasons) + [table.shape[1] for table in tables]
+        owner, groups = np.repeat(np.array([owners, range(len(owners))], np.int64), widths, axis=1)
+        units = np.zeros(len(owner)), np.ones(len(owner))
+        raw = cls(warps, seasons, np.array(factors, np.int64), tables, owner, groups, *units)
+        mean, spread = moments(raw(data.X), weights)
+        return replace(raw, mean=mean, spread=np.sqrt(np.bincount(groups, spread**2))[groups])
+
+    def __call__(self, X: Floats, go_on: bool = False) -> Floats:
+        """With `go_on`, a number's coordinate continues past its training range."""
+        parts = [np.empty((len(X), 0))]
+        parts += [warp(X) + (warp.beyond(X).clip(-9, 9) if go_on else 0) for warp in self.warps]
+        parts += [season.columns(X) for season in self.seasons]
+        parts += [
+            t[X[:, j].astype(np.int64)] for j, t in zip(self.factors, self.tables, strict=True)
+        ]
+        return (np.column_stack(parts) - self.mean) / self.spread
+
+    @property
+    def with_effects(self) -> list[int]:
+        """The factors that have their fitted effects as a second group."""
+        return self.factors[1:][np.diff(self.factors) == 0].tolist()
+
+    @property
+    def group_owner(self) -> Ints:
+        return self.owner[np.unique(self.groups, return_index=True)[1]]
+
+
+def _level_tables(totals: np.ndarray, hashes: np.ndarray, effects: Floats) -> list[Floats]:
+    """Levels that no row has lie in the middle of the others."""
+    seen = np.flatnonzero(totals)
+    if len(seen) <= SIMPLEX_LEVELS:
+        own = seen[1:] if len(seen) == 2 else seen
+        table = (np.arange(len(totals))[:, None] == own) * 1.0
+        table[totals == 0] = totals[own] / totals.sum()
+        return [table]
+    # Places on a sphere tell the levels apart. They follow the labels, and not their order.
+    mixed = hashes[seen, None] * _ODD_NUMBERS % 2**32
+    directions = (mixed ^ mixed >> 15) * _ODD_NUMBERS % 2**32 / 2**32 - 0.5
+    places = np.zeros((len(totals), len(_ODD_NUMBERS)))
+    places[seen] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    if not np.ptp(effects):
+        return [places]
+    return [places, effects[:, None] / np.abs(effects).max()]

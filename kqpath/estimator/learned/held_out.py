@@ -1,0 +1,113 @@
+"""Rows that the location had not seen, from which the scale and the shape are learned."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...threads import one_blas_thread
+from ...weighted import reweighted_sample
+from ..workers import Shared, Workers, serial
+from .formula import ModelMatrix
+from .inputs import Inputs
+from .intervals import Intervals
+from .location import Location, Prediction
+from .observations import Observations
+from .smoothing import Smooth
+
+_MOST_TESTS = 100_000  # bounds the time of the later stages
+
+
+class Tests(NamedTuple):
+    """Each tested pair, the split that tested it or else 0, and its weight there."""
+
+    pairs: np.ndarray
+    folds: np.ndarray
+    weights: np.ndarray
+
+    def observations(self, data: Observations, inputs: Inputs) -> Observations:
+        """They belong to no group that the location knows."""
+        keys = self.folds.astype(np.int64) * len(data.X) + data.point[self.pairs]
+        points, point = np.unique(keys, return_inverse=True)
+        X = inputs.in_new_groups(data.X.T[:, points % len(data.X)].T)
+        y, censored, counts, weights = (values[self.pairs] for values in data[2:])
+        own = self.weights.astype(np.float64)
+        counts = np.maximum(counts * np.minimum(own / weights, 1), 1).round(4)
+        return Observations(X, point, y, censored, counts, own * counts.sum() / own.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """What `bootstrap` needs of the fit, in single precision.
+
+    Attributes
+    ----------
+    weights, errors : for each training pair, in the location's regression
+    level, deviation, z : for each test; z holds its standardised residual
+    dependence : how many tests are worth one independent observation
+    """
+
+    weights: np.ndarray
+    errors: np.ndarray
+    tests: Tests
+    level: np.ndarray
+    deviation: np.ndarray
+    z: Intervals
+    dependence: float
+
+
+def single(values: Floats) -> np.ndarray:
+    """In single precision. Only what was infinite becomes so."""
+    return np.where(np.isinf(values), values, values.clip(-1e30, 1e30)).astype(np.float32)
+
+
+def each_alone(data: Observations, held_out: Prediction) -> tuple[Tests, Prediction]:
+    return _sampled(np.arange(len(data.y)), np.zeros(len(data.y)), data.weights, np.array(held_out))
+
+
+def on_splits(
+    smooth: Smooth,
+    intervals: Intervals,
+    location: Location,
+    inputs: Inputs,
+    shares: Floats,
+    pool: Workers,
+) -> tuple[Tests, Prediction]:
+    """Refit the location on each split, with its tuning held.
+
+    `shares` is splits by 2 by pairs: how much of each pair's weight is trained on, and tested.
+    """
+    data, held = smooth.data, Shared((smooth.data, intervals, location, inputs))
+    tasks = ((held, smooth.target, smooth.weights, *split) for split in shares)
+    predictions = np.concatenate(pool.run(_predict_split, tasks), axis=1)
+    folds, pairs = np.nonzero(shares[:, 1])
+    return _sampled(pairs, folds, shares[folds, 1, pairs] * data.weights[pairs], predictions)
+
+
+def _sampled(
+    pairs: Ints, folds: np.ndarray, weights: Floats, predictions: Floats
+) -> tuple[Tests, Prediction]:
+    some, weights = reweighted_sample(weights, _MOST_TESTS)
+    tests = Tests(pairs[some].astype(np.int32), folds[some].astype(np.uint16), single(weights))
+    return tests, Prediction(*predictions[:, some])
+
+
+@one_blas_thread()
+def _predict_split(
+    held: tuple[Observations, Intervals, Location, Inputs],
+    target: Floats,
+    weights: Floats,
+    trained: Floats,
+    tested: Floats,
+) -> Floats:
+    (data, intervals, whole, inputs), pairs = held, np.flatnonzero(trained)
+    some, shares = data.take(pairs), trained[pairs]
+    some = some._replace(counts=np.maximum(some.counts * shares, 1), weights=some.weights * shares)
+    matrix, variances = ModelMatrix(whole.regression.formula, some.X), whole.regression.variances
+    smooth = Smooth.fit(matrix, some, target[pairs], weights[pairs] * shares, variances, updates=0)
+    location, held_out = Location.of(smooth, whole.coordinates)
+    if whole.experts is not None:
+        rest = intervals.take(pairs), whole.experts.covariance, serial()
+        location = location.with_experts(held_out, smooth, *rest, learn_again=False)[0]
+    return np.array(location.predict(inputs.in_new_groups(data.X[data.point[tested > 0]])))

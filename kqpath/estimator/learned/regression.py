@@ -1,0 +1,97 @@
+"""A fitted formula, with the posterior variance of what it predicts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.blas import dtrmm
+
+from ..._types import Floats, Ints
+from .formula import Formula, ModelMatrix, Variances
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A fitted formula.
+
+    Attributes
+    ----------
+    coef, effects : of the columns, and of each large factor's levels
+    active : the columns that have not faded
+    root : upper triangular; root @ root.T is the posterior covariance of the active columns
+    level_means : the active columns' shrunk means within each level of the first large factor
+    level_variances : the rest of the posterior variance, for each large factor's levels
+    """
+
+    formula: Formula
+    variances: Variances
+    coef: Floats
+    effects: list[Floats]
+    active: Ints
+    root: Floats
+    level_means: Floats
+    level_variances: list[Floats]
+
+    @property
+    def slopes(self) -> Floats:
+        return self.coef[1 : 1 + len(self.formula.free)]
+
+    def linear_part(self, X: Floats) -> Floats:
+        return X[:, self.formula.free] @ self.slopes
+
+    def coef_of(self, term: int) -> Floats:
+        return self.coef[self.formula.bounds[term] : self.formula.bounds[term + 1]]
+
+    def effects_of(self, factor: int) -> Floats:
+        """With a last one of 0, for unseen levels."""
+        formula = self.formula
+        if factor in formula.large[:, 0]:
+            return self.effects[formula.large[:, 0].tolist().index(factor)]
+        place = len(formula.terms) + formula.small[:, 0].tolist().index(factor)
+        return np.append(self.coef_of(place), 0.0)
+
+    def mean(self, matrix: ModelMatrix) -> Floats:
+        return matrix.product(self.coef, self.effects)
+
+    def changes(self, others: "list[Regression]", matrix: ModelMatrix) -> Floats:
+        """Rows by other fits of this formula: how far the means of each lie from its own."""
+        coef = np.transpose([other.coef - self.coef for other in others])
+        effects = [
+            np.transpose([other.effects[factor] - own for other in others])
+            for factor, own in enumerate(self.effects)
+        ]
+        return matrix.product(coef, effects)
+
+    def predict(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
+        """The posterior mean and variance."""
+        mean, variance = np.empty((2, len(matrix.X)))
+        for part, block in matrix.blocks():
+            mean[part], columns = block @ self.coef, block.take(self.active, axis=1)
+            if matrix.levels:
+                columns -= self.level_means[matrix.levels[0][part]]
+            whitened = dtrmm(1.0, self.root.T, columns.T, lower=1, overwrite_b=1).T
+            variance[part] = np.vecdot(whitened, whitened)
+        for levels, effects, own in zip(
+            matrix.levels, self.effects, self.level_variances, strict=True
+        ):
+            mean += effects[levels]
+            variance += own[levels]
+        for index, unknown in self._unseen_variances.items():
+            variance += unknown[matrix.X[:, index].astype(np.int64)]
+        return mean, variance
+
+    def squares_of(self, term: int, noise: float) -> Floats:
+        """The posterior means of the squares of a term's coefficients."""
+        squares = self.coef**2
+        squares[self.active] += noise * np.vecdot(self.root, self.root)
+        return squares[self.formula.bounds[term] : self.formula.bounds[term + 1]]
+
+    @cached_property
+    def _unseen_variances(self) -> dict[int, Floats]:
+        """For each small factor, the prior variance of those levels that no row informed."""
+        formula, tables = self.formula, {}
+        starts = formula.bounds[len(formula.terms) :]
+        for (index, count), start in zip(formula.small.tolist(), starts, strict=False):
+            is_seen = np.append(np.isin(start + np.arange(count), self.active), False)
+            tables[index] = ~is_seen * self.variances[f"factor {index}"]
+        return tables

@@ -1,0 +1,129 @@
+"""The Bayesian bootstrap of a fitted model, with its tuning held.
+
+The location and the scale take one Newton step towards their refits, as in the score bootstrap
+of Kline and Santos (2012). The residuals' quantiles and the paths are fitted again in full.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...threads import one_blas_thread
+from ..sample import Sample
+from .corrections import ANCHORS
+from .formula import ModelMatrix
+from .held_out import single
+from .inputs import GROUP
+from .intervals import TAILS, Errors, Intervals
+from .location import Location
+from .mixed import NormalEquations
+from .model import LearnedModel
+from .observations import Observations
+from .residuals import Residuals
+from .shape import imputations, path_sample
+
+# The mean slope of Student's score over its mean weight, for noise from normal to Student's own.
+_CURVATURE = (TAILS + 1) / (TAILS + 3)
+
+
+@one_blas_thread()
+def replicates(
+    model: LearnedModel, X: Floats, sample: Sample, quantiles: Floats, count: int, seed: int
+) -> list[LearnedModel]:
+    """Compact models, which are fit to predict only the given levels."""
+    held_out, path_rows, rng = model.held_out, model.shape.path_rows, np.random.default_rng(seed)
+    assert held_out is not None
+    assert path_rows is not None
+    data, place = Observations.of(model.inputs, X, sample)
+    tested = held_out.tests.observations(data, model.inputs)
+    groups = None if sample.groups is None else _groups_of_pairs(sample.groups, place)
+    if groups is None:
+        factors = rng.gamma(data.counts[:, None], size=(len(data.y), count)) / data.counts[:, None]
+    else:
+        factors = rng.standard_exponential((groups.max() + 1, count))[groups]
+    locations, shifts = _locations(model, data, tested, factors, groups, rng)
+
+    z, factors = held_out.z, factors[held_out.tests.pairs]
+    score, information = Errors.of(z, np.zeros(len(factors)), 1.0).scale_score
+    levels = np.column_stack([tested.X, tested.means(held_out.level)])
+    scale, formula = model.scale, model.scale.regression.formula
+    equations = NormalEquations.of(
+        ModelMatrix(formula, levels), tested.sums(tested.weights * information)
+    )
+    sums = tested.sums((tested.weights * score)[:, None] * (factors - 1))
+    scales = equations.perturb(scale.regression, sums, held_out.dependence, rng)
+    stretches = scale.regression.changes(scales, ModelMatrix(formula, formula.centred(levels)))
+
+    tests, z, draws, weights = imputations(held_out, tested)
+    rows, path_weights = path_sample(weights, len(formula.free))
+    size, points, models = tested.size / held_out.dependence, tested.point[tests], []
+    for j, location in enumerate(locations):
+        shift, stretch = shifts[points, j] / held_out.deviation[tests], np.exp(stretches[points, j])
+        moved, drawn = Intervals(*((end - shift) / stretch for end in z)), factors[tests, j]
+        residuals, values = Residuals.of_intervals(
+            moved, draws, weights * drawn, size, model.shape.residuals
+        )
+        own = replace(
+            path_rows,
+            z=single(values[rows]),
+            weights=single(path_weights * drawn[rows]),
+            residuals=residuals,
+            scale_slopes=scales[j].slopes,
+        )
+        corrections = model.shape.corrections.refit(own, _anchors_beside(quantiles))
+        shape = replace(model.shape, residuals=residuals, corrections=corrections, path_rows=None)
+        spread = replace(scale, regression=scales[j])
+        models.append(replace(model, location=location, scale=spread, shape=shape, held_out=None))
+    return models
+
+
+def _locations(
+    model: LearnedModel,
+    data: Observations,
+    tested: Observations,
+    factors: Floats,
+    groups: Ints | None,
+    rng: np.random.Generator,
+) -> tuple[list[Location], Floats]:
+    """One for each column of the pairs' weight factors, and the changes at the tested points."""
+    location, held_out = model.location, model.held_out
+    assert held_out is not None
+    regression, weights = location.regression, held_out.weights.astype(np.float64)
+    matrix, totals = ModelMatrix(regression.formula, data.X), data.sums(weights)
+    equations, scores = NormalEquations.of(matrix, totals), weights * held_out.errors / _CURVATURE
+    sums = data.sums(scores[:, None] * (factors - 1))
+    regressions = equations.perturb(regression, sums, location.noise, rng)
+    shifts = regression.changes(regressions, ModelMatrix(regression.formula, tested.X))
+    if groups is not None and not len(model.inputs.having(GROUP)):
+        # X names the groups, and no weight on a whole group could move that group's own effect.
+        spread = np.sqrt(np.bincount(groups, scores**2 / data.counts)) / np.bincount(
+            groups, weights
+        )
+        moves = spread[:, None] * rng.standard_normal((len(spread), len(regressions)))
+        others = equations.perturb(
+            regression, data.sums(weights[:, None] * moves[groups]), 0.0, rng
+        )
+        regressions = [
+            replace(a, coef=a.coef + b.coef - regression.coef)
+            for a, b in zip(regressions, others, strict=True)
+        ]
+    locations = [replace(location, regression=each) for each in regressions]
+    if location.experts is not None:
+        left = sums / totals[:, None] - regression.changes(regressions, matrix)
+        experts = location.experts.perturb(totals, left)
+        locations = [
+            replace(each, experts=own) for each, own in zip(locations, experts, strict=True)
+        ]
+    return locations, shifts
+
+
+def _groups_of_pairs(groups: Ints, place: Ints) -> Ints:
+    own = np.empty(place.max() + 1, np.int64)
+    own[place[place >= 0]] = groups[place >= 0]
+    return np.unique(own, return_inverse=True)[1]
+
+
+def _anchors_beside(quantiles: Floats) -> Ints:
+    places = np.interp(quantiles, ANCHORS, np.arange(len(ANCHORS))).round(9)
+    return np.union1d(np.floor(places), np.ceil(places)).astype(np.int64)

@@ -1,0 +1,98 @@
+"""The shape of the distribution: the residuals' quantiles, and the paths that correct them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..._types import Floats, Ints
+from ...weighted import reweighted_sample
+from ..workers import Workers
+from .corrections import Corrections, PathRows, step_dictionary
+from .held_out import HeldOut, single
+from .intervals import Intervals
+from .observations import Observations
+from .residuals import Residuals
+from .scale import Scale
+from .screening import Screen
+
+# The coordinates along which the shape may change, beside the location's level.
+_COORDINATES = 3
+# These bound the paths' time, unless they have slopes to find.
+_PATH_ROWS = 8_000
+# So many values stand for an open interval. With one, they doubled the variance of a slope.
+_OPEN_VALUES = 4
+_MOST_VALUES = 200  # for the many equal observations of a table of counts
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """The paths read the `chosen` coordinates. A compact model has no `path_rows`."""
+
+    residuals: Residuals
+    chosen: Ints
+    corrections: Corrections
+    path_rows: PathRows | None
+
+    @classmethod
+    def fit(
+        cls,
+        tested: Observations,
+        held_out: HeldOut,
+        Z: Floats,
+        scale: Scale,
+        pool: Workers,
+    ) -> Self:
+        """Z has the coordinates of the tested points."""
+        tests, z, draws, weights = imputations(held_out, tested)
+        size = tested.size / held_out.dependence
+        residuals, values = Residuals.of_intervals(z, draws, weights, size)
+        chosen = _most_shaping(
+            tested._replace(X=Z), values[np.unique(tests, return_index=True)[1]], residuals
+        )
+        linear = tested.X[:, scale.regression.formula.free]
+        rows, path_weights = path_sample(weights, linear.shape[1])
+        points, level = tested.point[tests[rows]], held_out.level[tests[rows]]
+        # A slope in the response is one of the input over the deviation, in the residual.
+        linear = linear[points] * (scale.typical / held_out.deviation[tests[rows], None])
+        path_rows = PathRows(
+            single(np.column_stack([Z[:, chosen][points], scale.standard_level(level), linear])),
+            single(values[rows]),
+            single(path_weights),
+            residuals,
+            min(size, _PATH_ROWS / held_out.dependence) if len(rows) < len(values) else size,
+            scale.regression.slopes,
+        )
+        dictionary = step_dictionary(path_rows.places, linear.shape[1])
+        return cls(residuals, chosen, Corrections.fit(path_rows, dictionary, pool), path_rows)
+
+
+def imputations(held_out: HeldOut, tested: Observations) -> tuple[Ints, Intervals, Floats, Floats]:
+    """For each imputed value: its test, its interval, its level within that, and its weight.
+
+    Tests of neighbouring levels get values far apart, which adds less noise than random draws.
+    """
+    z, draws = Intervals(*(end.astype(np.float64) for end in held_out.z)), np.empty(len(tested.y))
+    draws[np.argsort(held_out.level, kind="stable")] = (0.5 + np.arange(len(draws)) * _GOLDEN) % 1
+    least = np.where(np.isinf(z.high - z.low), _OPEN_VALUES, 1)
+    counts = np.where(z.is_wide, tested.counts.round().clip(least, _MOST_VALUES), 1).astype(
+        np.int64
+    )
+    tests = np.arange(len(counts)).repeat(counts)
+    stratum = np.arange(len(tests)) - (counts.cumsum() - counts)[tests]
+    draws = (stratum + draws[tests]) / counts[tests]
+    return tests, z.take(tests), draws, (tested.weights / counts)[tests]
+
+
+def path_sample(weights: Floats, n_linear: int) -> tuple[Ints, Floats]:
+    return reweighted_sample(weights, len(weights) if n_linear else _PATH_ROWS)
+
+
+def _most_shaping(tested: Observations, z: Floats, residuals: Residuals) -> Ints:
+    """The columns on which the share of rows in a tail, or below the median, depends most."""
+    if (count := tested.X.shape[1]) <= _COORDINATES:
+        return np.arange(count)
+    cuts = residuals.at(np.array([-1.5, 0, 1.5]))
+    scores = Screen(tested, np.zeros(count, np.int64)).scores(*(z < cut for cut in cuts))
+    return np.sort(np.argsort(-scores.round(6), kind="stable")[:_COORDINATES])

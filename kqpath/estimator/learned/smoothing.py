@@ -1,0 +1,117 @@
+"""A formula fitted to intervals, with what each observation would get if it were left out."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..._types import Floats
+from .formula import ModelMatrix, Variances
+from .intervals import Errors, Intervals, scale_factor
+from .mixed import NormalEquations
+from .observations import Observations
+from .regression import Regression
+
+# Reweighting ends after so many rounds, or once the held-out means move by this share of variance.
+_ROUNDS, _SETTLED = 4, 0.01
+
+
+class Estimate(NamedTuple):
+    """A mean for each pair, and the variance of that mean as a multiple of the `noise`."""
+
+    mean: Floats
+    unknown: Floats
+    noise: float
+
+    @property
+    def deviation(self) -> Floats:
+        return np.sqrt(self.noise * (1 + self.unknown))
+
+    def errors(self, intervals: Intervals, weights: Floats) -> tuple[Errors, Floats]:
+        """The standardised errors, and the deviations that make them likeliest."""
+        deviation = self.deviation * scale_factor(intervals, self.mean, self.deviation, weights)
+        return Errors.of(intervals, self.mean, deviation), deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """One weighted least-squares fit.
+
+    Attributes
+    ----------
+    target, weights, leverage : for each pair; the leverage is that of one of its observations
+    fitted : for each point
+    freedom, n_variances : as in `Fitted`
+    """
+
+    data: Observations
+    equations: NormalEquations
+    regression: Regression
+    target: Floats
+    weights: Floats
+    leverage: Floats
+    fitted: Floats
+    freedom: Floats
+    n_variances: float
+    held_out: Estimate
+
+    @classmethod
+    def fit(
+        cls,
+        matrix: ModelMatrix,
+        data: Observations,
+        target: Floats,
+        weights: Floats,
+        variances: Variances,
+        dispersion: float = 1.0,
+        **limits: Any,
+    ) -> Self:
+        equations, weighted = NormalEquations.of(matrix, data.sums(weights)), weights * target
+        regression, noise, freedom, n_variances = equations.fit(
+            equations.right_sides(data.sums(weighted)),
+            float(weighted @ target),
+            data.counts.sum(),
+            dispersion,
+            variances,
+            **limits,
+        )
+        fitted, unknown = regression.predict(matrix)
+        leverage = np.minimum(weights / data.counts * unknown[data.point], 1 - 1e-10)
+        mean = _leave_out(fitted[data.point], target, leverage)
+        held_out = Estimate(mean, unknown[data.point] / (1 - leverage), noise)
+        figures = fitted, freedom, n_variances, held_out
+        return cls(data, equations, regression, target, weights, leverage, *figures)
+
+    @classmethod
+    def of_intervals(
+        cls,
+        matrix: ModelMatrix,
+        data: Observations,
+        intervals: Intervals,
+        estimate: Estimate,
+        variances: Variances,
+    ) -> Self:
+        """By expectation propagation from `estimate`, with Student's weights."""
+        for _ in range(_ROUNDS):
+            errors, deviation = estimate.errors(intervals, data.weights)
+            trusted, information = data.weights * errors.trust, errors.information
+            weights = trusted * information / (1 + (1 - information) * estimate.unknown)
+            target = estimate.mean + deviation * errors.working
+            dispersion = max(trusted @ (errors.mean * errors.working) / data.counts.sum(), 1e-3)
+            smooth = cls.fit(matrix, data, target, weights, variances, dispersion)
+            moves = (smooth.held_out.mean - estimate.mean) / deviation
+            estimate, variances = smooth.held_out, smooth.regression.variances
+            if weights @ moves**2 < _SETTLED * weights.sum():
+                break
+        return smooth
+
+    def held_out_of(self, responses: Floats) -> Floats:
+        """What each pair would get from the same smoother, for other responses in columns."""
+        sums = self.data.sums(self.weights[:, None] * responses)
+        fitted = self.equations.smooth(self.regression, sums)[self.data.point]
+        return _leave_out(fitted, responses, self.leverage[:, None])
+
+
+def _leave_out(fitted: Floats, target: Floats, leverage: Floats) -> Floats:
+    """The value of a linear smoother without the observation itself."""
+    return target - (target - fitted) / (1 - leverage)

@@ -1,0 +1,64 @@
+"""The training data of a fit, checked."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import column_or_1d
+
+from .. import validation
+from .._types import Floats, Ints
+from .settings import Splits
+
+
+class Sample(NamedTuple):
+    """X as `Schema.codes`, with the groups numbered from 0. `censored` is None if no row is."""
+
+    codes: Floats
+    y: Floats
+    weights: Floats
+    groups: Ints | None = None
+    splits: Splits = None
+    censored: Floats | None = None
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        """Without the groups and the splits."""
+        censored = None if self.censored is None else self.censored[rows]
+        return Sample(self.codes[rows], self.y[rows], self.weights[rows], censored=censored)
+
+
+def checked_response(y: ArrayLike | None, length: int) -> Floats:
+    if y is None:
+        raise ValueError(
+            "KernelQuantileRegressor requires y to be passed, but the target y is None"
+        )
+    if not np.ma.is_masked(y):  # scikit-learn would drop the mask
+        y = column_or_1d(y, warn=True)
+    return validation.as_vector(y, "y", length)
+
+
+def numbered_groups(groups: Any, length: int) -> Ints | None:
+    if groups is None:
+        return None
+    labels = np.ravel(groups)
+    if len(labels) != length:
+        raise ValueError(f"groups has {len(labels)} values, but X has {length} rows")
+    if labels.dtype == object:  # mixed types cannot be sorted
+        labels = labels.astype(str)
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def checked_censoring(censored: Any, weights: Floats) -> Floats | None:
+    if censored is None:
+        return None
+    codes = validation.as_vector(censored, "censored", len(weights))
+    if len(bad := np.flatnonzero(~np.isin(codes, (-1, 0, 1)))):
+        raise ValueError(
+            "censored must be 1 or True where the true value is at least y, -1 where it is at "
+            f"most y, and 0 where y is exact, but row {bad[0]} has {codes[bad[0]]:g}"
+        )
+    if codes[weights > 0].all():
+        raise ValueError(
+            "censored marks every row, so no value of y is exact; 1 means censored, not an event"
+        )
+    return codes if codes[weights > 0].any() else None

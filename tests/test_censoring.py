@@ -1,0 +1,101 @@
+"""Censored responses: the model describes the true y."""
+
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import kqpath
+from kqpath import KernelQuantileRegressor
+
+LEVELS = [0.1, 0.5, 0.75]
+GRID = np.linspace(0.1, 0.9, 9)[:, None]
+
+
+def times(n=1000, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(n, 1))
+    true, limit = np.exp(np.sin(4 * X[:, 0]) + 0.5 * rng.normal(size=n)), rng.exponential(4, n)
+    return X, np.minimum(true, limit), true > limit
+
+
+def test_survival_times_have_their_true_quantiles_and_cdf():
+    X, y, censored = times()
+    model = KernelQuantileRegressor(LEVELS).fit(X, y, censored=censored)
+    truth = np.sin(4 * GRID) + 0.5 * stats.norm.ppf(LEVELS)
+    assert np.abs(np.log(model.predict(GRID)) - truth).mean() < 0.06
+    assert_allclose(model.cdf(GRID, np.exp(truth[:, 1])), 0.5, atol=0.1)
+
+
+def test_without_features_it_agrees_with_kaplan_and_meier():
+    rng = np.random.default_rng(0)
+    true, limit = rng.weibull(0.8, 3000), rng.exponential(2, 3000)
+    y, censored = np.minimum(true, limit), true > limit
+    model = KernelQuantileRegressor().fit(np.zeros((3000, 1)), y, censored=censored)
+    expected, at = stats.ecdf(stats.CensoredData.right_censored(y, censored)).cdf, [0.1, 0.5, 1, 2]
+    assert_allclose(model.cdf(np.zeros((4, 1)), at), expected.evaluate(at), atol=0.01)
+
+
+def test_limits_on_both_sides_and_on_each_row_leave_slopes_and_their_intervals_right():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(1500, 2))
+    true = 2 * X[:, 0] + np.cos(5 * X[:, 1]) + 0.5 * rng.normal(size=1500)
+    low, high = rng.choice([0, 0.5], 1500), rng.uniform(1.5, 3, 1500)
+    codes = 1 * (true > high) - (true < low)
+    model = KernelQuantileRegressor(LEVELS, linear=[0]).fit(X, true.clip(low, high), censored=codes)
+    assert_allclose(model.coef_["x0"], 2, atol=0.2)
+    table = model.bootstrap(40).coef_table(0.99)
+    assert ((table["low"] < 2) & (table["high"] > 2)).all()
+    assert_allclose(table["std_error"], 0.07, rtol=0.5)
+    assert model.predict([[0, 0.6]])[0, 1] == pytest.approx(np.cos(3), abs=0.2)  # below all limits
+
+
+@pytest.mark.parametrize(("side", "word"), [(1, "above"), (-1, "below")])
+def test_the_summary_says_from_which_level_on_it_extrapolates(side, word):
+    true = np.random.default_rng(0).normal(size=2000)
+    y, censored = side * np.minimum(true, stats.norm.ppf(0.7)), side * (true > stats.norm.ppf(0.7))
+    model = KernelQuantileRegressor().fit(np.zeros((2000, 1)), y, censored=censored)
+    level = str(model.summary()).split(f"extrapolated {word} the level ")[1][:4]
+    assert float(level) == pytest.approx(0.5 + 0.2 * side, abs=0.03)
+    assert "extrapolated" in str(model.compact().summary())
+    assert "extrapolated" not in str(model.fit(np.zeros((2000, 1)), y).summary())
+
+
+def test_codes_of_zero_change_nothing_and_a_file_keeps_the_others(tmp_path):
+    X, y, censored = times(100)
+    model = KernelQuantileRegressor()
+    assert_array_equal(model.fit(X, y, censored=0 * y).predict(X), model.fit(X, y).predict(X))
+    model.fit(X, y, censored=censored).save(tmp_path / "model.npz")
+    twin = kqpath.load(tmp_path / "model.npz")
+    assert_array_equal(twin.bootstrap(5).interval(X), model.bootstrap(5).interval(X))
+
+
+@pytest.mark.parametrize(
+    ("codes", "options", "message"),
+    [
+        ([0, 2, 1], {}, "row 1 has 2"),
+        ([0, np.nan, 1], {}, "censored"),
+        (["alive", "dead", "dead"], {}, "censored"),
+        ([0, 1], {}, "censored has 2"),
+        ([1, -1, 1], {}, "no value of y is exact"),
+        ([0, 1, 0], {"kernel": "gaussian"}, "sparse model cannot use censored"),
+    ],
+)
+def test_bad_codes_are_refused(codes, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        KernelQuantileRegressor(**options).fit(np.eye(3), [1, 2, 3], censored=codes)
+
+
+def test_it_routes_through_pipelines_and_searches():
+    X, y, censored = times(90)
+    expected = KernelQuantileRegressor().fit(X, y, censored=censored).predict(X)
+    pipeline = make_pipeline(StandardScaler(), KernelQuantileRegressor())
+    pipeline.fit(X, y, kernelquantileregressor__censored=censored)
+    assert_allclose(pipeline.predict(X), expected)
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(pipeline, {}, cv=2, error_score="raise").fit(X, y, censored=censored)
+    assert_allclose(search.predict(X), expected)

@@ -1,0 +1,211 @@
+"""Kinds of data that the default model must get right, each against its known truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from scipy.stats import norm
+from test_learned import LEVELS, column, cover, fit
+
+import kqpath
+
+
+@pytest.fixture(params=[0, 1])
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def fit_frame(frame, y, quantile=LEVELS, groups=None, **options):
+    return kqpath.KernelQuantileRegressor(quantile, **options).fit(frame, y, groups=groups)
+
+
+def test_one_binary_feature_has_each_groups_band(rng):
+    x = rng.integers(2, size=2000)
+    band = fit(x, x + rng.normal(size=2000)).predict(column([0, 1]))
+    assert_allclose(band, column([0, 1]) + norm.ppf(LEVELS), atol=0.15)
+
+
+def test_only_linear_features_have_their_slope(rng):
+    x = rng.normal(size=1000)
+    model = fit(x, 2 * x + rng.normal(size=1000), linear=[0])
+    assert_allclose(model.coef_["x0"], 2, atol=0.15)
+
+
+@pytest.mark.parametrize("linear", [None, [1]])
+def test_a_flag_on_three_rows_keeps_its_effect(rng, linear):
+    X = np.column_stack([rng.normal(size=400), np.arange(400) < 3])
+    model = fit(X, 500 * X[:, 1] + 5 * rng.normal(size=400), linear=linear)
+    plain, flagged = model.predict([[0, 0], [0, 1]])
+    assert_allclose(plain, 5 * norm.ppf(LEVELS), atol=1.5)
+    assert_allclose(flagged, 500, atol=20)
+
+
+@pytest.mark.parametrize("counts", [(80,), (300, 200, 170)])
+def test_every_level_of_large_factors_has_its_effect(rng, counts):
+    n = 20 * counts[0]
+    codes = [rng.permutation(np.arange(n) % count) for count in counts]
+    truth = sum(3 * rng.normal(size=count)[own] for count, own in zip(counts, codes, strict=True))
+    X = np.transpose(codes).astype(str)
+    model = fit(X, truth + rng.normal(size=n))
+    assert np.abs(model.predict(X)[:, 1] - truth).mean() < 0.23 * np.sqrt(len(counts))
+    seen, unseen = model.predict([X[0], ["new", *X[0, 1:]]])
+    assert np.ptp(unseen) == pytest.approx(np.sqrt(10) * np.ptp(seen), rel=0.25)
+
+
+def test_a_clean_wave_is_followed():
+    x = np.linspace(0, 1, 120)
+    between = (x[1:] + x[:-1]) / 2
+    assert (
+        np.abs(fit(x, np.sin(35 * x), 0.5).predict(column(between)) - np.sin(35 * between)).max()
+        < 0.02
+    )
+
+
+def test_a_date_brings_its_trend_its_year_and_its_week(rng):
+    days = np.arange(4 * 365)
+    truth = 0.004 * days + 2 * np.sin(2 * np.pi * days / 365.25) + (days % 7 < 2)
+    frame = pd.DataFrame({"day": pd.Timestamp("2020-01-04") + pd.to_timedelta(days, "D")})
+    model = fit_frame(frame[:1095], truth[:1095] + 0.3 * rng.normal(size=1095))
+    assert np.abs(model.predict(frame[1095:])[:, 1] - truth[1095:]).mean() < 0.1
+
+
+def test_a_time_brings_its_daily_season(rng):
+    hours = np.arange(24 * 12)
+    truth = np.exp(np.cos(2 * np.pi * hours / 24))
+    frame = pd.DataFrame({"time": pd.Timestamp("2020-01-04") + pd.to_timedelta(hours, "h")})
+    model = fit_frame(frame[:240], truth[:240] + 0.1 * rng.normal(size=240))
+    assert np.abs(model.predict(frame[240:])[:, 1] - truth[240:]).mean() < 0.06
+
+
+def test_the_forecast_of_a_random_walk_widens_like_its_truth():
+    frame, widths = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=360)}), []
+    for y in np.random.default_rng(0).normal(size=(6, 300)).cumsum(axis=1):
+        widths.append(np.ptp(fit_frame(frame[:300], y).predict(frame.iloc[[309, 359]]), axis=1))
+    assert_allclose(np.mean(widths, axis=0), 2 * norm.ppf(0.9) * np.sqrt([10, 60]), rtol=0.3)
+
+
+def test_two_modes_leave_the_gap_empty(rng):
+    x = rng.uniform(size=1000)
+    model = fit(x, np.where(rng.uniform(size=1000) < x, 5, -5) + 0.5 * rng.normal(size=1000))
+    grid = column(np.linspace(0.05, 0.95, 19))
+    assert (model.cdf(grid, 3) - model.cdf(grid, -3)).mean() < 0.04
+    assert np.abs(model.cdf(grid, 0) - (1 - grid[:, 0])).mean() < 0.05
+
+
+def test_a_rare_tail_is_found_where_it_is_whatever_levels_are_listed(rng):
+    x = rng.uniform(size=4000)
+    y = 3 * ((x > 0.5) & (rng.uniform(size=4000) < 0.03)) + 0.3 * rng.normal(size=4000)
+    alone = fit(x, y, 0.99).predict(column([0.2, 0.8]))
+    assert_array_equal(alone, fit(x, y, [0.5, 0.9, 0.99]).predict(column([0.2, 0.8]))[:, 2])
+    assert_allclose(alone, [0.7, 3.1], atol=0.3)
+
+
+def test_the_paths_follow_a_skew_that_turns_round(rng):
+    x, noise = rng.uniform(size=3000), rng.exponential(size=3000) - 1
+    band = fit(x, np.where(x > 0.5, noise, -noise)).predict(column([0.2, 0.8]))
+    right = -np.log1p(-np.array(LEVELS)) - 1  # one location and one scale would miss by 0.3
+    assert_allclose(band, [-right[::-1], right], atol=0.17)
+
+
+def test_rounded_values_have_smooth_centiles_and_centred_scores(rng):
+    x = rng.uniform(size=2000)
+    y = np.round(4 + 0.6 * x + 0.12 * rng.normal(size=2000), 1)
+    model, grid = fit(x, y), np.linspace(0.1, 0.9, 50)
+    smooth = model.predict(column(grid), smooth=True)
+    assert np.abs(smooth - norm.ppf(LEVELS, 4 + 0.6 * grid[:, None], 0.12)).max() < 0.03
+    assert np.isin(model.predict(column(grid)), y).all()
+    assert abs(model.z_score(column(x), y).mean()) < 0.03
+    assert_allclose(model.cdf([[0.5]], 4.3), norm.cdf(4.35, 4.3, 0.12), atol=0.04)
+
+
+@pytest.mark.parametrize("whole", [1, 100])
+def test_shares_stay_below_the_whole(rng, whole):
+    x = rng.normal(size=500)
+    model = fit(x, whole * expit(2 + 1.5 * x + 0.5 * rng.normal(size=500)), [0.99, 1 - 1e-6])
+    assert model.predict(column(np.linspace(-5, 5, 50))).max() <= whole
+    assert model.predict([[0]])[0, 0] == pytest.approx(whole * expit(3.16), rel=0.01)
+
+
+def test_a_stray_below_a_floor_does_not_lift_it(rng):
+    x = rng.normal(size=600)
+    y = np.maximum(x + 0.5 * rng.normal(size=600), 0)
+    grid = column(np.linspace(-2, 2, 9))
+    clean, spoiled = (fit(x, values).predict(grid) for values in (y, np.append(-999, y[1:])))
+    assert spoiled.min() == 0
+    assert_allclose(spoiled, clean, atol=0.1)
+
+
+def test_a_floor_leaves_a_linear_slope_whole(rng):
+    x = rng.uniform(0, 4, 2000)
+    model = fit(x, np.maximum(x + rng.normal(size=2000), 2), linear=[0])
+    assert_allclose(model.coef_["x0"], 1, atol=0.15)
+    assert_allclose(model.predict(column([0.5, 3.5]))[:, 1], [2, 3.5], atol=0.12)
+
+
+@pytest.mark.parametrize("linear", [["firm", "t"], None])
+def test_groups_that_x_names_have_bands_for_the_known_ones(rng, linear):
+    firm, t = np.divmod(np.arange(30 * 24), 24)
+    frame = pd.DataFrame({"firm": firm.astype(str), "t": t})
+    y, again = 3 * rng.normal(size=30)[firm] + 0.1 * t + rng.normal(size=(2, len(t)))
+    band = fit_frame(frame, y, groups=firm, linear=linear).predict(frame)
+    assert cover(again, band) == pytest.approx(0.8, abs=0.05)
+
+
+def test_few_groups_give_bands_that_cover_new_ones():
+    rng, covers, groups = np.random.default_rng(0), [], np.repeat(np.arange(15), 12)
+    for _ in range(30):
+        x, grid = rng.uniform(size=180), np.linspace(0, 1, 9)
+        y = x + rng.normal(size=15)[groups] + 0.5 * rng.normal(size=180)
+        band = fit(x, y, [0.05, 0.95], groups=groups).predict(column(grid))
+        covers.append(np.diff(norm.cdf(band, grid[:, None], np.hypot(1, 0.5))).mean())
+    assert 0.87 <= np.mean(covers) <= 0.95
+
+
+def test_rare_rows_of_a_long_tailed_cost_stay_among_the_costs_seen(rng):
+    X = (rng.uniform(size=(1500, 8)) < 0.06) * 1.0
+    y = np.exp(7 + 0.2 * X.sum(axis=1) + 1.3 * rng.normal(size=1500))
+    rare = np.maximum(np.eye(8), np.roll(np.eye(8), 1, axis=0)) + np.roll(np.eye(8), 3, axis=0)
+    upper = fit(X, y, 0.95).predict(rare)
+    assert np.abs(np.log(upper) - (7.6 + 1.3 * norm.ppf(0.95))).max() < 1
+    assert upper.max() < y.max()
+
+
+def test_a_feature_far_from_zero_is_no_constant(rng):
+    x = rng.integers(4, size=200).astype(float)
+    y, grid = x**2 + rng.normal(size=200), column([0, 1, 2, 3])
+    assert_allclose(fit(x + 2459000.5, y).predict(grid + 2459000.5), fit(x, y).predict(grid))
+
+
+def test_a_wide_table_finds_its_few_features_within_an_honest_band(rng, tmp_path):
+    X = rng.normal(size=(700, 2000))
+    y = 2 * X[:, 7] - 1.5 * X[:, 1900] + rng.normal(size=700)
+    model = fit(X[:200], y[:200])
+    band = model.predict(X[200:])
+    assert np.abs(band[:, 1] - y[200:]).mean() < 1
+    assert cover(y[200:], band) == pytest.approx(0.8, abs=0.08)
+    model.compact().save(tmp_path / "model.npz")
+    assert (tmp_path / "model.npz").stat().st_size < X[:200].nbytes / 2
+
+
+def test_an_effect_that_is_spread_over_many_features_is_found(rng):
+    cause = rng.normal(size=400)
+    X = 0.15 * cause[:, None] + rng.normal(size=(400, 1000))
+    model = fit(X[:100], cause[:100] + 0.2 * rng.normal(size=100), 0.5)
+    assert np.abs(model.predict(X[100:]) - cause[100:]).mean() < 0.4
+
+
+def test_too_many_columns_are_refused(monkeypatch):
+    monkeypatch.setattr("kqpath.estimator.training._MOST_COLUMNS", 2)
+    with pytest.raises(ValueError, match="3 columns, and the most is 2"):
+        fit(np.eye(3), [1, 2, 3])
+
+
+def test_rows_past_the_tunings_sample_still_count(rng, monkeypatch):
+    monkeypatch.setattr("kqpath.estimator.learned.fitting._TUNING_ROWS", 150)
+    X = np.column_stack([rng.uniform(size=3000), np.arange(3000) < 4])
+    y = np.sin(6 * X[:, 0]) + 30 * X[:, 1] + 0.5 * rng.normal(size=3000)
+    grid = np.column_stack([np.linspace(0, 1, 20), np.arange(20) % 2])
+    errors = fit(X, y, 0.5).predict(grid) - np.sin(6 * grid[:, 0]) - 30 * grid[:, 1]
+    assert np.abs(errors[::2]).mean() < 0.05
+    assert np.abs(errors[1::2]).max() < 1
