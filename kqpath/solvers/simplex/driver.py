@@ -98,9 +98,8 @@ class Driver:
 
         settings["lam_rate"], settings["quantile_rate"] = lam is None, lam is not None
         if lam is not None:
-            settings["quantile_weight"] = program.slope(
-                np.outer([1, -1], program.column_means)
-            ).max()
+            means = program.column_means
+            settings["quantile_weight"] = max(program.slope(means), program.slope(-means))
         settings["y_offset"], settings["intercept"] = program.constant.intercept, shape[1] - 1
         settings["tie"], settings["seed"] = TIES[attempt] * program.typical_residual, attempt
         settings["infeasibility"] = GAP_FROM_OVERSHOOT * PROMISED_GAP * program.typical_residual

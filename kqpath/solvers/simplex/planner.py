@@ -25,7 +25,7 @@ class Planner:
         self._shape, self._is_screened, self._has_windows = shape, is_screened, has_windows
         self._fits = 16 * math.prod(shape) <= _TABLEAU_MEMORY * memory
         self._usual_lengths, self._usual_stretch = 0.0, float(LONGEST_STRETCH)
-        self._overrun = 1.0  # how much dearer than expected windows have turned out
+        self._overrun = 1.0  # how much costlier than expected windows have turned out
         self._failures = 0
 
     def note_revised(self, pivots: int, lengths: int) -> None:

@@ -181,8 +181,8 @@ class WorkingColumns(WorkingSet):
         self._quantile = float(state["quantile"])
         if metric:
             screened = program.prices[:, : metric.n_screened]
-            dearest = screened[screened < BARRED].max(initial=0.0)
-            self._bound_rate = float(settings["lam_rate"] * dearest)
+            highest = screened[screened < BARRED].max(initial=0.0)
+            self._bound_rate = float(settings["lam_rate"] * highest)
 
     @staticmethod
     def take(design: Design, positions: Ints) -> Design:
