@@ -14,7 +14,7 @@ from . import validation
 from ._types import Floats, Ints
 from .columns.design import Design
 from .solvers.status import PROMISED_GAP
-from .weighted import independent_count
+from .weighted import best_constant, independent_count
 
 if TYPE_CHECKING:
     from .paths.fit import Fit
@@ -77,12 +77,8 @@ def criterion_values(criterion: Criterion, loss: Floats, df: Ints, n: float) -> 
     return values
 
 
-def evaluate_criterion(path: Path, criterion: Criterion) -> Floats:
-    return criterion_values(criterion, path.loss, path.df, path.problem.n_samples)
-
-
 def select(path: Path, criterion: Criterion, max_df: float | None, max_s: float | None) -> Fit:
-    values = evaluate_criterion(path, criterion)
+    values = path.criterion(criterion, winsorized=True)
     if max_df is None and max_s is None:
         first, last = trusted_range(path)
     else:
@@ -137,7 +133,7 @@ def estimated_risk(path: Path, caution: float) -> Floats:
 
 def _risk(path: Path, caution: float, amplitude: Floats) -> Floats:
     problem = path.problem
-    risk = np.log(np.maximum(path.loss / (problem.constant_loss or 1.0), PROMISED_GAP))
+    risk = np.log(np.maximum(path.winsorized_loss / (_spread(problem) or 1.0), PROMISED_GAP))
     risk += caution * _optimism(problem, path.df) + _AMPLITUDE_CHARGE * np.log1p(amplitude)
     risk[: _first_useful(path)] = risk[np.maximum.accumulate(path.df) > _most_df(problem)] = np.inf
     return risk
@@ -185,8 +181,13 @@ def _amplitude(path: Path) -> Floats:
     rows = problem.merged.rows[:: len(problem.merged.rows) // _SIZED_ROWS + 1]
     entry = Design.of(problem.dictionary, problem.X[rows]).take(columns=problem.candidates)
     largest = entry.column_sizes().max() ** (1 if path.penalty == "l1" else 0.5)
-    deviation = problem.constant_loss / _normal_density_at(path.quantile) or np.inf
+    deviation = _spread(problem) / _normal_density_at(path.quantile) or np.inf
     return size / deviation * largest / np.sqrt(independent_rows(problem))
+
+
+def _spread(problem: Problem) -> float:
+    """The best constant's winsorized loss."""
+    return best_constant(problem.winsorized_y, problem.quantile, problem.merged.weights)[1]
 
 
 def _normal_density_at(quantile: float) -> float:

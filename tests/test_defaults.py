@@ -32,8 +32,8 @@ def test_a_dear_path_ends_early_with_the_choice_of_a_longer_one(make_path, monke
 
 
 @BOTH
-def test_a_cheap_path_is_whole_however_many_rows_it_has(make_path, monkeypatch):
-    monkeypatch.setattr(extent, "_SMALL_MATRIX", 0)
+def test_a_cheap_path_is_whole_even_on_many_rows(make_path, monkeypatch):
+    monkeypatch.setattr(extent, "_SMALL_MATRIX", 40**2)
     staged, whole = (
         make_path(DATA.X, DATA.y, kernel="laplacian", max_df=max_df) for max_df in ("auto", None)
     )
@@ -41,13 +41,15 @@ def test_a_cheap_path_is_whole_however_many_rows_it_has(make_path, monkeypatch):
     assert_array_equal(staged.s, whole.s)
 
 
-def test_a_dear_path_waits_for_a_clean_signal(monkeypatch):
+@pytest.mark.parametrize("wild", [0, 1e6])
+def test_a_dear_path_waits_for_a_clean_signal(monkeypatch, wild):
     monkeypatch.setattr(extent, "_SMALL_MATRIX", 0)
     monkeypatch.setattr(extent, "_AFFORDABLE_WORK", 0)
     monkeypatch.setattr(extent, "_FIRST_STAGE", 24)
     x = np.linspace(0, 1, 600)
-    path = kqpath.solution_path(x, np.sin(120 * x), bandwidth=0.04)
-    assert path.loss[np.argmax(path.df >= 24)] > 0.9 * path.loss[0]
+    y = np.sin(120 * x) + wild * (np.arange(600) % 100 == 50)
+    path = kqpath.solution_path(x, y, bandwidth=0.04)
+    assert path.winsorized_loss[np.argmax(path.df >= 24)] > 0.9 * path.winsorized_loss[0]
     assert np.abs(path.select().predict(x) - np.sin(120 * x)).mean() < 0.05
 
 

@@ -116,3 +116,49 @@ def test_weights_select_as_repeated_rows_do(table, path_of, criterion):
     weighted = path_of(x, response, 0.3, sample_weight=weights).select(criterion)
     repeated = path_of(x.repeat(weights), response.repeat(weights), 0.3).select(criterion)
     assert weighted.selection == repeated.selection
+
+
+def noisy_wave(seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-3, 3, 200)
+    return x, np.sin(2 * x) + rng.normal(0, 0.3, 200)
+
+
+@both_penalties
+@both_criteria
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+def test_wild_values_do_not_decide_the_choice(path_of, criterion, quantile):
+    x, response = noisy_wave()
+    fits = []
+    for size in 20, 1e6:
+        response[:4] = size
+        fits.append(path_of(x, response, quantile, bandwidth=0.8).select(criterion).predict(x))
+    assert fits[1] == pytest.approx(fits[0], abs=1e-4)
+    assert np.std(fits[1] - np.sin(2 * x)) < np.std(np.sin(2 * x)) / 2
+
+
+def test_a_wild_value_that_the_kernel_could_reach_is_not_chased():
+    x, response = noisy_wave()
+    response[0] = 1e4
+    fit = solution_path(x, response, kernel="laplacian", bandwidth=1.0).select()
+    assert np.abs(fit.predict(x)).max() < 2
+
+
+def test_the_winsorized_loss_counts_a_wild_value_as_far_as_the_fence():
+    x = np.arange(41.0)
+    response = np.where(x == 20, 1000, x % 2)  # the quartiles are 0 and 1, so the fence is at 4
+    path = solution_path(x, response, kernel="laplacian", bandwidth=1.0)
+    assert path.loss[0] == pytest.approx((20 + 1000) / 2 / 41)
+    assert path.winsorized_loss[0] == pytest.approx((20 + 4) / 2 / 41)
+    assert path.winsorized_loss[-1] == pytest.approx(0, abs=1e-9)
+    assert path.criterion()[0] == pytest.approx(path.loss[0] / (41 - path.df[0]))
+
+
+def test_far_values_that_x_explains_are_not_wild():
+    x, response = noisy_wave()
+    peak = solution_path(x, response + 100 * (np.abs(x) < 0.2), bandwidth=0.1, max_df=5)
+    assert np.array_equal(peak.winsorized_loss, peak.loss)
+    is_treated = np.arange(200) < 10
+    table, response = np.column_stack([x, is_treated]), response + 100 * is_treated
+    effect = solution_path(table, response, linear=[1], bandwidth=0.8, max_df=5)
+    assert np.array_equal(effect.winsorized_loss, effect.loss)

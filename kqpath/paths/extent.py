@@ -6,13 +6,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from .. import selection, validation
-from ..columns.design import Design
 from ..progress import SILENT, Progress
 from ..solvers.status import Status
 from ..weighted import best_constant
 from .path import Path, warn_if_cut_short
 from .problem import Problem
 from .stages import AnyPath, Stages
+from .wild import row_points
 
 # A whole Gaussian path on 1,000 rows of real data has up to about 30,000 breakpoints.
 _SMALL_MATRIX = 1000**2
@@ -43,15 +43,17 @@ def follow_to(
 ) -> AnyPath:
     """The path that a path function returns, with a warning if it is shorter than was asked for.
 
-    With no `max_df`, that is the whole path if it costs no more than one on 1,000 rows. A costlier
+    With no `max_df`, that is the whole path on up to 1,000 rows, or if it is cheap. A costlier
     one ends once it holds the range that `select` searches.
     """
     rows, columns = _shape(stages.problem)
     with Progress(progress, "Path", "breakpoints") as bar:
         if max_df is None and rows * columns > _SMALL_MATRIX:
             enough = _UNDERFIT * _noise_loss(stages.problem)
+            # The larger the matrix, the less likely it is that the work would reach the end.
+            work = _AFFORDABLE_WORK * _SMALL_MATRIX / (rows * columns)
             path = follow_past_range(
-                stages, _FIRST_STAGE, _STAGE_GROWTH, bar, work=_AFFORDABLE_WORK, loss=enough
+                stages, _FIRST_STAGE, _STAGE_GROWTH, bar, work=work, loss=enough
             )
         else:
             path = stages.run(np.inf if max_df is None else max_df, max_s, min_lam, bar)
@@ -76,7 +78,7 @@ def follow_past_range(
     while (path := stages.run(limit, bar=bar)).status == Status.MAX_DF and limit < max_df:
         # Pivots among ties can use up the limit, and leave no breakpoints for `_work` to count.
         has_worked = path.df[-1] < limit or _work(path) >= work
-        has_fitted = path.loss[-1] <= loss or limit >= _MOST_UNDERFIT_DF
+        has_fitted = path.winsorized_loss[-1] <= loss or limit >= _MOST_UNDERFIT_DF
         if has_worked and has_fitted and selection.is_past_range(path, limit):
             break
         limit = min(int(growth * max(limit, path.df[-1])), max_df)
@@ -89,15 +91,13 @@ def _noise_loss(problem: Problem) -> float:
 
     The signal's own slope makes it too high, if anything. A precomputed kernel has no neighbours.
     """
-    rows, weights = problem.merged.rows, problem.merged.weights
-    source = Design.of(problem.dictionary, problem.X[rows]).source
-    points = source.row_points.T * source.factors
-    if not points.shape[1] or len(rows) < 2:
+    points, y, weights = row_points(problem), problem.winsorized_y, problem.merged.weights
+    if not points.shape[1] or len(y) < 2:
         return np.inf
-    sample = np.arange(0, len(rows), len(rows) // _NOISE_SAMPLE + 1)
+    sample = np.arange(0, len(y), len(y) // _NOISE_SAMPLE + 1)
     nearest = KDTree(points, balanced_tree=False).query(points[sample], 2)[1]
     other = np.where(nearest[:, 0] == sample, nearest[:, 1], nearest[:, 0])
-    differences = (problem.y[rows[sample]] - problem.y[rows[other]]) / np.sqrt(2)
+    differences = (y[sample] - y[other]) / np.sqrt(2)
     return best_constant(differences, problem.quantile, weights[sample])[1]
 
 

@@ -171,7 +171,7 @@ def solution_path(
         The budget is the sum of these times abs(alpha). 0 is unpenalised.
     max_df : "auto", int or None
         End at the first breakpoint with this df. None is the whole path, at any cost. So is "auto"
-        if that costs no more than on 1,000 rows; else it ends past the range of `select`.
+        on up to 1,000 rows, or if that is cheap; else it ends past the range of `select`.
     max_s : float, optional
         End at this budget.
     max_memory : float or None

@@ -4,6 +4,7 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..columns.design import Design
 from ..selection import Criterion
 from ..solvers.status import Status
 from ..solvers.trace import Duals
+from . import wild
 from .fit import Fit, Penalty
 from .problem import Problem
 
@@ -87,7 +89,10 @@ class Solved:
         return self.status.explanation
 
     def _predict(self, X: ArrayLike, intercepts: Floats, coef: sparse.csr_array) -> Floats:
-        rows = self.problem.features.read(X)
+        return self.predict_coded(self.problem.features.read(X), intercepts, coef)
+
+    def predict_coded(self, rows: Floats, intercepts: Floats, coef: sparse.csr_array) -> Floats:
+        """Rows by fits, for rows that are coded as `problem.X` is."""
         active = np.flatnonzero(np.bincount(coef.indices))
         coef, out = coef[:, active], np.empty((len(rows), len(intercepts)))
         for block, matrix in Design.of(self.problem.columns.take(active), rows).blocks():
@@ -134,9 +139,20 @@ class Path(Solved, ABC):
     def quantile(self) -> float:
         return self.problem.quantile
 
-    def criterion(self, criterion: Criterion = "gacv") -> Floats:
-        """ "gacv", "sic" or a function of (loss, df, n), at each breakpoint."""
-        return selection.evaluate_criterion(self, criterion)
+    @cached_property
+    def winsorized_loss(self) -> Floats:
+        """`loss`, with wild values of y counted only as far as a fence. `select` compares these."""
+        loss = wild.winsorized_loss(self)
+        freeze(loss)
+        return loss
+
+    def criterion(self, criterion: Criterion = "gacv", *, winsorized: bool = False) -> Floats:
+        """ "gacv", "sic" or a function of (loss, df, n), at each breakpoint.
+
+        With `winsorized`, the loss is `winsorized_loss`, as in `select`.
+        """
+        loss = self.winsorized_loss if winsorized else self.loss
+        return selection.criterion_values(criterion, loss, self.df, self.problem.n_samples)
 
     def select(
         self,
@@ -149,6 +165,7 @@ class Path(Solved, ABC):
 
         Both criteria collapse as the fit nears interpolation, so by default only a safe range
         is searched; `max_df` or `max_s` replace it. `fit.selection` reports the range.
+        The loss is `winsorized_loss`, so that a few wild values of y do not decide.
         """
         return selection.select(self, criterion, max_df, max_s)
 

@@ -11,6 +11,7 @@ from ..columns.design import Design
 from ..columns.terms import Dictionary, Term
 from ..frames import FeatureCoding
 from ..weighted import best_constant, distinct_rows, sample_size
+from . import wild
 
 MAX_ENTRIES = 4 * 10**10
 """Most rows times centres: a path starts with one pass over that matrix."""
@@ -119,6 +120,16 @@ class Problem:
     def constant_loss(self) -> float:
         """The best constant's loss."""
         return best_constant(self.y[self.merged.rows], self.quantile, self.merged.weights)[1]
+
+    @cached_property
+    def wild_excess(self) -> Floats:
+        """For each merged row, the part of a wild y that selection ignores; 0 for the others."""
+        return wild.wild_excess(self)
+
+    @cached_property
+    def winsorized_y(self) -> Floats:
+        """y of the merged rows, without that part."""
+        return self.y[self.merged.rows] - self.wild_excess
 
     def design(self) -> Design:
         """The matrix of the merged rows and the solved columns."""

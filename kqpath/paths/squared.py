@@ -258,7 +258,7 @@ def squared_norm_path(
         A weight of 2 is the row twice, and a weight of 0 is no row.
     max_df : "auto", int or None
         End at the first breakpoint with this df. None is the whole path, at any cost. So is "auto"
-        if that costs no more than on 1,000 rows; else it ends past the range of `select`.
+        on up to 1,000 rows, or if that is cheap; else it ends past the range of `select`.
     min_lam, max_s : float, optional
         End at this penalty, or at this norm.
     max_memory : float or None

@@ -76,7 +76,8 @@ def plot_criterion(
 
     The vertical axis fits the valley, so a steep start or the final collapse can run off it.
     """
-    fit, values, knots = path.select(criterion, **limits), path.criterion(criterion), _knots(path)
+    fit, knots = path.select(criterion, **limits), _knots(path)
+    values = path.criterion(criterion, winsorized=True)
     assert fit.selection is not None
     first, last, index = fit.selection.first, fit.selection.last, fit.selection.index
     ax = prepare(ax)

@@ -94,7 +94,7 @@ def score_by_criterion(
         score = selection.criterion_values(criterion, loss, df, problem.n_samples)
         return PathScores(lam, budget, df, score, score[0])
     path = lazy.through_trusted_range()
-    score, last = path.criterion(criterion), selection.trusted_range(path)[1]
+    score, last = path.criterion(criterion, winsorized=True), selection.trusted_range(path)[1]
     kept = np.unique([*np.linspace(0, last, len(_LAMS), dtype=int), score[: last + 1].argmin()])
     risk = selection.estimated_risk(path, _BANDWIDTH_CAUTION).min()
     return PathScores(path.lam[kept], path.s[kept], path.df[kept], score[kept], risk)
