@@ -9,11 +9,14 @@ from hypothesis import strategies as st
 from l1_checks import INTERCEPTS, gram, loss_scale, mean_loss, priced_optimum
 from numpy.testing import assert_allclose, assert_array_equal
 from test_l1_path import tied_problems
-from test_scale import screened
+from test_scale import TIED, screened, windowed
 
 from kqpath import load, quantile_path, solution_path
+from kqpath.columns.design import Design
+from kqpath.columns.terms import Dictionary, Term
 from kqpath.datasets import example2, load_engel
 from kqpath.solvers.simplex import driver
+from kqpath.solvers.simplex.screening import metrics
 
 SAMPLE = example2(60, random_state=1)
 X, Y = SAMPLE.X, SAMPLE.y
@@ -155,6 +158,36 @@ def test_screening_keeps_every_breakpoint(monkeypatch, options):
     process = screened(monkeypatch, *arguments, follow=quantile_path, **options)
     levels = np.linspace(0.0013, 0.9971, 300)
     assert_allclose(process.predict(X, levels), plain.predict(X, levels), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"intercept": "free"}, {"centers": 40}, {"centers": 200, "linear": [1]}]
+)
+def test_windows_keep_every_breakpoint(monkeypatch, options):
+    sample = example2(400, random_state=0)
+    arguments = sample.X, sample.y, 2e-3
+    options = {"bandwidth": 0.7, "sample_weight": 1 + sample.X[:, 0] ** 2, **options}
+    plain = quantile_path(*arguments, **options)
+    process = windowed(monkeypatch, *arguments, follow=quantile_path, **options)
+    assert_allclose(process.quantile, plain.quantile, atol=1e-10)
+    assert_allclose(process.coef.toarray(), plain.coef.toarray(), atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+def test_windows_on_tied_data(monkeypatch, kernel):
+    process = windowed(monkeypatch, *TIED, 1e-3, follow=quantile_path, kernel=kernel, bandwidth=0.7)
+    assert_certified(process, gram(TIED[0], kernel=kernel), TIED[1], highs=[])
+
+
+def test_the_columns_metric_counts_the_move_of_the_quantile(monkeypatch):
+    monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
+    rng, rows, weights = np.random.default_rng(0), np.array([3, 10, 41]), np.arange(1, 61) / 1830
+    design = Design.of(Dictionary((Term.of_kernel("gaussian", X, 0.7),)), X)
+    changes = rng.normal(size=(5, len(rows) + 1))
+    duals = changes[:, -1:] * weights
+    duals[:, rows] += changes[:, :-1]
+    norms = metrics.find_metrics(design)[1].with_means(weights).norms(rows, changes)
+    assert_allclose(norms**2, np.diag(duals @ gram(X) @ duals.T))
 
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)

@@ -92,7 +92,7 @@ def test_screening_when_every_column_is_equally_far_from_joining(monkeypatch):
     assert_certified(path, np.eye(300), y)
 
 
-def windowed(monkeypatch, *arguments, **options):
+def windowed(monkeypatch, *arguments, follow=solution_path, **options):
     """The path on small windows, after checking that they both served and missed events."""
     shares, audit = [], window.Window.audit
 
@@ -110,7 +110,7 @@ def windowed(monkeypatch, *arguments, **options):
         patch.setattr(driver, "LONGEST_STRETCH", 100)
         patch.setattr(window, "_FIRST_SPARE", (70.0, 70.0))
         patch.setattr(window.Window, "audit", spy)
-        path = solution_path(*arguments, **options)
+        path = follow(*arguments, **options)
     assert min(shares) < 1
     assert shares.count(1) > 2
     return path

@@ -272,8 +272,7 @@ class Driver:
         return True
 
     def _new_planner(self) -> Planner:
-        shape, is_screened = self._program.design.shape, any(self._metrics)
-        return Planner(shape, is_screened, is_screened and self._held_lam is None, self._max_memory)
+        return Planner(self._program.design.shape, any(self._metrics), self._max_memory)
 
     def _save_restart_point(self, vertex: Callable[[], Vertex]) -> None:
         """Between two pivots. A point within a stall would lead back into it."""

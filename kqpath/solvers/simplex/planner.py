@@ -21,8 +21,8 @@ _REMEMBERED_STRETCHES = 4
 class Planner:
     """Its answers are a kind of tableau, or None for revised-form pivots."""
 
-    def __init__(self, shape: tuple[int, int], is_screened: bool, has_windows: bool, memory: float):
-        self._shape, self._is_screened, self._has_windows = shape, is_screened, has_windows
+    def __init__(self, shape: tuple[int, int], is_screened: bool, memory: float):
+        self._shape, self._is_screened = shape, is_screened
         self._fits = 16 * math.prod(shape) <= _TABLEAU_MEMORY * memory
         self._usual_lengths, self._usual_stretch = 0.0, float(LONGEST_STRETCH)
         self._overrun = 1.0  # how much costlier than expected windows have turned out
@@ -59,5 +59,5 @@ class Planner:
 
     def _best_tableau(self, size: int) -> tuple[type[Tableau], float]:
         whole = tableau_work(*self._shape) if self._fits else math.inf
-        part = self._overrun * window_work(self._shape, size) if self._has_windows else math.inf
+        part = self._overrun * window_work(self._shape, size) if self._is_screened else math.inf
         return (Window, part) if part < whole else (Tableau, whole)

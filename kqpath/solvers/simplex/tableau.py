@@ -60,7 +60,8 @@ class Tableau(SimplexForm):
         self._table = self._matrix.copy()
         self._source = Design.of_matrix(self._table).source
         self._ids = np.append(np.arange(n_rows), np.arange(n_columns))  # by variable, for the log
-        self._outside = np.zeros(n_columns)  # what any further rows add to the correlations
+        # What any further rows add to the correlations: at the quantile 0, and per unit of it.
+        self._outside, self._outside_means = np.zeros((2, n_columns))
         self._caches = aligned(slots, n_rows), aligned(slots, n_columns)
         self.basis = new_basis(slots)
         self._row_variables = np.arange(n_rows)
@@ -152,7 +153,7 @@ class Tableau(SimplexForm):
         active, interpolated = np.flatnonzero(is_basic[n_rows:]), np.flatnonzero(~is_basic[:n_rows])
         by_column = (array[n_rows + active] for array in (value, sign, perturbation))
         vertex = Vertex._make([active, *by_column, interpolated, side, perturbation[:n_rows], dual])
-        return EvaluatedVertex(vertex, *self._products(value[n_rows:], dual))
+        return EvaluatedVertex(vertex, *self._products(value[n_rows:], dual, state["quantile"]))
 
     def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
         """1 if the points from `first` on are certified, or else the share of them to try again.
@@ -176,14 +177,16 @@ class Tableau(SimplexForm):
         return RETRIED_SHARE
 
     @one_blas_thread()
-    def _products(self, coef: Floats, dual: Floats) -> tuple[Floats, Floats]:
+    def _products(self, coef: Floats, dual: Floats, quantile: Floats) -> tuple[Floats, Floats]:
         """Residuals and correlations, from the program's own matrix."""
-        return self._program.y - coef @ self._matrix.T, dual @ self._matrix + self._outside
+        outside = self._outside + quantile[..., None] * self._outside_means
+        return self._program.y - coef @ self._matrix.T, dual @ self._matrix + outside
 
     def _logged_gap(self, trace: Trace, indices: Ints, settings: Record) -> float:
         coef, dual = read_points(self._program, trace, indices)
         figures = trace.s[indices], trace.lam[indices], trace.quantile[indices]
-        return self._largest_gap(coef, dual, *self._products(coef, dual), figures, settings)
+        products = self._products(coef, dual, trace.quantile[indices])
+        return self._largest_gap(coef, dual, *products, figures, settings)
 
     def _end_gap(self, settings: Record, state: Record) -> float:
         """Errors in the correlations count in proportion to s, and must leave it room to grow."""
@@ -228,10 +231,11 @@ class Tableau(SimplexForm):
         swapped = len(target)
         rows, columns, top = self._row_variables, self._column_variables, self._table[:swapped]
         rate = settings["quantile_rate"] * self._program.weights
-        rate[columns[:swapped]] = target @ top[:, :swapped]
+        outside = self._outside_means[rows[:swapped] - len(rate)]
+        rate[columns[:swapped]] = (target - outside) @ top[:, :swapped]
         if settings["quantile_rate"]:
             rate[columns[:swapped]] += rate[rows[swapped:]] @ self._table[swapped:, :swapped]
-        rate = np.append(rate, rate @ self._matrix)
+        rate = np.append(rate, rate @ self._matrix + self._outside_means)
         # One step of refinement against the program's own matrix.
         return rate[columns] + (target - rate[rows[:swapped]]) @ top
 

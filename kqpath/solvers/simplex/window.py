@@ -44,9 +44,9 @@ def window_work(
 
 
 class Window(Tableau):
-    """A side without a metric is whole. Only lam may be the parameter."""
+    """A side without a metric is whole."""
 
-    _checked: Floats  # the s and lam of the points that have passed the outside check
+    _checked: Floats  # the s, lam and quantile of the points that have passed the outside check
     _repeated_horizon: float  # that of a stretch that missed an event, or 0
 
     def __init__(
@@ -66,7 +66,7 @@ class Window(Tableau):
     def begin(
         self, start: EvaluatedVertex, horizon: float, settings: Record, state: Record
     ) -> EvaluatedVertex:
-        self._start, self._lam, self._start_s = start, float(state["lam"]), float(state["s"])
+        self._start, self._start_state = start, state.copy()
         if self._repeated_horizon:  # the same pivots again will need no second check
             horizon, self._repeated_horizon = self._repeated_horizon, 0.0
         self._horizon, (rows, columns) = horizon, self._inside
@@ -74,7 +74,11 @@ class Window(Tableau):
             self._narrow(start.vertex), start.residual[rows], start.correlation[columns]
         )
         with one_blas_thread():
+            if settings["quantile_rate"]:
+                inside = self._program.weights @ self._matrix
+                self._outside_means = self._whole.column_means[columns] - inside
             self._outside = part.correlation - part.vertex.dual @ self._matrix
+            self._outside -= state["quantile"] * self._outside_means
         refined, residual = super().begin(part, horizon, settings, state), start.residual.copy()
         residual[rows] = refined.residual
         vertex = start.vertex._replace(coef=refined.vertex.coef)
@@ -83,18 +87,27 @@ class Window(Tableau):
     @one_blas_thread()
     def audit(self, trace: Trace, first: int, settings: Record, state: Record) -> float:
         # Unless this stretch has written over it, the first point is the last stretch's.
-        first += bool(trace.lam[first] == self._lam and trace.s[first] <= self._start_s)
+        start = self._start_state
+        is_level = trace.lam[first] == start["lam"] and trace.quantile[first] == start["quantile"]
+        first += bool(is_level and trace.s[first] * settings["lam_rate"] <= start["s"])
         share = super().audit(self._relabel(trace, *self._inside), first, settings, state)
         if share < 1:
             return share
-        figures, checked = np.column_stack([trace.s, trace.lam])[first:], self._checked
+        figures = np.column_stack([trace.s, trace.lam, trace.quantile])[first:]
+        checked = self._checked
         known = np.cumprod((figures[: len(checked)] == checked[: len(figures)]).all(axis=1)).sum()
         points = np.arange(first + known, len(trace.s))
         # Between two pivots, the fit has moved on from the last logged point.
-        ends = [self._widen(self._end.vertex)] if state["vacant"] < 0 else []
-        lam = np.array([self._lam, *trace.lam[points], *[state["lam"]] * len(ends)])
+        ends = [self._widen(self._end.vertex, state["quantile"])] if state["vacant"] < 0 else []
+        lam, quantile = (
+            np.concatenate([[start[name]], getattr(trace, name)[points], [state[name]] * len(ends)])
+            for name in ("lam", "quantile")
+        )
         rows, columns = self._changed(trace, first, [self._start.vertex, *ends])
         coef, dual = self._moves(trace, points, ends, rows, columns)
+        if settings["quantile_rate"]:  # it moves all duals, and so acts as one more row: the means
+            shift = (quantile - quantile[0])[:, None]
+            dual = np.hstack([dual - shift * self._whole.weights[rows], shift])
 
         allowance = GAP_PER_STEP * settings["promised_gap"]
         of_rows = self._check_rows(columns, coef, allowance)
@@ -153,7 +166,11 @@ class Window(Tableau):
         prices[:, self._inside[1]] = BARRED
 
         def lines(block: Ints) -> Floats:
-            return design.take(columns=block).matrix()
+            out = np.empty((dual.shape[1], len(block)))
+            design.take(columns=block).write_rows(np.arange(len(rows)), out[: len(rows)])
+            if len(out) > len(rows):  # the quantile's line
+                out[-1] = self._whole.column_means[block]
+            return out
 
         # A barred price must bar at lam = 0 too.
         bounds = prices, np.maximum(lam, BARRED**-0.5), tolerance
@@ -179,7 +196,7 @@ class Window(Tableau):
             )
         super().__init__(program.part(*self._inside), self._narrow(vertex), _SLOTS)
         self._ids = np.concatenate(self._inside)
-        self._checked, self._repeated_horizon = np.empty((0, 2)), 0.0
+        self._checked, self._repeated_horizon = np.empty((0, 3)), 0.0
 
     def _narrow(self, vertex: Vertex) -> Vertex:
         rows, columns = self._inside
@@ -189,12 +206,11 @@ class Window(Tableau):
             **{name: getattr(vertex, name)[rows] for name in ("side", "perturbation", "dual")},
         )
 
-    def _widen(self, vertex: Vertex) -> Vertex:
+    def _widen(self, vertex: Vertex, quantile: float) -> Vertex:
         rows, columns = self._inside
-        by_row = {
-            name: getattr(self._start.vertex, name).copy()
-            for name in ("side", "perturbation", "dual")
-        }
+        start = self._start.vertex
+        by_row = {"side": start.side.copy(), "perturbation": start.perturbation.copy()}
+        by_row["dual"] = (quantile - (start.side < 0)) * self._whole.weights
         for name, whole in by_row.items():
             whole[rows] = getattr(vertex, name)
         return vertex._replace(columns=columns[vertex.columns], rows=rows[vertex.rows], **by_row)

@@ -42,13 +42,21 @@ class Metric(NamedTuple):
     mean_squared: float = 0.0  # weights @ means
 
     def norms(self, ids: Ints, changes: Floats) -> Floats:
-        """Upper bounds on the norms of some changes, which are rows over these rising ids."""
+        """Upper bounds on the norms of some changes, which are rows over these rising ids.
+
+        With `means`, each ends with the change of the quantile.
+        """
         count = ids.searchsorted(len(self.source.column_ids) - self.n_unscreened)
         covered, within = ids[:count], changes[:, :count]
         matrix = self._matrix.take(covered, covered).matrix()
         squared = np.einsum("ij,ij->i", within @ matrix, within)
         rounding = 4 * EPSILON * count * np.einsum("ij,ij->i", within, within)
-        return np.sqrt(squared.clip(0) + rounding) + np.abs(changes[:, count:]).sum(axis=1)
+        if len(self.means):
+            shift = changes[:, -1]
+            squared += shift * (2 * within @ self.means[covered] + shift * self.mean_squared)
+            rounding += 4 * EPSILON * (count + 1) * shift**2
+        uncovered = np.abs(changes[:, count : len(ids)]).sum(axis=1)
+        return np.sqrt(squared.clip(0) + rounding) + uncovered
 
     def with_means(self, weights: Floats) -> "Metric | None":
         """The columns' metric for a path in the quantile, unless that would cost too much."""
