@@ -1,6 +1,6 @@
 """Exact solution paths for kernel quantile regression."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 from typing import TYPE_CHECKING, Any
 

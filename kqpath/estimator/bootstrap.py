@@ -12,7 +12,7 @@ from .._types import Floats, Ints
 from ..columns.covariance import chunks
 from ..weighted import distinct_rows
 from .learned import replicates
-from .sample import Sample
+from .sample import CodedData
 from .sparse import SparseModel
 from .training import Model, Trained, train_learned
 from .workers import Shared, serial, workers
@@ -151,7 +151,7 @@ def refits(
     return [trained._replace(model=each, sample=None) for each in models]
 
 
-def _resampled_units(X: Floats, sample: Sample) -> tuple[Ints, Floats]:
+def _resampled_units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:
     """For each row its unit, and for each unit its number of observations."""
     if sample.groups is not None:
         return sample.groups, np.ones(sample.groups.max() + 1)
@@ -162,7 +162,7 @@ def _resampled_units(X: Floats, sample: Sample) -> tuple[Ints, Floats]:
 
 
 def _refit_sparse(
-    model: SparseModel, X: Floats, sample: Sample, units: Ints, sizes: Floats, seed: int
+    model: SparseModel, X: Floats, sample: CodedData, units: Ints, sizes: Floats, seed: int
 ) -> SparseModel:
     drawn = sample.weights * (np.random.default_rng(seed).gamma(sizes) / sizes)[units]
     return model.refit(X, sample.y, drawn * sample.weights.sum() / drawn.sum())

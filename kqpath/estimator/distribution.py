@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from .. import validation
 from .._types import Floats
 from ..columns.covariance import chunks
-from .sample import Sample
+from .sample import CodedData
 from .sparse import SparseModel
 from .training import Trained
 
@@ -17,6 +17,7 @@ from .training import Trained
 # first place a pile's edge to 0.1% of the range, and the second follow a long tail.
 _CELLS = 400
 _LAST_SCORE = 7.0
+_PLOT_SEED = 0x6B71_7061_7468
 
 
 def mean_between(trained: Trained, codes: Floats, between: Any) -> Floats:
@@ -43,7 +44,7 @@ def draws(trained: Trained, codes: Floats, count: Any, seed: Any) -> Floats:
     return trained.predict(codes, np.maximum(levels, 1e-300))
 
 
-def uncensored(trained: Trained, sample: Sample) -> Sample:
+def uncensored(trained: Trained, sample: CodedData) -> CodedData:
     """With each censored y replaced by a draw from the model, given that it lies past its limit."""
     if sample.censored is None:
         return sample
@@ -53,11 +54,16 @@ def uncensored(trained: Trained, sample: Sample) -> Sample:
     limits = np.where(is_above, np.nextafter(y[rows], -np.inf), y[rows])
     below, shares = (
         trained.model.cdf(trained.inputs(codes), limits),
-        np.random.default_rng(0).random(len(rows)),
+        fixed_draws(len(rows)),
     )
     levels = np.where(is_above, below + shares * (1 - below), shares * below)
     y[rows] = trained.predict(codes, levels.clip(1e-300, 1 - 1e-16)[:, None])[:, 0]
     return sample._replace(y=y, censored=None)
+
+
+def fixed_draws(count: int) -> Floats:
+    """Uniform numbers for a plot. With the seed 0, they would often be the user's own x."""
+    return np.random.default_rng(_PLOT_SEED).random(count)
 
 
 def _checked_levels(between: Any) -> tuple[float, float]:

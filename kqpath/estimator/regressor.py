@@ -19,7 +19,7 @@ from ..selection import Criterion
 from .bootstrap import Replicates, refits
 from .distribution import draws, mean_between
 from .effects import background
-from .sample import Sample, checked_response
+from .sample import CodedData, checked_response
 from .settings import Settings, checked_quantiles, positions_among
 from .sparse import SparseModel
 from .summary import Summary, summarise
@@ -375,13 +375,13 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         y = np.full(len(codes), y) if np.isscalar(y) else y
         return self._trained.inputs(codes), checked_response(y, len(codes))
 
-    def _given_or_training(self, X: ArrayLike | None, y: ArrayLike | None) -> Sample:
+    def _given_or_training(self, X: ArrayLike | None, y: ArrayLike | None) -> CodedData:
         """Rows to describe or draw. Their y is NaN if it is not given."""
         check_is_fitted(self)
         if X is not None:
             codes = self._codes(X)
             response = np.full(len(codes), np.nan) if y is None else checked_response(y, len(codes))
-            return Sample(codes, response, np.ones(len(codes)))
+            return CodedData(codes, response, np.ones(len(codes)))
         if y is not None or (sample := self._trained.sample) is None:
             raise ValueError(
                 "pass X: it is needed with y, and a compact model has no training rows"

@@ -11,7 +11,7 @@ from .._types import Floats, Ints
 from .settings import Splits
 
 
-class Sample(NamedTuple):
+class CodedData(NamedTuple):
     """X as `Schema.codes`, with the groups numbered from 0. `censored` is None if no row is."""
 
     codes: Floats
@@ -21,10 +21,10 @@ class Sample(NamedTuple):
     splits: Splits = None
     censored: Floats | None = None
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> "CodedData":
         """Without the groups and the splits."""
         censored = None if self.censored is None else self.censored[rows]
-        return Sample(self.codes[rows], self.y[rows], self.weights[rows], censored=censored)
+        return CodedData(self.codes[rows], self.y[rows], self.weights[rows], censored=censored)
 
 
 def checked_response(y: ArrayLike | None, length: int) -> Floats:

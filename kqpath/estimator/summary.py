@@ -29,6 +29,7 @@ class Summary:
     importance : dict
         For each column, from the most important: how far a prediction moves on average, in the
         units of y, when that column takes another row's value. Empty if there are no rows.
+        In a wide table, it is 0 for the numbers that the screening set aside.
     coef : dict
         For each column that enters only linearly, its coefficient at each quantile.
     columns : list of ActiveColumn

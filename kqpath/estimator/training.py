@@ -11,7 +11,7 @@ from .._types import Floats, Ints
 from ..frames import Encoding, Schema, Table
 from .constraints import check_identified, checked_constraints
 from .learned import LearnedModel, fit_learned
-from .sample import Sample, checked_censoring, checked_response, numbered_groups
+from .sample import CodedData, checked_censoring, checked_response, numbered_groups
 from .settings import Settings
 from .sparse import SparseModel, fit_sparse
 from .workers import Workers, workers
@@ -36,7 +36,7 @@ class Trained(NamedTuple):
     encoding: Encoding | None
     model: Model
     linear: Ints
-    sample: Sample | None
+    sample: CodedData | None
     y_name: str
 
     def inputs(self, codes: Floats) -> Floats:
@@ -48,10 +48,10 @@ class Trained(NamedTuple):
 
     @property
     def used_features(self) -> Ints:
-        """Those of the user's columns that reach the model."""
+        """Those of the user's columns that reach the model, or in a wide table stand out there."""
         owners = np.arange(0) if self.encoding is None else self.encoding.owner
         if isinstance(self.model, LearnedModel):
-            owners = np.append(owners, self.model.inputs.features)
+            owners = np.append(owners, self.model.features)
         return np.unique(owners)
 
     def predict(
@@ -107,7 +107,7 @@ def train(
     n_rows, y_name = len(table.values), _name_of(y)
     y, weights = checked_response(y, n_rows), validation.as_weights(sample_weight, n_rows)
     schema, groups = Schema.of(table, weights), numbered_groups(groups, n_rows)
-    sample = Sample(
+    sample = CodedData(
         schema.codes(table), y, weights, groups, None, checked_censoring(censored, weights)
     )
     del table  # as large as the codes
@@ -124,7 +124,7 @@ def train(
 
 def train_learned(
     schema: Schema,
-    sample: Sample,
+    sample: CodedData,
     y_name: str,
     quantiles: Floats,
     linear: list[int],
@@ -149,7 +149,7 @@ def train_learned(
 
 def _train_sparse(
     schema: Schema,
-    sample: Sample,
+    sample: CodedData,
     y_name: str,
     settings: Settings,
     linear: list[int],
@@ -186,7 +186,7 @@ def _train_sparse(
     return Trained(schema, encoding, model, columns, sample, y_name)
 
 
-def _are_groups_new(schema: Schema, sample: Sample) -> bool:
+def _are_groups_new(schema: Schema, sample: CodedData) -> bool:
     """Whether there are groups, and no factor that has one level for each of them."""
     if sample.groups is None:
         return False

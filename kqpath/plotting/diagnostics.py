@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from ..estimator import KernelQuantileRegressor
 from ..estimator.distribution import uncensored
-from ..estimator.sample import Sample, checked_censoring
+from ..estimator.sample import CodedData, checked_censoring
 from ..estimator.sparse import SparseModel
 from .models import central_quantile, column_to_split_by
 from .style import ACCENT, MUTED, add_legend, prepare
@@ -65,7 +65,7 @@ def plot_selection(model: KernelQuantileRegressor, quantile: float | None, ax: A
 
 def plot_calibration(
     model: KernelQuantileRegressor,
-    sample: Sample,
+    sample: CodedData,
     is_training: bool,
     sample_weight: ArrayLike | None = None,
     censored: ArrayLike | None = None,
@@ -86,7 +86,7 @@ def plot_calibration(
 
 
 def _plot_shares(
-    model: KernelQuantileRegressor, sample: Sample, is_training: bool, ax: Axes | None
+    model: KernelQuantileRegressor, sample: CodedData, is_training: bool, ax: Axes | None
 ) -> Axes:
     """Shares of rows below each curve, beside the range that chance alone would give.
 

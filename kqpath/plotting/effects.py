@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from ..estimator import KernelQuantileRegressor
 from ..estimator.effects import background, partial_dependence
-from ..estimator.sample import Sample
+from ..estimator.sample import CodedData
 from .axes import FeatureAxis, draw_quantiles
 from .models import FeatureChoice, chosen_features
 from .panels import panels
@@ -21,7 +21,7 @@ _TAIL = 0.005
 
 def plot_effects(
     model: KernelQuantileRegressor,
-    sample: Sample,
+    sample: CodedData,
     features: FeatureChoice = None,
     axes: Sequence[Axes] | None = None,
 ) -> np.ndarray:

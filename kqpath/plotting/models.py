@@ -12,7 +12,7 @@ from ..estimator import KernelQuantileRegressor
 from ..estimator.bootstrap import Replicates
 from ..estimator.constraints import feature_indices
 from ..estimator.effects import background, importances
-from ..estimator.sample import Sample
+from ..estimator.sample import CodedData
 from ..gaps import usual_range
 from .axes import FeatureAxis, draw_quantiles, label_centiles, level_names, spread
 from .panels import panels, strata
@@ -36,7 +36,7 @@ _MARKERS = {0: ("o", ""), 1: ("^", "censored: at least"), -1: ("v", "censored: a
 
 def plot_model(
     model: KernelQuantileRegressor,
-    sample: Sample,
+    sample: CodedData,
     features: FeatureChoice = None,
     quantile: float | None = None,
     replicates: Replicates | None = None,
@@ -83,7 +83,7 @@ def column_to_split_by(model: KernelQuantileRegressor, by: Any, ax: Any, axes: A
 
 
 def chosen_features(
-    model: KernelQuantileRegressor, sample: Sample, features: FeatureChoice
+    model: KernelQuantileRegressor, sample: CodedData, features: FeatureChoice
 ) -> list[int]:
     """Those that are named, or else all that the model reads, from the most important."""
     if model.kernel == "precomputed":
@@ -131,7 +131,7 @@ def _positions(axis: FeatureAxis, codes: Floats, index: int) -> Floats:
 
 def _centile_charts(
     model: KernelQuantileRegressor,
-    sample: Sample,
+    sample: CodedData,
     feature: int,
     by: int,
     replicates: Replicates | None,
@@ -160,6 +160,9 @@ def _centile_charts(
     for ax, end in zip(drawn, ends, strict=True):  # once the shared limits are final
         label_centiles(ax, *end, model.quantiles_)
     drawn[0].set_ylabel(model._trained.y_name)
+    entries = zip(*drawn[0].get_legend_handles_labels(), strict=True)
+    if others := {text: mark for mark, text in entries if not text.startswith("quantile")}:
+        drawn[0].legend(others.values(), others, fontsize="small", edgecolor="none")
     if model.n_features_in_ > 2 and axes is None:
         drawn[0].figure.suptitle(_HELD, fontsize="small")
     return drawn
@@ -168,7 +171,7 @@ def _centile_charts(
 def _draw_fan_chart(
     ax: Axes,
     model: KernelQuantileRegressor,
-    sample: Sample,
+    sample: CodedData,
     feature: int,
     axis: FeatureAxis,
     replicates: Replicates | None,
@@ -207,7 +210,7 @@ def _draw_fan_chart(
 def _draw_surface(
     ax: Axes,
     model: KernelQuantileRegressor,
-    sample: Sample,
+    sample: CodedData,
     pair: list[int],
     quantile: float | None,
 ) -> None:

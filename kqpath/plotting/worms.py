@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from scipy.stats import norm
 
 from .._types import Floats
-from ..estimator.sample import Sample
+from ..estimator.distribution import fixed_draws
+from ..estimator.sample import CodedData
 from ..estimator.training import Trained
 from ..weighted import effective_size
 from .axes import spread
@@ -19,7 +20,7 @@ _TALLEST = 2.0  # a few wild z-scores would flatten the rest
 
 
 def plot_worms(
-    trained: Trained, sample: Sample, by: int, axes: Sequence[Axes] | None
+    trained: Trained, sample: CodedData, by: int, axes: Sequence[Axes] | None
 ) -> np.ndarray:
     """A worm off 0 shows a bias, a slope a wrong spread, and a bow a wrong skew."""
     z, parts = _z_scores(trained, sample), strata(trained.schema, by, sample.codes)
@@ -48,9 +49,9 @@ def plot_worms(
     return drawn
 
 
-def _z_scores(trained: Trained, sample: Sample) -> Floats:
+def _z_scores(trained: Trained, sample: CodedData) -> Floats:
     """Where `cdf` jumps they are drawn within the jump, as in Dunn and Smyth (1996)."""
     X, model = trained.inputs(sample.codes), trained.model
     low, high = (model.cdf(X, y) for y in (np.nextafter(sample.y, -np.inf), sample.y))
-    drawn = norm.ppf(low + np.random.default_rng(0).random(len(low)) * (high - low))
+    drawn = norm.ppf(low + fixed_draws(len(low)) * (high - low))
     return np.where(high - low > 1e-9, drawn, model.z_score(X, sample.y))

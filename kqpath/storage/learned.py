@@ -26,7 +26,7 @@ from ..estimator.learned.residuals import Residuals
 from ..estimator.learned.response import Response
 from ..estimator.learned.scale import Scale
 from ..estimator.learned.shape import Shape
-from ..estimator.learned.terms import Curve, Lines, Season, Warp
+from ..estimator.learned.terms import Curve, Season, StraightLines, Warp
 from . import dictionaries
 from .archive import Record
 
@@ -37,7 +37,7 @@ _PARTS: dict[str, Any] = {
     "location": Location,
     "regression": Regression,
     "formula": Formula,
-    "lines": Lines,
+    "lines": StraightLines,
     "curve": Curve,
     "warp": Warp,
     "season": Season,

@@ -7,7 +7,7 @@ import numpy as np
 from .._types import KernelFunction
 from ..estimator.learned import LearnedModel
 from ..estimator.regressor import KernelQuantileRegressor
-from ..estimator.sample import Sample
+from ..estimator.sample import CodedData
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Trained
 from . import frames, learned, seeds, sparse
@@ -105,7 +105,7 @@ def _restore_fit(
 ) -> None:
     schema, encoding = frames.decode(fit["features"])
     model = _decode_model(fit, kernel)
-    sample = fit["sample"] and Sample(**pick(fit["sample"], _SAMPLE))
+    sample = fit["sample"] and CodedData(**pick(fit["sample"], _SAMPLE))
     linear = np.array(fit["linear"], dtype=np.int64)
     estimator._trained = Trained(schema, encoding, model, linear, sample, fit["y_name"])
     estimator.quantiles_, estimator._is_single = np.array(fit["quantiles"]), fit["is_single"]

@@ -13,9 +13,9 @@ from .bending import Bends
 from .formula import Formula, ModelTerm, Variances
 from .inputs import CALENDAR, DAY_OF_YEAR, GROUP, LINEAR, MISSING, NUMBER, TREND, Inputs, periods
 from .observations import Observations
-from .screening import Screen, strongest
+from .screening import InputScreen, strongest
 from .smoothing import Smooth
-from .terms import Curve, Lines, Season, Warp
+from .terms import Curve, Season, StraightLines, Warp
 
 # Past so many numbers, only those that pass a screening get a line or a curve of their own. The
 # others enter through so many principal components, found on so many rows.
@@ -53,7 +53,7 @@ class Additive:
         Numbers that only its residuals show to matter join too.
         """
         lines, *others = smooth.regression.formula.terms
-        assert isinstance(lines, Lines)
+        assert isinstance(lines, StraightLines)
         more_lines, more_curves = self._screened(smooth.target - smooth.held_out.mean)
         sizes, terms = dict.fromkeys(more_curves.tolist(), float(_FEWEST_WAVES)), []
         for place, term in enumerate(others, 1):
@@ -80,12 +80,12 @@ class Additive:
         levels = {index: len(hashes) for index, hashes in self.inputs.factors.items()}
         return Formula.of(self.inputs.having(LINEAR), terms, levels)
 
-    def _lines(self, chosen: Ints) -> Lines:
+    def _lines(self, chosen: Ints) -> StraightLines:
         X, weights = self.data.X[:, chosen], self._weights
         low, high = np.reshape([fences(column, weights) for column in X.T], (-1, 2)).T
         mean, spread = moments(X.clip(low, high), weights)
         margin = np.where(self.inputs.role[chosen] == TREND, 1e12, _MARGIN * spread)
-        return Lines(chosen, low, high, margin, mean, spread)
+        return StraightLines(chosen, low, high, margin, mean, spread)
 
     def _curve(self, index: int, size: int) -> Curve:
         """A date's curve leaves the straight part to its line, which goes on past the data."""
@@ -114,8 +114,8 @@ class Additive:
         ]
 
     @cached_property
-    def screen(self) -> Screen:
-        return Screen(self.data, self.inputs.role)
+    def screen(self) -> InputScreen:
+        return InputScreen(self.data, self.inputs.role)
 
     @property
     def interacting(self) -> Ints:
@@ -145,7 +145,7 @@ class Additive:
         curves = curves[strongest(scores[curves], _MOST_CURVES)]
         return lines[strongest(scores[lines], room)], curves
 
-    def _components(self) -> Lines:
+    def _components(self) -> StraightLines:
         """The principal components of all numbers, for effects that are spread over many."""
         lines = self._lines(self._numbers)
         rows = lines.columns(self.data.X[weighted_sample(self._weights, _COMPONENT_ROWS)])
@@ -157,7 +157,7 @@ class Additive:
         """On the partial residuals of the curve at this place among the terms."""
         regression, terms = smooth.regression, smooth.regression.formula.terms
         lines, curve = terms[0], terms[place]
-        assert isinstance(lines, Lines)
+        assert isinstance(lines, StraightLines)
         assert isinstance(curve, Curve)
         index, freedom = curve.warp.input, smooth.freedom[place]
         if self.inputs.role[index] == TREND:

@@ -10,7 +10,7 @@ import numpy as np
 from ..._types import Floats, Ints
 from ...frames import Schema
 from ...threads import one_blas_thread
-from ..sample import Sample
+from ..sample import CodedData
 from ..workers import Workers
 from .formula import ModelMatrix
 from .held_out import HeldOut, Tests, each_alone, on_splits, single
@@ -37,7 +37,7 @@ _OPTIMISM = 2.8
 def fit_learned(
     X: Floats,
     schema: Schema,
-    sample: Sample,
+    sample: CodedData,
     quantiles: Floats,
     linear: list[int],
     directions: Ints,
@@ -95,7 +95,7 @@ def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> Sm
     return Smooth.of_intervals(matrix, data, intervals, start, regression.variances)
 
 
-def _pair_shares(sample: Sample, place: Ints) -> Floats:
+def _pair_shares(sample: CodedData, place: Ints) -> Floats:
     """Splits by 2 by pairs: how much of each pair's weight is trained on, and tested."""
     totals = np.bincount(place + 1, sample.weights)[1:]
     parts = (rows for split in sample.splits or () for rows in split)

@@ -13,7 +13,7 @@ from ...columns.bandwidth import is_constant
 from ...columns.covariance import chunks
 from ...frames import Schema
 from ...weighted import median_and_spread, moments, rounded
-from ..sample import Sample
+from ..sample import CodedData
 
 NUMBER, TREND, MISSING, LINEAR, CALENDAR, FACTOR, WEEKDAY, DAY_OF_YEAR, GROUP = range(9)
 """The roles of inputs. A date gives a TREND, which extrapolates, and a CALENDAR in days.
@@ -55,7 +55,7 @@ class Inputs:
         cls,
         X: Floats,
         schema: Schema,
-        sample: Sample,
+        sample: CodedData,
         linear: Sequence[int],
         with_groups: bool,
     ) -> Self:

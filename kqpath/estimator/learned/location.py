@@ -16,10 +16,13 @@ from .intervals import Intervals
 from .joint import Surface
 from .regression import Regression
 from .smoothing import Smooth
-from .terms import Curve, Lines
+from .terms import Curve, StraightLines
 
 # The share of the held-out errors' size that experts must remove to be worth their time and file.
 _LEAST_GAIN = 0.003
+# A level strays further from a trend's continuation than from the trend that was fitted to it. The
+# factor on its variance was set on CO2, sea temperature and six series of the US economy.
+_DETRENDED = 2.0
 
 
 class Prediction(NamedTuple):
@@ -124,12 +127,12 @@ class Location:
         """Past the data a curve stays level, while the truth moves on as it did within them."""
         regression, drift = self.regression, np.zeros(len(X))
         for place, term in enumerate(regression.formula.terms):
-            if isinstance(term, Lines) and term.loadings is None:
+            if isinstance(term, StraightLines) and term.loadings is None:
                 drift += term.not_followed(X) ** 2 @ regression.coef_of(place) ** 2
             elif isinstance(term, Curve) and (beyond := term.warp.beyond(X)).any():
                 rows = np.flatnonzero(beyond)
                 phases = np.pi * np.outer(np.minimum(np.abs(beyond[rows]), 1), term.waves)
-                drift[rows] += np.minimum(phases**2 / 2, 1) @ regression.squares_of(
-                    place, self.noise
-                )
+                squares = regression.squares_of(place, self.noise)
+                squares *= _DETRENDED if term.first > 1 else 1
+                drift[rows] += np.minimum(phases**2 / 2, 1) @ squares
         return drift

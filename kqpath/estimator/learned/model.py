@@ -14,12 +14,13 @@ from ...paths.fit import Fit
 from ...paths.path import Path
 from .corrections import ANCHORS, slopes_from_scale
 from .held_out import HeldOut
-from .inputs import LINEAR, Inputs
+from .inputs import LINEAR, MISSING, NUMBER, TREND, Inputs
 from .location import Location
 from .monotone import Monotone
 from .response import Response
 from .scale import Scale
 from .shape import Shape
+from .terms import Curve, StraightLines
 
 # Each row's quantiles are computed at these normal scores, and interpolated between them.
 _TAIL_SCORES = np.array([2.7, 3.1, 3.6, 4.2, 5.0])
@@ -102,6 +103,19 @@ class LearnedModel:
     def paths(self) -> list[Path]:
         """One for each fitted level, followed on first use. Empty for a compact model."""
         return [path for path, _ in self._followed]
+
+    @property
+    def features(self) -> Ints:
+        """The user's columns that have terms of their own, or weigh most in the components."""
+        regression, inputs = self.location.regression, self.inputs
+        is_used = ~np.isin(inputs.role, (NUMBER, TREND, MISSING))
+        is_used[self.location.coordinates.owner] = True
+        for place, term in enumerate(regression.formula.terms):
+            if isinstance(term, Curve):
+                is_used[term.warp.input] = True
+            elif isinstance(term, StraightLines):
+                is_used[term.leading_inputs(regression.coef_of(place))] = True
+        return inputs.source[is_used & inputs.are_features]
 
     @property
     def budgets(self) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from ...weighted import distinct_rows, moments, reweighted_sample, rounded_weights
-from ..sample import Sample
+from ..sample import CodedData
 from .inputs import Inputs
 
 # A column takes few values if it has at most this many, or one for every other distinct row.
@@ -37,7 +37,7 @@ class Observations(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, inputs: Inputs, codes: Floats, sample: Sample) -> tuple[Self, Ints]:
+    def of(cls, inputs: Inputs, codes: Floats, sample: CodedData) -> tuple[Self, Ints]:
         """The observations, and the place among them of each given row; -1 for a weight of 0."""
         X, y, weights = inputs.read_training(codes, sample.groups), sample.y, sample.weights
         censored = np.zeros(len(y)) if sample.censored is None else sample.censored

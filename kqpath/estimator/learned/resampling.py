@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from ...threads import one_blas_thread
-from ..sample import Sample
+from ..sample import CodedData
 from .corrections import ANCHORS
 from .formula import ModelMatrix
 from .held_out import single
@@ -29,7 +29,7 @@ _CURVATURE = (TAILS + 1) / (TAILS + 3)
 
 @one_blas_thread()
 def replicates(
-    model: LearnedModel, X: Floats, sample: Sample, quantiles: Floats, count: int, seed: int
+    model: LearnedModel, X: Floats, sample: CodedData, quantiles: Floats, count: int, seed: int
 ) -> list[LearnedModel]:
     """Compact models, which are fit to predict only the given levels."""
     held_out, path_rows, rng = model.held_out, model.shape.path_rows, np.random.default_rng(seed)

@@ -16,7 +16,7 @@ from .location import Prediction
 from .observations import Observations
 from .regression import Regression
 from .smoothing import Smooth
-from .terms import Curve, Lines, Season, Warp
+from .terms import Curve, Season, StraightLines, Warp
 
 # Errors say less of a spread than responses do of a mean, so it gets fewer columns: waves for
 # each curve, or for all together if that is more, and eigenfunctions of the joint kernel.
@@ -133,7 +133,7 @@ def _coarser(terms: Sequence[ModelTerm]) -> list[ModelTerm]:
     waves = max(_WAVES, _ALL_WAVES // max(sum(isinstance(term, Curve) for term in terms), 1))
     coarser: list[ModelTerm] = []
     for term in terms:
-        if isinstance(term, Lines):
+        if isinstance(term, StraightLines):
             coarser.append(replace(term, margin=np.full(len(term.margin), 1e-9)))
         elif isinstance(term, Curve | Season):
             coarser.append(replace(term, size=min(term.size, waves)))

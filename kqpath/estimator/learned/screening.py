@@ -15,7 +15,7 @@ _BINS = 8  # enough to show a wave of a period or two
 
 
 @dataclass(frozen=True, eq=False)
-class Screen:
+class InputScreen:
     """Tests of a response against each column of X. Those with a role of a factor hold levels."""
 
     data: Observations

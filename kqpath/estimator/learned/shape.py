@@ -14,7 +14,7 @@ from .intervals import Intervals
 from .observations import Observations
 from .residuals import Residuals
 from .scale import Scale
-from .screening import Screen
+from .screening import InputScreen
 
 # The coordinates along which the shape may change, beside the location's level.
 _COORDINATES = 3
@@ -94,5 +94,5 @@ def _most_shaping(tested: Observations, z: Floats, residuals: Residuals) -> Ints
     if (count := tested.X.shape[1]) <= _COORDINATES:
         return np.arange(count)
     cuts = residuals.at(np.array([-1.5, 0, 1.5]))
-    scores = Screen(tested, np.zeros(count, np.int64)).scores(*(z < cut for cut in cuts))
+    scores = InputScreen(tested, np.zeros(count, np.int64)).scores(*(z < cut for cut in cuts))
     return np.sort(np.argsort(-scores.round(6), kind="stable")[:_COORDINATES])

@@ -20,7 +20,7 @@ _WARP_KNOTS, _EVEN, _STRAIGHT = 64, 0.3, 0.005
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class StraightLines:
     """Standardised inputs, which level off softly past their training range `low` to `high`.
 
     With `loadings`, the columns are principal components of them, and share one variance.
@@ -52,6 +52,12 @@ class Lines:
         values = (inside + self.margin * np.tanh((values - inside) / self.margin)) - self.mean
         values /= self.spread
         return values if self.loadings is None else values @ self.loadings
+
+    def leading_inputs(self, coef: Floats) -> Ints:
+        """All of them, or for principal components a few with the steepest slopes."""
+        if self.loadings is None:
+            return self.inputs
+        return self.inputs[np.argsort(-np.abs(self.loadings @ coef))[: len(coef) // 4 + 1]]
 
     def not_followed(self, X: Floats) -> Floats:
         """How far each input lies past where its line levels off, up to its training range."""

@@ -1,0 +1,87 @@
+"""The default model's closed forms, each against the long way round."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from kqpath.estimator.learned.formula import Formula, ModelMatrix
+from kqpath.estimator.learned.intervals import Errors, Intervals
+from kqpath.estimator.learned.observations import Observations
+from kqpath.estimator.learned.residuals import Residuals
+from kqpath.estimator.learned.smoothing import Smooth
+from kqpath.estimator.learned.terms import Curve, Warp
+from kqpath.weighted import reweighted_sample
+
+NONE = np.empty((0, 2), np.int64)
+
+
+def mixed_problem(n=80):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(size=n), *(rng.integers(k, size=n) for k in (12, 7))])
+    y = np.sin(6 * X[:, 0]) + np.sin(X[:, 1]) + X[:, 2] / 3 + 0.3 * rng.normal(size=n)
+    data = Observations(X, np.arange(n), y, np.zeros(n), np.ones(n), rng.uniform(0.5, 1.5, n))
+    return data, [Curve(Warp(0, np.array([0.0, 1]), np.array([0.0, 1])), 10)]
+
+
+def fitted(data, formula, variances, updates):
+    matrix = ModelMatrix(formula, data.X)
+    return Smooth.fit(matrix, data, data.y, data.weights, variances, updates=updates)
+
+
+def test_held_out_values_are_those_of_refits_without_the_row():
+    data, terms = mixed_problem()
+    formula = Formula(np.arange(0), terms, np.array([[2, 7]]), np.array([[1, 12]]))
+    smooth = fitted(data, formula, {}, 7)
+    for row in (0, 33, 79):
+        rest = data.take(np.delete(np.arange(80), row))
+        refit = fitted(rest, formula, smooth.regression.variances, 0).regression
+        expected = refit.predict(ModelMatrix(formula, data.X[[row]]))
+        assert_allclose(
+            [smooth.held_out.mean[row], smooth.held_out.unknown[row]], np.ravel(expected), 1e-3
+        )
+
+
+@pytest.mark.parametrize("n_large", [1, 2])
+def test_eliminated_and_backfitted_factors_are_indicator_columns(n_large):
+    (data, terms), factors = mixed_problem(), np.array([[1, 12], [2, 7]])
+    dense = fitted(data, Formula(np.arange(0), terms, factors, NONE), {}, 7)
+    formula = Formula(np.arange(0), terms, factors[n_large:], factors[:n_large])
+    assert_allclose(
+        fitted(data, formula, dense.regression.variances, 0).fitted, dense.fitted, atol=0.01
+    )
+
+
+def test_a_factors_variance_is_that_of_the_analysis_of_variance():
+    rng, levels = np.random.default_rng(0), np.arange(3000) % 300
+    y = 2 * rng.normal(size=300)[levels] + rng.normal(size=3000)
+    data = Observations(levels[:, None] * 1.0, np.arange(3000), y, 0 * y, 0 * y + 1, 0 * y + 1)
+    smooth = fitted(data, Formula(np.arange(0), [], NONE, np.array([[0, 300]])), {}, 20)
+    table = y.reshape(10, 300)
+    within, between = table.var(axis=0, ddof=1).mean(), table.mean(axis=0).var(ddof=1)
+    assert smooth.held_out.noise == pytest.approx(within, rel=0.005)
+    assert smooth.regression.variances["factor 0"] == pytest.approx(
+        between / within - 0.1, rel=0.02
+    )
+
+
+def test_errors_in_intervals_have_the_truncated_normals_moments():
+    low, high = np.array([[-np.inf, 0.3], [-1, 2], [8, np.inf], [-20, -19.5], [0.1, 0.2]]).T
+    errors = Errors.of(Intervals(1 + 2 * low, 1 + 2 * high), 1.0, 2.0)
+    assert_allclose(errors, stats.truncnorm.stats(low, high), rtol=1e-6)
+
+
+def test_the_residuals_of_intervals_are_turnbulls():
+    rng = np.random.default_rng(0)
+    z, limits = rng.logistic(0, 0.6, 20_000), rng.normal(0.5, 1, 20_000)
+    intervals = Intervals(np.minimum(z, limits), np.where(z > limits, np.inf, z))
+    residuals = Residuals.of_intervals(intervals, rng.random(20_000), np.ones(20_000), 20_000)[0]
+    expected = stats.ecdf(stats.CensoredData.right_censored(intervals.low, z > limits)).cdf
+    at = np.array([-2, -0.5, 0.5, 1.2])
+    assert_allclose(stats.norm.cdf(residuals.score(at)), expected.evaluate(at), atol=0.006)
+
+
+def test_a_large_sample_of_uneven_weights_keeps_each_kinds_share():
+    weights = np.tile([1, 0.25, 0.25, 0.25, 0.25], 4000)
+    rows, raised = reweighted_sample(weights, 14_000)
+    assert raised[rows % 5 == 0].sum() / raised.sum() == pytest.approx(0.5, abs=0.005)
