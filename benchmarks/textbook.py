@@ -21,9 +21,8 @@ def main() -> None:
     with threads(1):
         failures, means, worst = runpy.run_path(options.generator)["run"](range(*options.seeds))
     print(f"{failures} of {len(range(*options.seeds))} fail")
-    print(
-        f"loss: {means[0]:.3f} of the plain models' (worst {worst[0]:.2f}), {means[1]:.3f} of the truth's"
-    )
+    print(f"loss over the plain models': {means[0]:.3f}, at worst {worst[0]:.2f}")
+    print(f"loss over the truth's: {means[1]:.3f}")
 
 
 if __name__ == "__main__":

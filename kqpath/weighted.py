@@ -135,4 +135,4 @@ def rounded(values: Floats) -> Floats:
 def rounded_weights(weights: Floats) -> Floats:
     """With mean 1, in single precision, and none so small that its inverse overflows."""
     weights = weights / weights.max()
-    return np.maximum(weights / weights.mean(), 1e-12).astype(np.float32).astype(np.float64)
+    return np.maximum(weights / weights.mean(), 1e-7).astype(np.float32).astype(np.float64)

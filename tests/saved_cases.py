@@ -79,6 +79,16 @@ MODELS |= {
     "model_monotone": {"monotonic_cst": [0, 1]},
 }
 
+# From version 3
+PATHS |= {
+    "l1_factor_frame": ("solution_path", {"linear": ["site"], "max_df": 8}),
+    "process_factor_frame": ("quantile_path", {}),
+}
+MODELS |= {
+    "model_censored_groups": {"quantile": [0.25, 0.75], "linear": [0]},
+    "model_dated_experts_frame": {"quantile": [0.1, 0.9], "monotonic_cst": {"größe": 1}},
+}
+
 PICKLED = ("l1_frame", "l1_callable", "squared_weights", "model_frame", "model_weights")
 PICKLED += ("model_callable", "model_compact", "process", "model_mixed_frame")
 
@@ -88,9 +98,10 @@ def inputs(name, rows):
     if "precomputed" in name:
         return rbf_kernel(rows, X, gamma=0.02)
     frame = pd.DataFrame(rows, columns=["dose", "größe"])
-    if "mixed" in name:
+    if "mixed" in name or "factor" in name or "dated" in name:
         frame["site"] = np.where(frame["dose"].abs() > 1.3, "outer", "inner")
         frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rows[:, 0] ** 3, "D")
+    if "mixed" in name:
         frame.loc[1, "dose"] = np.nan
     return frame if "frame" in name else rows
 
@@ -121,9 +132,17 @@ def build(name):
         with small_pages if "packed" in name else nullcontext():
             level = 0.01 if name.startswith("process") else 0.3  # a penalty, or a quantile
             return getattr(kqpath, function)(rows, Y, level, **options)
+    if "experts" in name:  # more rows and detail, for every part that a default model can have
+        steps = np.arange(320.0)
+        rows = np.column_stack([2 * np.sin(1.7 * steps), 10 + 30 * np.cos(0.6 * steps)])
+        y = np.sin(9 * rows[:, 0]) * np.sin(rows[:, 1] / 2) + rows[:, 1] / 20
+        model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(inputs(name, rows), y)
+        assert model._trained.model.location.experts is not None
+        return model.compact()
+    others = {"censored": WEIGHTS == 2, "groups": _ROWS // 4} if "censored" in name else {}
     y = pd.Series(Y, name="yield") if "frame" in name else Y
     weights = WEIGHTS if "weights" in name else None
-    model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(rows, y, weights)
+    model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(rows, y, weights, **others)
     return model.compact() if "compact" in name else model
 
 

@@ -99,3 +99,26 @@ def test_it_routes_through_pipelines_and_searches():
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, {}, cv=2, error_score="raise").fit(X, y, censored=censored)
     assert_allclose(search.predict(X), expected)
+
+
+def test_tied_times_agree_with_kaplan_and_meier():
+    rng = np.random.default_rng(0)
+    true, limit = np.ceil(rng.exponential(3, 2000)), rng.integers(1, 6, 2000)
+    y, censored = np.minimum(true, limit), true > limit
+    model = KernelQuantileRegressor().fit(np.zeros((2000, 1)), y, censored=censored)
+    expected, at = stats.ecdf(stats.CensoredData.right_censored(y, censored)).cdf, [1, 2, 4]
+    assert_allclose(model.cdf(np.zeros((3, 1)), at), expected.evaluate(at), atol=0.015)
+
+
+@pytest.mark.parametrize(("side", "x", "level"), [(-1, 0.1, 0.1), (1, 0.9, 0.9)])
+def test_a_log_normal_tail_is_continued_past_a_fixed_limit(side, x, level):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(2000, 1))
+    true = np.exp(1 + X[:, 0] + 0.7 * rng.normal(size=2000))
+    hidden = side * true > side * 4.5
+    model = KernelQuantileRegressor(level).fit(
+        X, np.where(hidden, 4.5, true), censored=side * hidden
+    )
+    truth, (value,) = np.exp(stats.norm.ppf(level, 1 + x, 0.7)), model.predict([[x]])
+    assert value > 0
+    assert abs(value - truth) < 0.4 * abs(truth - 4.5)  # of the way from the limit

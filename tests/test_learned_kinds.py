@@ -209,3 +209,81 @@ def test_rows_past_the_tunings_sample_still_count(rng, monkeypatch):
     errors = fit(X, y, 0.5).predict(grid) - np.sin(6 * grid[:, 0]) - 30 * grid[:, 1]
     assert np.abs(errors[::2]).mean() < 0.05
     assert np.abs(errors[1::2]).max() < 1
+
+
+def test_a_rounded_response_keeps_the_effect_of_two_arms(rng):
+    arm = rng.integers(2, size=3000)
+    y = np.round(20 + 4.5 * rng.normal(size=3000)) + arm
+    means = [y[arm == 0].mean(), y[arm == 1].mean()]
+    assert_allclose(fit(arm, y).predict_mean(column([0, 1])), means, atol=0.1)
+
+
+@pytest.mark.parametrize("decimals", [0, 3])
+def test_survey_weights_on_discrete_rows_do_not_fit_noise(rng, decimals):
+    X = np.column_stack([rng.integers(18, 80, 500), rng.integers(2, size=500)])
+    weights = rng.lognormal(6, 0.7, 500).round(decimals)
+    model = fit(X, rng.integers(11, size=500), 0.5, sample_weight=weights)
+    assert model.predict(X, smooth=True).std() < 0.6
+
+
+@pytest.mark.parametrize("growth", ["straight", "exponential"])
+def test_a_trend_goes_on_in_its_own_form(rng, growth):
+    frame, months = (
+        pd.DataFrame({"day": pd.date_range("2015", periods=120, freq="MS")}),
+        np.arange(120),
+    )
+    truth = 10 + 0.8 * months if growth == "straight" else 10 * np.exp(months / 40)
+    noise = rng.normal(size=120) * (1 if growth == "straight" else 0.03 * truth)
+    forecast = fit_frame(frame[:84], (truth + noise)[:84], 0.5).predict(frame[84:])
+    assert_allclose(forecast, truth[84:], rtol=0.04)
+
+
+@pytest.mark.parametrize("effect", [5, 500])
+@pytest.mark.parametrize("options", [{}, {"groups": np.arange(400) // 4}], ids=["rows", "groups"])
+def test_a_linear_flag_on_one_row_has_that_rows_effect(rng, effect, options):
+    flag = np.arange(400) == 0
+    y = rng.normal(size=400) + effect * flag
+    model = fit(flag, y, 0.5, linear=[0], **options)
+    assert model.coef_["x0"] == pytest.approx(y[0], abs=0.7)
+    assert 0.5 < model.bootstrap(40).coef_table()["std_error"][0] < 2
+
+
+def test_a_monotone_date_has_no_seasons_and_keeps_its_trend(rng):
+    frame, days = pd.DataFrame({"day": pd.date_range("2020", periods=1000)}), np.arange(1000)
+    y = days / 100 + (days % 7 == 0) + 0.2 * rng.normal(size=1000)
+    band = fit_frame(frame[:800], y[:800], monotonic_cst=[1]).predict(frame)
+    assert np.diff(band, axis=0).min() > -1e-12
+    assert band[-1, 1] == pytest.approx(10, abs=0.4)
+
+
+def test_a_binary_response_has_its_chances_but_no_slopes(rng):
+    x, y = rng.normal(size=100), np.arange(100) < 4
+    model = fit(x, y, linear=[0])
+    assert model.predict_mean(column(x)).mean() == pytest.approx(0.04, abs=0.02)
+    assert set(model.predict(column(x), [0.5, 0.9999]).ravel()) == {0, 1}
+    assert not hasattr(model, "coef_")
+
+
+def test_a_few_open_intervals_do_not_explode():
+    model = kqpath.KernelQuantileRegressor()
+    assert abs(model.fit([[1], [2], [3]], [15, -0.4, 0.2], censored=[0, 1, 1]).predict([[1]])) < 60
+    model.fit([[0], [1], [0], [0]], [1, 0, 0, 0.231], groups=[4, 2, 0, 2])
+    assert abs(model.predict([[0]])) < 4
+
+
+def test_two_far_values_among_six_leave_finite_scores():
+    y = [1e12, 1e12, -0.48, 0.07, -1, -0.3]
+    assert np.isfinite(fit(np.arange(6), y).z_score(column(np.arange(6)), y)).all()
+
+
+def test_a_linear_feature_beside_a_factor_survives_a_file(rng, tmp_path):
+    frame = pd.DataFrame({"dose": rng.random(30), "site": rng.choice(list("xyz"), 30)})
+    (model := fit_frame(frame, rng.normal(size=30), linear=["dose"])).save(tmp_path / "model.npz")
+    assert_array_equal(kqpath.load(tmp_path / "model.npz").predict(frame), model.predict(frame))
+
+
+def test_equal_rows_of_a_rare_flag_confirm_one_another(rng):
+    flag = np.arange(400) < 4
+    assert_allclose(
+        fit(flag, np.where(flag, 8000, rng.normal(size=400)), 0.5).predict([[1]]), 8000, 0.01
+    )

@@ -9,7 +9,7 @@ from kqpath.estimator.learned.formula import Formula, ModelMatrix
 from kqpath.estimator.learned.intervals import Errors, Intervals
 from kqpath.estimator.learned.observations import Observations
 from kqpath.estimator.learned.residuals import Residuals
-from kqpath.estimator.learned.smoothing import Smooth
+from kqpath.estimator.learned.smoothing import WeightedFit
 from kqpath.estimator.learned.terms import Curve, Warp
 from kqpath.weighted import reweighted_sample
 
@@ -26,7 +26,7 @@ def mixed_problem(n=80):
 
 def fitted(data, formula, variances, updates):
     matrix = ModelMatrix(formula, data.X)
-    return Smooth.fit(matrix, data, data.y, data.weights, variances, updates=updates)
+    return WeightedFit.fit(matrix, data, data.y, data.weights, variances, updates=updates)
 
 
 def test_held_out_values_are_those_of_refits_without_the_row():
@@ -38,7 +38,7 @@ def test_held_out_values_are_those_of_refits_without_the_row():
         refit = fitted(rest, formula, smooth.regression.variances, 0).regression
         expected = refit.predict(ModelMatrix(formula, data.X[[row]]))
         assert_allclose(
-            [smooth.held_out.mean[row], smooth.held_out.unknown[row]], np.ravel(expected), 1e-3
+            [smooth.held_out.mean[row], smooth.held_out.fit_variance[row]], np.ravel(expected), 1e-3
         )
 
 

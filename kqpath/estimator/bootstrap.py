@@ -55,6 +55,7 @@ class Replicates:
 
     estimator: "KernelQuantileRegressor"
     _fits: list[Trained]
+    _original: Trained | None = None  # what they are refits of, if that is not the estimator
 
     def __len__(self) -> int:
         return len(self._fits)
@@ -102,32 +103,42 @@ class Replicates:
         quantiles, parts = self.estimator.quantiles_, []
         for block in np.array_split(codes, len(codes) * len(self) // 2**20 + 1):
             values = np.array([fit.predict(block, quantiles, smooth) for fit in self._fits])
+            if self._original is not None:
+                own = self.estimator._trained.predict(block, quantiles)
+                values += own - self._original.predict(block, quantiles, smooth)
             parts.append(_central(values, level))
         return np.concatenate(parts, axis=1)
 
     @property
     def _coef(self) -> dict[str, Floats]:
         if not (coef := self.estimator._trained.coef(self.estimator.quantiles_)):
-            raise ValueError("the model has no coefficients; fit it with linear=[...]")
+            raise ValueError(
+                "the model has no coefficients; fit it with linear=[...], to a y that is not binary"
+            )
         return coef
 
     @cached_property
     def _refitted_coef(self) -> Floats:
         """Refits by coefficients by levels."""
         names, coefs = self._coef, (fit.coef(self.estimator.quantiles_) for fit in self._fits)
-        return np.array([[coef[name] for name in names] for coef in coefs])
+        values = np.array([[coef[name] for name in names] for coef in coefs])
+        if self._original is not None:
+            original = self._original.coef(self.estimator.quantiles_)
+            values += [own - original[name] for name, own in names.items()]
+        return values
 
 
 def refits(
     trained: Trained, quantiles: Floats, count: int, seed: Any, n_jobs: int | None, progress: bool
-) -> list[Trained]:
+) -> tuple[list[Trained], Trained | None]:
     """By Rubin's Bayesian bootstrap, with an exponential weight for each observation or group.
 
-    Unlike drawing rows, it never loses a rare level, and puts no copy beside a held-out row.
+    Unlike drawing rows, it never loses a rare level, and puts no copy beside a held-out row. The
+    default model of a version 2 file cannot be fitted any more, so a new one stands in for it.
     """
     if (sample := trained.sample) is None:
         raise ValueError("a compact model has no training rows; call bootstrap before compact")
-    if not isinstance(trained.model, Model):  # that of a version 2 file cannot be fitted any more
+    if is_replaced := not isinstance(trained.model, Model):
         linear, free = (
             sorted(set(trained.linear_features.values())),
             np.zeros(sample.codes.shape[1], int),
@@ -148,7 +159,8 @@ def refits(
                 (model, X, shared, quantiles, *each) for each in zip(sizes, seeds, strict=True)
             )
             models = [each for batch in pool.run(replicates, tasks) for each in batch]
-    return [trained._replace(model=each, sample=None) for each in models]
+    fits = [trained._replace(model=each, sample=None) for each in models]
+    return fits, trained.compact() if is_replaced else None
 
 
 def _resampled_units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:

@@ -218,7 +218,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(f"n must be a whole number of refits, at least 2, not {n!r}")
         seed = self.random_state if random_state is None else random_state
         fits = refits(self._trained, self.quantiles_, n, seed, self.n_jobs, self.progress)
-        return Replicates(self.compact(), fits)
+        return Replicates(self.compact(), *fits)
 
     @property
     def coef_(self) -> dict[str, Any]:
@@ -229,7 +229,9 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if not (coef := self._trained.coef(self.quantiles_)):
-            raise AttributeError("coef_ needs a model that was fitted with linear=[...]")
+            raise AttributeError(
+                "coef_ needs a model that was fitted with linear=[...], and a y that is not binary"
+            )
         return {name: self._per_quantile(values) for name, values in coef.items()}
 
     @property

@@ -74,6 +74,8 @@ class Trained(NamedTuple):
         """The linear columns' coefficients at each level, by name, in the units of X and y."""
         if self.encoding is None or not len(self.linear):
             return {}
+        if isinstance(self.model, LearnedModel) and self.model.response.is_binary:
+            return {}  # its quantiles jump, and the latent slopes have no unit
         slopes = self.model.linear_coef_at(quantiles) / self.encoding.column_scales[self.linear]
         names, owner = self.encoding.column_names, self.encoding.owner[self.linear]
         return {names[self.linear[j]]: slopes[:, j] for j in np.argsort(owner, kind="stable")}

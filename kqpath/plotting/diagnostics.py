@@ -57,6 +57,7 @@ def plot_selection(model: KernelQuantileRegressor, quantile: float | None, ax: A
     if high > low:
         ax.set_ylim(low - 0.06 * (high - low), high + 0.16 * (high - low))
     name = _SCORE_NAMES[model.selection] if isinstance(model.selection, str) else "criterion"
+    name = name if is_sparse else "loss before the penalty"
     ax.set(xlabel="s", ylabel=f"{name} (standardised)", xlim=(0, None if s.any() else 1))
     ax.set_title(f"Selection at quantile {quantile:g}")
     add_legend(ax)

@@ -32,7 +32,7 @@ def plot_effects(
             : _DEFAULT_PANELS if axes is None else np.size(np.array(axes, dtype=object))
         ]
     if not chosen:
-        raise ValueError("features must name at least one column")
+        raise ValueError("there is nothing to draw: features names no column, or none varies")
     drawn = panels(axes, len(chosen), "features", sharey=True)
     trained, rows = model._trained, background(sample.codes, sample.weights)
     for ax, feature in zip(drawn, chosen, strict=True):

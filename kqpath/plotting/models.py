@@ -51,6 +51,8 @@ def plot_model(
     if features is None:
         chosen = [index for index in chosen if index != split]
         chosen = sorted(chosen) if model.n_features_in_ <= 2 else chosen[:1]
+    if not chosen and features is None:
+        raise ValueError("there is nothing to draw: no other column varies")
     if split is not None and (len(chosen) != 1 or split in chosen):
         raise ValueError("with by, features must name one column, other than that of by")
     if not 1 <= len(chosen) <= 2:

@@ -31,7 +31,7 @@ def plot_worms(
             sample.weights[rows] / sample.weights[rows].sum(),
             effective_size(sample.weights[rows]),
         )
-        expected = norm.ppf(shares.cumsum() - shares / 2)
+        expected = norm.ppf(np.clip(shares.cumsum() - shares / 2, 1e-9, 1 - 1e-9))
         grid = np.linspace(expected[0] - 0.1, expected[-1] + 0.1, 101)
         chance = 1.96 * np.sqrt(norm.cdf(grid) * norm.sf(grid) / size) / norm.pdf(grid)
         label = "95% range of a calibrated model"

@@ -20,8 +20,8 @@ def decode(record: Record) -> tuple[Schema, Encoding | None]:
     if record["encoding"] is None:
         return schema, None
     encoders: list[Numeric | Factor] = [
-        Factor(**pick(each, _FACTOR)) if kind == "factor" else Numeric(**pick(each, _NUMERIC))
-        for kind, each in zip(schema.kinds, record["encoding"]["encoders"], strict=True)
+        Factor(**pick(each, _FACTOR)) if "rows" in each else Numeric(**pick(each, _NUMERIC))
+        for each in record["encoding"]["encoders"]
     ]
     return schema, Encoding(schema.names, encoders, *record["encoding"]["columns"])
 

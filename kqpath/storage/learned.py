@@ -13,7 +13,7 @@ from ..estimator.learned.coordinates import Coordinates
 from ..estimator.learned.corrections import Corrections, PathRows
 from ..estimator.learned.experts import Experts
 from ..estimator.learned.formula import Formula
-from ..estimator.learned.held_out import HeldOut, Tests
+from ..estimator.learned.held_out import HeldOut, HeldOutPairs
 from ..estimator.learned.inputs import Inputs
 from ..estimator.learned.intervals import Intervals
 from ..estimator.learned.joint import Surface
@@ -53,7 +53,7 @@ _PARTS: dict[str, Any] = {
     "path_rows": PathRows,
     "monotone": Monotone,
     "held_out": HeldOut,
-    "tests": Tests,
+    "tests": HeldOutPairs,
     "intervals": Intervals,
 }
 _NAMES = {kind: name for name, kind in _PARTS.items()}

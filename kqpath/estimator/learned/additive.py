@@ -14,7 +14,7 @@ from .formula import Formula, ModelTerm, Variances
 from .inputs import CALENDAR, DAY_OF_YEAR, GROUP, LINEAR, MISSING, NUMBER, TREND, Inputs, periods
 from .observations import Observations
 from .screening import InputScreen, strongest
-from .smoothing import Smooth
+from .smoothing import WeightedFit
 from .terms import Curve, Season, StraightLines, Warp
 
 # Past so many numbers, only those that pass a screening get a line or a curve of their own. The
@@ -24,7 +24,7 @@ _MOST_LINES, _MOST_CURVES, _COMPONENTS, _COMPONENT_ROWS = 200, 40, 50, 1000
 # curve has between the fewest and a quarter of those at first, and up to half later.
 _FIRST_WAVES, _WAVES, _FEWEST_WAVES = 160, 320, 5
 # With so many waves for each degree of freedom, the prior and not the basis limits a curve.
-_WAVES_PER_FREEDOM = 3
+_WAVES_PER_EDF = 3
 _HARMONICS = 12  # enough for a season's peak of two weeks, or a day's of an hour
 # Standard deviations of an input by which a line follows its slope past the data.
 _MARGIN = 0.15
@@ -47,7 +47,7 @@ class Additive:
             terms.append(self._components())
         return self._formula([self._lines(lines), *terms, *self.seasons(_HARMONICS)])
 
-    def refined(self, smooth: Smooth) -> tuple[Formula, Variances]:
+    def refined(self, smooth: WeightedFit) -> tuple[Formula, Variances]:
         """With curves bent and sized as this fit of the first formula needed them.
 
         Numbers that only its residuals show to matter join too.
@@ -57,12 +57,12 @@ class Additive:
         more_lines, more_curves = self._screened(smooth.target - smooth.held_out.mean)
         sizes, terms = dict.fromkeys(more_curves.tolist(), float(_FEWEST_WAVES)), []
         for place, term in enumerate(others, 1):
-            freedom = smooth.freedom[place]
+            edf = smooth.edf[place]
             if isinstance(term, Curve):
                 self._judge_bends(smooth, place)
                 # A curve that used nearly all its waves may need many more.
-                sizes[term.warp.input] = _WAVES_PER_FREEDOM * freedom / (1.2 - freedom / term.size)
-            elif isinstance(term, Season) or freedom > 0.1:  # idle components would fill the file
+                sizes[term.warp.input] = _WAVES_PER_EDF * edf / (1.2 - edf / term.size)
+            elif isinstance(term, Season) or edf > 0.1:  # idle components would fill the file
                 terms.append(term)
         share, variances = (
             min(_WAVES / (sum(sizes.values()) + 1), 1),
@@ -153,13 +153,13 @@ class Additive:
         loadings = directions.T * np.sqrt(len(rows)) / sizes[0]
         return replace(lines, loadings=loadings.astype(np.float32))
 
-    def _judge_bends(self, smooth: Smooth, place: int) -> None:
+    def _judge_bends(self, smooth: WeightedFit, place: int) -> None:
         """On the partial residuals of the curve at this place among the terms."""
         regression, terms = smooth.regression, smooth.regression.formula.terms
         lines, curve = terms[0], terms[place]
         assert isinstance(lines, StraightLines)
         assert isinstance(curve, Curve)
-        index, freedom = curve.warp.input, smooth.freedom[place]
+        index, edf = curve.warp.input, smooth.edf[place]
         if self.inputs.role[index] == TREND:
             return
         bends = self._bends[index]
@@ -172,5 +172,5 @@ class Additive:
         residual = smooth.weights * (smooth.target - smooth.fitted[data.point])
         totals, sums = (np.bincount(nearest, v, len(knots)) for v in (smooth.weights, residual))
         self._misfits[index] = bends.misfits(
-            effect + sums / (totals + 1e-9), (totals + 1e-9) / smooth.held_out.noise, freedom
+            effect + sums / (totals + 1e-9), (totals + 1e-9) / smooth.held_out.noise, edf
         )

@@ -72,12 +72,12 @@ class Bends:
         best = (misfits + self.costs).round(3).argmin()
         return Warp(self.input, self.knots, self.positions[best].copy())
 
-    def misfits(self, effect: Floats, precision: Floats, freedom: float) -> Floats:
+    def misfits(self, effect: Floats, precision: Floats, edf: float) -> Floats:
         """Minus the log marginal likelihood of a smoothing spline, for noisy values at the knots.
 
-        `freedom` is that of the curve that found them.
+        `edf` is that of the curve that found them.
         """
-        roots, waves = np.sqrt(precision), np.arange(1, min(int(6 + 2 * freedom), _MOST_WAVES))
+        roots, waves = np.sqrt(precision), np.arange(1, min(int(6 + 2 * edf), _MOST_WAVES))
         columns = np.cos(np.pi * self.positions[..., None] * waves) / waves**2
         y, unit = roots * effect, roots / np.linalg.norm(roots)
         line = roots * self.positions - np.outer(self.positions @ (roots * unit), unit)

@@ -9,7 +9,7 @@ from ..._types import Floats, Ints
 from ...weighted import moments
 from .additive import Additive
 from .inputs import CALENDAR, FACTOR
-from .smoothing import Smooth
+from .smoothing import WeightedFit
 from .terms import Season, Warp
 
 SIMPLEX_LEVELS = 8
@@ -43,7 +43,7 @@ class Coordinates:
     spread: Floats
 
     @classmethod
-    def of(cls, additive: Additive, smooth: Smooth, chosen: Ints) -> Self:
+    def of(cls, additive: Additive, smooth: WeightedFit, chosen: Ints) -> Self:
         """For the chosen inputs, as an additive fit has bent and weighed them."""
         data, inputs, regression = additive.data, additive.inputs, smooth.regression
         numbers = chosen[inputs.role[chosen] < CALENDAR].tolist()

@@ -28,13 +28,14 @@ ANCHORS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])
 """The levels that get a path. All others are interpolated, so none depends on those asked for."""
 
 # The most and the least penalty, in standard errors of the mean of the check loss's slopes.
-_CAUTION, _LEAST_CAUTION = 1.5, 0.3
+_MOST_PENALTY, _LEAST_PENALTY = 1.5, 0.3
 _MOST_DF = 40  # bounds the time
 # A slope is unpenalised at a level if so many of the rows that show it lie beyond that level.
 _ROWS_PER_SLOPE = 5
 # The furthest that a path moves all its rows, in units of their loss. Rows that are as good as
 # equal say nothing of a quantile, and float64 could not follow the way to them.
 _MOST_SHIFT = 1e5
+_FARTHEST = 1e4  # a quantile does not depend on how far off a row lies, but rounding does
 _STEPS = 7  # along each feature; they are wide, so that centiles stay smooth
 
 
@@ -66,9 +67,9 @@ class PathRows:
         """
         stages, max_df = self._start(dictionary, level)
         error = float(np.sqrt(level * (1 - level) / self.size) + 1 / self.size)
-        penalty = _CAUTION * error
+        penalty = _MOST_PENALTY * error
         if (evidence := (path := stages.run(max_df, min_lam=penalty)).lam[0] / penalty) > 1:
-            penalty = max(penalty / evidence, _LEAST_CAUTION * error)
+            penalty = max(penalty / evidence, _LEAST_PENALTY * error)
             path = stages.run(max_df, min_lam=penalty)
         fit = path.at(lam=max(penalty, path.lam[-1]))
         return stages.run(max_df, min_lam=penalty / 8) if further else path, fit
@@ -78,6 +79,7 @@ class PathRows:
         weights = self.weights.astype(np.float64)
         linear = X[:, X.shape[1] - len(self.scale_slopes) :]
         y = self.z - usual - linear @ slopes_from_scale(self.scale_slopes, usual)[0]
+        y = y.clip(-_FARTHEST, _FARTHEST)
         best, loss = best_constant(y, level, weights)
         reach = _MOST_SHIFT * loss
         y -= best - np.clip(best, -reach, reach)

@@ -17,7 +17,7 @@ from .intervals import Intervals
 from .mixed import NormalEquations
 from .partition import cells
 from .regression import Regression
-from .smoothing import Smooth
+from .smoothing import WeightedFit
 
 CELL_POINTS = 400
 """The most points in a cell. The work for each point grows with their square."""
@@ -42,7 +42,7 @@ class Remainder(NamedTuple):
 
     @classmethod
     def of(
-        cls, smooth: Smooth, intervals: Intervals, coordinates: Coordinates
+        cls, smooth: WeightedFit, intervals: Intervals, coordinates: Coordinates
     ) -> tuple[Self, Floats, Floats]:
         """Also the weight and the residual of each pair.
 

@@ -154,9 +154,9 @@ def _neighbours_precision(covariance: Covariance, K: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", K, K))
 
 
-def _match(neighbours: Floats, unknown: Floats) -> Floats:
-    """The power and factor that best turn the neighbours' precision into 1 / unknown - 1."""
+def _match(neighbours: Floats, fit_variance: Floats) -> Floats:
+    """The power and factor that best turn the neighbours' precision into 1 / fit_variance - 1."""
     x = np.log(np.maximum(neighbours, 1e-3))
-    y = np.log(np.maximum(1 / np.clip(unknown, 1e-9, 1) - 1, 1e-3))
+    y = np.log(np.maximum(1 / np.clip(fit_variance, 1e-9, 1) - 1, 1e-3))
     power = np.clip((x - x.mean()) @ y / (len(x) * x.var() + 1e-9), 0.25, 2.0)
     return np.array([power, np.exp(y.mean() - power * x.mean())])

@@ -6,6 +6,7 @@ Constants in this package were set on simulations and on the tuning sets of docs
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..._types import Floats, Ints
 from ...frames import Schema
@@ -13,23 +14,23 @@ from ...threads import one_blas_thread
 from ..sample import CodedData
 from ..workers import Workers
 from .formula import ModelMatrix
-from .held_out import HeldOut, Tests, each_alone, on_splits, single
+from .held_out import HeldOut, HeldOutPairs, as_float32, each_alone, on_splits
 from .inputs import GROUP, LINEAR, MISSING, Inputs
 from .intervals import Intervals
 from .location import Location, Prediction
 from .model import LearnedModel
 from .monotone import Monotone
 from .observations import Observations
-from .residuals import design_effect
+from .residuals import kish_design_effect, spread_evenly
 from .scale import Scale
 from .shape import Shape
-from .smoothing import Estimate, Smooth
+from .smoothing import Estimate, WeightedFit
 from .tuning import Tuning
 from .wild import without_wild
 
 _TUNING_ROWS = 25_000  # bounds the time of the tuning
 # Held-out rows still helped to learn the variances, bends and scales. In simulations of 60 and 200
-# rows, new errors were larger by this much times the variances for each row.
+# rows, new errors were larger than held-out ones by the share _OPTIMISM * n_variances / n_rows.
 _OPTIMISM = 2.8
 
 
@@ -52,11 +53,14 @@ def fit_learned(
     directions : for each column of X, 1 or -1 if the quantiles must rise or fall with it
     are_groups_new : whether rows to predict come from other groups than the sample's
     """
-    inputs = Inputs.of(X, schema, sample, linear, are_groups_new)
+    inputs = Inputs.of(X, schema, sample, linear, directions != 0, are_groups_new)
     data, place = Observations.of(inputs, X, sample)
     directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
     tuning = Tuning.of(inputs, data.sample(_TUNING_ROWS), data, directions)
-    cells, intervals = tuning.shapes.cells, tuning.response.intervals(tuning.shapes.cells, data)
+    cells, intervals = (
+        tuning.transforms.cells,
+        tuning.response.intervals(tuning.transforms.cells, data),
+    )
 
     smooth = _on_all_rows(tuning, without_wild(data, cells), intervals)
     location, prediction = Location.of(smooth, tuning.coordinates)
@@ -86,13 +90,13 @@ def fit_learned(
     )
 
 
-def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> Smooth:
+def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> WeightedFit:
     if len(data.y) <= _TUNING_ROWS:
         return tuning.smooth
     regression, noise = tuning.smooth.regression, tuning.smooth.held_out.noise
     matrix = ModelMatrix(regression.formula, data.X)
     start = Estimate(regression.mean(matrix)[data.point], np.zeros(len(data.y)), noise)
-    return Smooth.of_intervals(matrix, data, intervals, start, regression.variances)
+    return WeightedFit.of_intervals(matrix, data, intervals, start, regression.variances)
 
 
 def _pair_shares(sample: CodedData, place: Ints) -> Floats:
@@ -105,30 +109,34 @@ def _pair_shares(sample: CodedData, place: Ints) -> Floats:
 
 def _fit_scale(
     tuning: Tuning,
-    smooth: Smooth,
+    smooth: WeightedFit,
     intervals: Intervals,
-    tests: Tests,
+    tests: HeldOutPairs,
     tested: Observations,
     prediction: Prediction,
 ) -> tuple[Scale, HeldOut]:
-    data, mean, clusters = smooth.data, prediction.level + prediction.linear, tests.folds
+    data, mean, clusters = smooth.data, prediction.center + prediction.linear, tests.folds
     for index in tuning.additive.inputs.having(GROUP):
         clusters = data.X[data.point[tests.pairs], index].astype(np.int64)
     errors = Intervals(*(end - mean for end in intervals.take(tests.pairs)))
-    dependence = design_effect(np.clip(0, *errors), tested, clusters)
-    usual, span = without_wild(tested, tuning.shapes.cells), float(np.ptp(tuning.response.latent))
+    design_effect = kish_design_effect(np.clip(0, *errors), tested, clusters)
+    # A held-out center falls as its own y rises. Blurred by its own uncertainty, it cannot leak y.
+    blur = np.sqrt(smooth.held_out.noise * smooth.held_out.fit_variance * (1 - smooth.leverage))
+    blur = blur[tests.pairs] * ndtri(spread_evenly(len(tested.X)))[tested.point]
+    prediction = prediction._replace(center=prediction.center + blur)
+    usual, span = without_wild(tested, tuning.transforms.cells), tuning.span
     scale, deviation = Scale.fit(
-        smooth.regression.formula, usual, errors, prediction, dependence, span
+        smooth.regression.formula, usual, errors, prediction, design_effect, span
     )
     optimism = 1 + _OPTIMISM * smooth.n_variances / data.size
     return replace(scale, factor=optimism * scale.factor), HeldOut(
-        weights=single(smooth.weights),
-        errors=single(smooth.target - smooth.held_out.mean),
+        weights=as_float32(smooth.weights),
+        errors=as_float32(smooth.unshrunk_residuals),
         tests=tests,
-        level=single(tested.means(prediction.level)[tested.point]),
-        deviation=single(deviation),
-        z=Intervals(*(single(scale.divide(end, deviation)) for end in errors)),
-        dependence=dependence,
+        center=as_float32(tested.means(prediction.center)[tested.point]),
+        deviation=as_float32(deviation),
+        z=Intervals(*(as_float32(scale.divide(end, deviation)) for end in errors)),
+        design_effect=design_effect,
     )
 
 

@@ -14,13 +14,13 @@ from .inputs import Inputs
 from .intervals import Intervals
 from .location import Location, Prediction
 from .observations import Observations
-from .smoothing import Smooth
+from .smoothing import WeightedFit
 
 _MOST_TESTS = 100_000  # bounds the time of the later stages
 
 
-class Tests(NamedTuple):
-    """Each tested pair, the split that tested it or else 0, and its weight there."""
+class HeldOutPairs(NamedTuple):
+    """Each pair that was held out as a test row, its split or else 0, and its weight there."""
 
     pairs: np.ndarray
     folds: np.ndarray
@@ -44,36 +44,36 @@ class HeldOut:
     Attributes
     ----------
     weights, errors : for each training pair, in the location's regression
-    level, deviation, z : for each test; z holds its standardised residual
-    dependence : how many tests are worth one independent observation
+    center, deviation, z : for each test; z holds its standardised residual
+    design_effect : how many tests are worth one independent observation
     """
 
     weights: np.ndarray
     errors: np.ndarray
-    tests: Tests
-    level: np.ndarray
+    tests: HeldOutPairs
+    center: np.ndarray
     deviation: np.ndarray
     z: Intervals
-    dependence: float
+    design_effect: float
 
 
-def single(values: Floats) -> np.ndarray:
+def as_float32(values: Floats) -> np.ndarray:
     """In single precision. Only what was infinite becomes so."""
     return np.where(np.isinf(values), values, values.clip(-1e30, 1e30)).astype(np.float32)
 
 
-def each_alone(data: Observations, held_out: Prediction) -> tuple[Tests, Prediction]:
+def each_alone(data: Observations, held_out: Prediction) -> tuple[HeldOutPairs, Prediction]:
     return _sampled(np.arange(len(data.y)), np.zeros(len(data.y)), data.weights, np.array(held_out))
 
 
 def on_splits(
-    smooth: Smooth,
+    smooth: WeightedFit,
     intervals: Intervals,
     location: Location,
     inputs: Inputs,
     shares: Floats,
     pool: Workers,
-) -> tuple[Tests, Prediction]:
+) -> tuple[HeldOutPairs, Prediction]:
     """Refit the location on each split, with its tuning held.
 
     `shares` is splits by 2 by pairs: how much of each pair's weight is trained on, and tested.
@@ -87,9 +87,11 @@ def on_splits(
 
 def _sampled(
     pairs: Ints, folds: np.ndarray, weights: Floats, predictions: Floats
-) -> tuple[Tests, Prediction]:
+) -> tuple[HeldOutPairs, Prediction]:
     some, weights = reweighted_sample(weights, _MOST_TESTS)
-    tests = Tests(pairs[some].astype(np.int32), folds[some].astype(np.uint16), single(weights))
+    tests = HeldOutPairs(
+        pairs[some].astype(np.int32), folds[some].astype(np.uint16), as_float32(weights)
+    )
     return tests, Prediction(*predictions[:, some])
 
 
@@ -104,10 +106,16 @@ def _predict_split(
     (data, intervals, whole, inputs), pairs = held, np.flatnonzero(trained)
     some, shares = data.take(pairs), trained[pairs]
     some = some._replace(counts=np.maximum(some.counts * shares, 1), weights=some.weights * shares)
-    matrix, variances = ModelMatrix(whole.regression.formula, some.X), whole.regression.variances
-    smooth = Smooth.fit(matrix, some, target[pairs], weights[pairs] * shares, variances, updates=0)
+    # The slopes are held too, since the paths add to those of all rows.
+    regression, linear = whole.regression, whole.regression.linear_part(data.X)[data.point]
+    some = some._replace(X=regression.formula.centred(some.X))
+    matrix, target = ModelMatrix(regression.formula, some.X), (target - linear)[pairs]
+    smooth = WeightedFit.fit(
+        matrix, some, target, weights[pairs] * shares, regression.variances, updates=0
+    )
     location, held_out = Location.of(smooth, whole.coordinates)
     if whole.experts is not None:
-        rest = intervals.take(pairs), whole.experts.covariance, serial()
-        location = location.with_experts(held_out, smooth, *rest, learn_again=False)[0]
-    return np.array(location.predict(inputs.in_new_groups(data.X[data.point[tested > 0]])))
+        rest = Intervals(*((end - linear)[pairs] for end in intervals)), whole.experts.covariance
+        location = location.with_experts(held_out, smooth, *rest, serial(), learn_again=False)[0]
+    prediction = location.predict(inputs.in_new_groups(data.X[data.point[tested > 0]]))
+    return np.array(prediction._replace(linear=linear[tested > 0]))

@@ -57,6 +57,7 @@ class Inputs:
         schema: Schema,
         sample: CodedData,
         linear: Sequence[int],
+        is_monotone: np.ndarray,
         with_groups: bool,
     ) -> Self:
         """X has the sample's codes, and then the columns that stand for the `linear` features."""
@@ -65,7 +66,7 @@ class Inputs:
         found: list[Input] = []
         for index, kind in enumerate(schema.kinds):
             column = np.ascontiguousarray(X[:, index])
-            if kind == "date":
+            if kind == "date" and not is_monotone[index]:
                 found += _seasons(index, column)
             if index in linear:
                 continue

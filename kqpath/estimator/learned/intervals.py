@@ -14,9 +14,9 @@ from ..._types import Floats, Ints
 # Degrees of freedom: 97% efficient for normal noise, and 93% for Student's with 3.
 TAILS = 8.0
 _SCALE_INFORMATION = 2 * TAILS / (TAILS + 3)
-# In standard deviations: a narrower interval is a point, and a farther one is known by its end.
 # Where all rows lie deep inside their intervals, something must still hold the fit in place.
 _LEAST_INFORMATION = 0.02
+# In standard deviations: a narrower interval is a point, and a farther one is known by its end.
 _POINT, _FAR = 1e-2, 30.0
 
 
@@ -28,6 +28,12 @@ class Intervals(NamedTuple):
     def is_wide(self) -> np.ndarray:
         """Of standardised intervals: whether they are more than a point."""
         return self.high - self.low > _POINT
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest finite end."""
+        ends = np.concatenate([end[np.isfinite(end)] for end in self])
+        return float(ends.min()), float(ends.max())
 
     def take(self, rows: Ints) -> "Intervals":
         return Intervals(self.low[rows], self.high[rows])
@@ -65,19 +71,19 @@ class Errors(NamedTuple):
         return np.minimum(np.abs(self.mean), 1e100) ** 2 + self.variance
 
     @property
-    def trust(self) -> Floats:
+    def robustness(self) -> Floats:
         """Student's weights."""
         return (TAILS + 1) / (TAILS + self.squares)
 
     @property
     def working(self) -> Floats:
-        """The exact errors that would move a fit as much, at their weight: a step of EP."""
+        """The exact errors that would move a fit as much, as in expectation propagation."""
         return self.mean / self.information
 
     @property
     def scale_score(self) -> tuple[Floats, Floats]:
         """The slope of the log likelihood in the log of the deviation, and its information."""
-        return self.trust * self.squares - 1, _SCALE_INFORMATION * self.information
+        return self.robustness * self.squares - 1, _SCALE_INFORMATION * self.information
 
 
 def scale_factor(

@@ -13,7 +13,7 @@ from .coordinates import SIMPLEX_LEVELS, Coordinates
 from .observations import Observations
 from .partition import cells
 from .screening import chance_score
-from .smoothing import Smooth
+from .smoothing import WeightedFit
 
 # Learning takes so many random blocks of so many points, for so many steps.
 _BLOCKS, _BLOCK_POINTS, _STEPS = 5, 250, 20
@@ -62,7 +62,7 @@ class Surface:
         return self.covariance.correlation(A, self.centers) @ self.rotation
 
 
-def learn_joint(coordinates: Coordinates, smooth: Smooth, scores: Floats) -> Covariance:
+def learn_joint(coordinates: Coordinates, smooth: WeightedFit, scores: Floats) -> Covariance:
     """For the response of an additive fit, less those effects that have no place in the kernel.
 
     From equal scales, the likelihood could not find two inputs among hundreds. So half of the

@@ -15,7 +15,7 @@ from .formula import ModelMatrix
 from .intervals import Intervals
 from .joint import Surface
 from .regression import Regression
-from .smoothing import Smooth
+from .smoothing import WeightedFit
 from .terms import Curve, StraightLines
 
 # The share of the held-out errors' size that experts must remove to be worth their time and file.
@@ -30,12 +30,12 @@ class Prediction(NamedTuple):
 
     Attributes
     ----------
-    level, variance : what they would be if the linear inputs were at their means
-    linear : what the linear inputs add to the level
+    center, variance : what they would be if the linear inputs were at their means
+    linear : what the linear inputs add to the center
     drift : the further variance of a row that lies beyond the training range
     """
 
-    level: Floats
+    center: Floats
     linear: Floats
     variance: Floats
     drift: Floats
@@ -52,21 +52,34 @@ class Location:
     share: float = 0.0
 
     @classmethod
-    def of(cls, smooth: Smooth, coordinates: Coordinates) -> tuple[Self, Prediction]:
+    def of(cls, smooth: WeightedFit, coordinates: Coordinates) -> tuple[Self, Prediction]:
         """The location, and its prediction of each pair had one observation been left out."""
-        data, regression, (mean, unknown, noise) = smooth.data, smooth.regression, smooth.held_out
-        location, level = cls(regression, noise, coordinates), mean
-        if len(regression.slopes):
-            # What a row moves through the slopes is no part of its level, and would give y away.
-            fitted, centred = (values[data.point] for values in location._regress(data.X))
-            leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
-            level, unknown = fitted - leverage * (smooth.target - mean), centred / (1 - leverage)
-        return location, Prediction(level, mean - level, noise * (1 + unknown), 0 * mean)
+        data, regression, (mean, fit_variance, noise) = (
+            smooth.data,
+            smooth.regression,
+            smooth.held_out,
+        )
+        location = cls(regression, noise, coordinates)
+        if not len(regression.slopes):
+            return location, Prediction(mean, 0 * mean, noise * (1 + fit_variance), 0 * mean)
+        # The paths add to the slopes of all rows, so a row is left out of the other terms only. Its
+        # error is then studentised for the slopes, and widened to that of a new row.
+        fitted, centred = (values[data.point] for values in location._regress(data.X))
+        leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
+        through_slopes = (smooth.leverage - leverage) / (1 - leverage)
+        error = (smooth.target - smooth.fitted[data.point]) / (1 - leverage)
+        center = fitted - leverage * error
+        linear = (
+            smooth.target - center - error * np.sqrt((1 + through_slopes) / (1 - through_slopes))
+        )
+        return location, Prediction(
+            center, linear, noise * (1 + centred / (1 - leverage)), 0 * mean
+        )
 
     def with_experts(
         self,
         held_out: Prediction,
-        smooth: Smooth,
+        smooth: WeightedFit,
         intervals: Intervals,
         detail: Covariance,
         pool: Workers,
@@ -83,9 +96,11 @@ class Location:
             detail = learn_detail(rest, rest.weights, scales, groups) or detail
         experts, influence = Experts.fit(detail, rest, refitted, pool)
 
+        # A pair's held-out error is residual / (1 - own share * its point's leverage), plus what it
+        # had moved the large factors' effects by. The experts add the difference.
         final, leverage, through_levels, neighbours = (values[data.point] for values in influence)
-        totals, errors = rest.weights[data.point], residual + smooth.fitted[data.point]
-        own, errors = weights / data.counts / totals, errors - smooth.held_out.mean
+        totals, mean = rest.weights[data.point], held_out.center + held_out.linear
+        own, errors = weights / data.counts / totals, residual + smooth.fitted[data.point] - mean
         final = (final + residual - remainder.residual[data.point]) / (1 - own * leverage)
         added = errors - final - through_levels * smooth.weights / data.counts * errors
         share = float(np.clip(weights @ (errors * added) / (weights @ added**2 + 1e-300), 0, 1))
@@ -96,20 +111,20 @@ class Location:
         regression = replace(plain, coef=plain.coef + share * (refitted.coef - plain.coef))
         moved = regression.linear_part(data.X) - plain.linear_part(data.X)
         linear = held_out.linear + moved[data.point]
-        level = smooth.held_out.mean + share * added - linear
+        center = mean + share * added - linear
         same_point = (1 - own) * totals * detail.signal / detail.noise
         left = experts.variance_share(np.hypot(neighbours, same_point)) ** share
-        held_out = Prediction(level, linear, held_out.variance * left, held_out.drift)
+        held_out = Prediction(center, linear, held_out.variance * left, held_out.drift)
         return replace(self, regression=regression, experts=experts, share=share), held_out
 
     def predict(self, X: Floats) -> Prediction:
-        level, unknown = self._regress(X)
-        variance = self.noise * (1 + unknown + self._between_centers(X))
+        center, fit_variance = self._regress(X)
+        variance = self.noise * (1 + fit_variance + self._between_centers(X))
         if self.experts is not None:
             detail, neighbours = self.experts.predict(self.coordinates(X, go_on=True))
-            level += self.share * detail
+            center += self.share * detail
             variance *= self.experts.variance_share(neighbours) ** self.share
-        return Prediction(level, self.regression.linear_part(X), variance, self._drift(X))
+        return Prediction(center, self.regression.linear_part(X), variance, self._drift(X))
 
     def _regress(self, X: Floats) -> tuple[Floats, Floats]:
         formula = self.regression.formula

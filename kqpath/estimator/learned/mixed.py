@@ -37,7 +37,7 @@ class Fitted(NamedTuple):
 
     regression: Regression
     noise: float
-    freedom: Floats
+    edf: Floats
     n_variances: float
 
 
@@ -100,14 +100,14 @@ class NormalEquations:
                 fit, right, effects, _FEW_SWEEPS if step < updates else _SWEEPS
             )
             fit = replace(fit, coef=coef, effects=effects)
-            used, freedom, penalty = _shares(fit, prior, variances)
+            used, edf, penalty = _shares(fit, prior, variances)
             explained = sum(map(np.dot, right, [coef, *effects])) + penalty.sum()
-            left = max(size - freedom.sum() - formula.bounds[0], 1.0)
+            left = max(size - edf.sum() - formula.bounds[0], 1.0)
             noise = max((squares - explained) / left / dispersion, _LEAST_NOISE)
-            charged = freedom * (1 + caution / (1 + freedom / 2))
+            charged = edf * (1 + caution / (1 + edf / 2))
             variances = np.clip(variances * penalty / noise / (charged + 1e-300), least, most)
         by_term = np.diff(used.cumsum()[formula.bounds[: len(formula.terms) + 1] - 1])
-        return Fitted(fit, noise, by_term, float((freedom / (1 + freedom)).sum()))
+        return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()))
 
     def smooth(self, fit: Regression, sums: Floats) -> Floats:
         """The fitted values of other responses, in columns, under the same variances."""
@@ -147,10 +147,10 @@ class NormalEquations:
         prior[: formula.bounds[0]] = _FLAT_PRIOR
         active = np.flatnonzero((prior * self.gram.diagonal() > _FADED) | (prior == _FLAT_PRIOR))
         pairs = zip(self.totals, variances[spectrum.shape[1] :], strict=True)
-        unknown = [1 / (totals + 1 / variance) for totals, variance in pairs]
+        fit_variance = [1 / (totals + 1 / variance) for totals, variance in pairs]
         schur, means = self.gram[np.ix_(active, active)], np.empty((0, len(active)))
-        if unknown:
-            roots = np.sqrt(unknown[0])[:, None]
+        if fit_variance:
+            roots = np.sqrt(fit_variance[0])[:, None]
             cross = self.cross[0][:, active] * roots
             schur, means = schur - cross.T @ cross, cross * roots
         schur.flat[:: len(active) + 1] += 1 / prior[active]
@@ -158,7 +158,7 @@ class NormalEquations:
             dict(zip(formula.keys, variances.tolist(), strict=True)),
             inverse_factor(schur),
         )
-        return Regression(formula, named, 0 * prior, [], active, root, means, unknown), prior
+        return Regression(formula, named, 0 * prior, [], active, root, means, fit_variance), prior
 
     def _solve_afresh(self, fit: Regression, right: list[Floats]) -> tuple[Floats, list[Floats]]:
         return self._solve(fit, right, [np.zeros_like(side) for side in right[1:]], _SWEEPS)
@@ -197,9 +197,12 @@ def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, 
     spectrum, used = fit.formula.components[1], np.zeros(len(prior))
     dense, large = np.split(variances, [spectrum.shape[1]])
     used[fit.active] = np.maximum(1 - np.vecdot(fit.root, fit.root) / prior[fit.active], 0)
-    unknown = np.array([each.sum() for each in fit.level_variances])
-    unknown[:1] += np.square(fit.level_means @ fit.root).sum()
+    fit_variance = np.array([each.sum() for each in fit.level_variances])
+    fit_variance[:1] += np.square(fit.level_means @ fit.root).sum()
     precision = 1 / np.where(prior > 0, prior, np.inf)
-    freedom = dense * (used * precision @ spectrum), [len(e) for e in fit.effects] - unknown / large
+    edf = (
+        dense * (used * precision @ spectrum),
+        [len(e) for e in fit.effects] - fit_variance / large,
+    )
     penalty = dense * ((fit.coef * precision) ** 2 @ spectrum), [e @ e for e in fit.effects] / large
-    return used, np.concatenate(freedom).clip(min=0), np.concatenate(penalty)
+    return used, np.concatenate(edf).clip(min=0), np.concatenate(penalty)

@@ -197,9 +197,9 @@ class LearnedModel:
         prediction = self.location.predict(X)
         deviation = self.scale.deviation(X, prediction)
         Z = self.location.coordinates(X)[:, self.shape.chosen]
-        places = np.column_stack([Z, self.scale.standard_level(prediction.level)])
+        places = np.column_stack([Z, self.scale.standard_center(prediction.center)])
         z = self._usual + self.shape.corrections.predict(places)[:, _ANCHOR_OF_KNOT]
-        return prediction.level[:, None] + self.scale.multiply(z, deviation[:, None])
+        return prediction.center[:, None] + self.scale.multiply(z, deviation[:, None])
 
 
 def _blocks(X: Floats) -> list[slice]:

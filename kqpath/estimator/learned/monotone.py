@@ -10,9 +10,11 @@ from ..._types import Floats, Ints
 from ...columns.covariance import chunks
 from ...weighted import distinct_rows
 from .additive import Additive
+from .inputs import TREND
 
 # A prediction takes so many times as long for each input, and is straight between the points.
 _GRID_POINTS = 40
+_OUTER_POINTS = np.geomspace(0.05, 10, 6)  # in lengths of the training range
 _ROWS_AT_ONCE = 2**16
 
 
@@ -21,23 +23,27 @@ class Monotone:
     """Each constrained input has a direction, 1 or -1, and a grid of its values.
 
     Along each grid the quantiles are sorted, with the other constrained inputs at their medians,
-    which are 0. The changes add up over the inputs, and stay level past a grid's ends.
+    which are 0. The changes add up over the inputs, and stay level past a grid's ends. A date's
+    grid has `n_outer` points beyond the data at each end, which are not sorted in with the rest.
     """
 
     inputs: Ints
     directions: Ints
     grids: list[Floats]
+    n_outer: Ints
 
     @classmethod
     def of(cls, additive: Additive, directions: Ints) -> Self | None:
         """`directions` has one entry for each input."""
         inputs, grids = np.flatnonzero(directions), []
-        for index in inputs.tolist():
+        n_outer = len(_OUTER_POINTS) * (additive.inputs.role[inputs] == TREND)
+        for index, count in zip(inputs.tolist(), n_outer, strict=True):
             grid, warp = np.unique(additive.data.X[:, index]), additive.warp(index)
             if len(grid) > _GRID_POINTS:
                 grid = np.interp(np.linspace(0, 1, _GRID_POINTS), warp.positions, warp.knots)
-            grids.append(grid)
-        return cls(inputs, directions[inputs], grids) if grids else None
+            outer = np.ptp(grid) * _OUTER_POINTS[:count]
+            grids.append(np.concatenate([grid[0] - outer[::-1], grid, grid[-1] + outer]))
+        return cls(inputs, directions[inputs], grids, n_outer) if grids else None
 
     def __call__(self, quantiles: Callable[[Floats], Floats], X: Floats) -> Floats:
         """`quantiles` gives rows by levels."""
@@ -57,11 +63,16 @@ class Monotone:
         self, quantiles: Callable[[Floats], Floats], others: Floats, same: Ints, X: Floats
     ) -> Floats:
         values, medians = [], []
-        for index, direction, grid in zip(self.inputs, self.directions, self.grids, strict=True):
+        for index, direction, grid, outer in zip(
+            self.inputs, self.directions, self.grids, self.n_outer, strict=True
+        ):
             table = others.repeat(len(grid), axis=0)
             table[:, index] = np.tile(grid, len(others))
-            curves = quantiles(table).reshape(len(others), len(grid), -1)
-            curves = direction * np.sort(direction * curves, axis=1)
+            curves = direction * quantiles(table).reshape(len(others), len(grid), -1)
+            curves[:, outer : len(grid) - outer].sort(axis=1)
+            curves[:, outer:] = np.maximum.accumulate(curves[:, outer:], axis=1)
+            curves[:, outer::-1] = np.minimum.accumulate(curves[:, outer::-1], axis=1)
+            curves *= direction
             medians.append(_along(curves, grid, same, np.zeros(len(X))))
             values.append(_along(curves, grid, same, X[:, index]) - medians[-1])
         return np.sum(values, axis=0) + np.mean(medians, axis=0)

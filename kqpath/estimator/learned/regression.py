@@ -76,8 +76,8 @@ class Regression:
         ):
             mean += effects[levels]
             variance += own[levels]
-        for index, unknown in self._unseen_variances.items():
-            variance += unknown[matrix.X[:, index].astype(np.int64)]
+        for index, fit_variance in self._unseen_variances.items():
+            variance += fit_variance[matrix.X[:, index].astype(np.int64)]
         return mean, variance
 
     def squares_of(self, term: int, noise: float) -> Floats:

@@ -13,7 +13,7 @@ from ...threads import one_blas_thread
 from ..sample import CodedData
 from .corrections import ANCHORS
 from .formula import ModelMatrix
-from .held_out import single
+from .held_out import as_float32
 from .inputs import GROUP
 from .intervals import TAILS, Errors, Intervals
 from .location import Location
@@ -46,28 +46,31 @@ def replicates(
 
     z, factors = held_out.z, factors[held_out.tests.pairs]
     score, information = Errors.of(z, np.zeros(len(factors)), 1.0).scale_score
-    levels = np.column_stack([tested.X, tested.means(held_out.level)])
+    levels = np.column_stack([tested.X, tested.means(held_out.center)])
     scale, formula = model.scale, model.scale.regression.formula
     equations = NormalEquations.of(
         ModelMatrix(formula, levels), tested.sums(tested.weights * information)
     )
     sums = tested.sums((tested.weights * score)[:, None] * (factors - 1))
-    scales = equations.perturb(scale.regression, sums, held_out.dependence, rng)
+    scales = equations.perturb(scale.regression, sums, held_out.design_effect, rng)
     stretches = scale.regression.changes(scales, ModelMatrix(formula, formula.centred(levels)))
 
     tests, z, draws, weights = imputations(held_out, tested)
     rows, path_weights = path_sample(weights, len(formula.free))
-    size, points, models = tested.size / held_out.dependence, tested.point[tests], []
+    size, points, models = tested.size / held_out.design_effect, tested.point[tests], []
     for j, location in enumerate(locations):
-        shift, stretch = shifts[points, j] / held_out.deviation[tests], np.exp(stretches[points, j])
+        shift, stretch = (
+            shifts[points, j] / held_out.deviation[tests],
+            np.exp(stretches[points, j].clip(-3, 3)),
+        )
         moved, drawn = Intervals(*((end - shift) / stretch for end in z)), factors[tests, j]
         residuals, values = Residuals.of_intervals(
             moved, draws, weights * drawn, size, model.shape.residuals
         )
         own = replace(
             path_rows,
-            z=single(values[rows]),
-            weights=single(path_weights * drawn[rows]),
+            z=as_float32(values[rows]),
+            weights=as_float32(path_weights * drawn[rows]),
             residuals=residuals,
             scale_slopes=scales[j].slopes,
         )

@@ -16,7 +16,7 @@ _SCORES = np.linspace(-5, 5, 501)  # the normal scores at which quantiles are ta
 # Quantiles are averaged over this many normal scores, divided by the cube root of the rows.
 _SMOOTHING = 1.0
 # Keeps the quantiles strictly rising, so that they can be inverted.
-_LEAST_SLOPE = 1e-6
+_LEAST_STEP = 2e-8
 _EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
 
 
@@ -37,7 +37,7 @@ class Residuals:
         # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
         width = _SMOOTHING / np.cbrt(size) / (_SCORES[1] - _SCORES[0])
         table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
-        steps = np.maximum(np.diff(table), _LEAST_SLOPE * (_SCORES[1] - _SCORES[0]))
+        steps = np.maximum(np.diff(table), _LEAST_STEP * (1 + 1e-4 * np.abs(table[1:])))
         middle = len(_SCORES) // 2
         below, above = -np.cumsum(steps[:middle][::-1])[::-1], np.cumsum(steps[middle:])
         return cls(table[middle] + np.concatenate([below, [0.0], above]))
@@ -67,7 +67,12 @@ class Residuals:
         return np.interp(z, self.table, _SCORES) + z - z.clip(*self.table[[0, -1]])
 
 
-def design_effect(errors: Floats, tested: Observations, clusters: Ints) -> float:
+def spread_evenly(count: int) -> Floats:
+    """Numbers in (0, 1) of which neighbours lie far apart. They add less noise than random ones."""
+    return (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
+
+
+def kish_design_effect(errors: Floats, tested: Observations, clusters: Ints) -> float:
     """Kish's: how many observations are worth one independent one, if clusters err together."""
     if (count := len(np.unique(clusters))) == 1:
         return 1.0

@@ -14,8 +14,8 @@ from .observations import Observations
 _FINEST = 2.0**-21
 # An end is a floor or a cap if this share of the rows lies on it, by two standard errors.
 _LEAST_PILE = 0.005
-# A prediction snaps to a value whose cell is this many deviations wide: it holds up to 20% of y.
-_SNAP_WIDTH = 0.5
+# A prediction snaps to a value whose cell is this many deviations wide: it holds up to 6% of y.
+_SNAP_WIDTH = 0.15
 
 
 class Cells(NamedTuple):
@@ -43,10 +43,12 @@ class Cells(NamedTuple):
     ) -> Self:
         standard, first, same = np.unique(standard, return_index=True, return_inverse=True)
         exact, gaps = np.bincount(same, counts * (censored == 0)), np.diff(standard)
-        low, high = standard - _FINEST, standard + _FINEST
+        finest = np.maximum(_FINEST, 1e-12 * np.abs(standard))
+        low, high = standard - finest, standard + finest
+        is_binary = len(standard) == 2 and counts.sum() > 2
         floor, cap = (
             len(gaps) > 0
-            and exact[end] - 2 * np.sqrt(exact[end]) >= _LEAST_PILE * counts.sum()
+            and (is_binary or exact[end] - 2 * np.sqrt(exact[end]) >= _LEAST_PILE * counts.sum())
             and not (censored[standard[same] == standard[end]] == side).any()
             for end, side in ((0, -1), (-1, 1))
         )
@@ -56,9 +58,9 @@ class Cells(NamedTuple):
             half = np.minimum(step, np.quantile(gaps, 0.25, method="lower")) / 2
             low, high = np.where(is_tied, [standard - half, standard + half], [low, high])
         if floor:
-            low[0], high[0] = standard[0] - _FINEST, standard[0] + gaps[0] / 2
+            low[0], high[0] = standard[0] - finest[0], standard[0] + gaps[0] / 2
         if cap:
-            low[-1], high[-1] = standard[-1] - gaps[-1] / 2, standard[-1] + _FINEST
+            low[-1], high[-1] = standard[-1] - gaps[-1] / 2, standard[-1] + finest[-1]
         shares = np.bincount(same, weights * (censored == 0)) / weights.sum()
         return cls(y[first], standard, low, high, shares, is_tied, (floor, cap))
 
@@ -69,7 +71,16 @@ class Cells(NamedTuple):
         on_cap = self.is_bound[1] & (cell == len(self.standard) - 1)
         in_cell = (self.standard[cell] == standard) | on_floor | on_cap
         low, high = np.where(in_cell, [self.low[cell], self.high[cell]], standard)
-        low[on_floor | (censored < 0)], high[on_cap | (censored > 0)] = -np.inf, np.inf
+        # As for Kaplan and Meier, a limit that ties with exact values lies just past them.
+        is_strict = (self.standard[cell] == standard) & (self.shares[cell] > 0)
+        low, high = (
+            np.where(is_strict & (censored > 0), high, low),
+            np.where(is_strict & (censored < 0), low, high),
+        )
+        (
+            low[on_floor & (censored == 0) | (censored < 0)],
+            high[on_cap & (censored == 0) | (censored > 0)],
+        ) = -np.inf, np.inf
         return Intervals(low, high)
 
 
@@ -106,6 +117,10 @@ class Response:
         if cells.is_bound[1]:
             is_atom[-1], edges[1, -1] = True, np.inf
         return replace(self, atoms=cells.values[is_atom], edges=edges[:, is_atom])
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.atoms) == 2 and self.edges[1, 0] == self.edges[0, 1]
 
     @property
     def without_atoms(self) -> Self:

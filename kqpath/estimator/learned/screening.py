@@ -16,7 +16,7 @@ _BINS = 8  # enough to show a wave of a period or two
 
 @dataclass(frozen=True, eq=False)
 class InputScreen:
-    """Tests of a response against each column of X. Those with a role of a factor hold levels."""
+    """Tests of a response against each column of X. Those in a factor's role hold levels."""
 
     data: Observations
     roles: Ints
@@ -70,10 +70,10 @@ def _bin_scores(bins: np.ndarray, sums: Floats, chance: Floats) -> Floats:
         np.bincount(flat, np.tile(values, count), count * width).reshape(count, width)
         for values in (sums, chance)
     )
-    freedom = np.maximum(np.count_nonzero(variances, axis=1) - 1, 1)
-    mean_square = (totals**2 / (variances + 1e-300)).sum(axis=1) / freedom
+    edf = np.maximum(np.count_nonzero(variances, axis=1) - 1, 1)
+    mean_square = (totals**2 / (variances + 1e-300)).sum(axis=1) / edf
     # The cube root of a chi-squared is nearly normal (Wilson and Hilferty 1931).
-    unequal = (np.cbrt(mean_square) - 1 + 2 / (9 * freedom)) / np.sqrt(2 / (9 * freedom))
+    unequal = (np.cbrt(mean_square) - 1 + 2 / (9 * edf)) / np.sqrt(2 / (9 * edf))
     steps = np.arange(width) - (variances @ np.arange(width) / variances.sum(axis=1))[:, None]
     trend = np.vecdot(steps, totals) / np.sqrt(np.vecdot(steps**2, variances) + 1e-300)
     return np.maximum(unequal, np.abs(trend) - 0.3)

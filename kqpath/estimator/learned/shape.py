@@ -9,21 +9,20 @@ from ..._types import Floats, Ints
 from ...weighted import reweighted_sample
 from ..workers import Workers
 from .corrections import Corrections, PathRows, step_dictionary
-from .held_out import HeldOut, single
+from .held_out import HeldOut, as_float32
 from .intervals import Intervals
 from .observations import Observations
-from .residuals import Residuals
+from .residuals import Residuals, spread_evenly
 from .scale import Scale
 from .screening import InputScreen
 
-# The coordinates along which the shape may change, beside the location's level.
+# The coordinates along which the shape may change, beside the location's center.
 _COORDINATES = 3
 # These bound the paths' time, unless they have slopes to find.
 _PATH_ROWS = 8_000
 # So many values stand for an open interval. With one, they doubled the variance of a slope.
 _OPEN_VALUES = 4
 _MOST_VALUES = 200  # for the many equal observations of a table of counts
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,22 +45,24 @@ class Shape:
     ) -> Self:
         """Z has the coordinates of the tested points."""
         tests, z, draws, weights = imputations(held_out, tested)
-        size = tested.size / held_out.dependence
+        size = tested.size / held_out.design_effect
         residuals, values = Residuals.of_intervals(z, draws, weights, size)
         chosen = _most_shaping(
             tested._replace(X=Z), values[np.unique(tests, return_index=True)[1]], residuals
         )
         linear = tested.X[:, scale.regression.formula.free]
         rows, path_weights = path_sample(weights, linear.shape[1])
-        points, level = tested.point[tests[rows]], held_out.level[tests[rows]]
+        points, center = tested.point[tests[rows]], held_out.center[tests[rows]]
         # A slope in the response is one of the input over the deviation, in the residual.
         linear = linear[points] * (scale.typical / held_out.deviation[tests[rows], None])
         path_rows = PathRows(
-            single(np.column_stack([Z[:, chosen][points], scale.standard_level(level), linear])),
-            single(values[rows]),
-            single(path_weights),
+            as_float32(
+                np.column_stack([Z[:, chosen][points], scale.standard_center(center), linear])
+            ),
+            as_float32(values[rows]),
+            as_float32(path_weights),
             residuals,
-            min(size, _PATH_ROWS / held_out.dependence) if len(rows) < len(values) else size,
+            min(size, _PATH_ROWS / held_out.design_effect) if len(rows) < len(values) else size,
             scale.regression.slopes,
         )
         dictionary = step_dictionary(path_rows.places, linear.shape[1])
@@ -71,10 +72,10 @@ class Shape:
 def imputations(held_out: HeldOut, tested: Observations) -> tuple[Ints, Intervals, Floats, Floats]:
     """For each imputed value: its test, its interval, its level within that, and its weight.
 
-    Tests of neighbouring levels get values far apart, which adds less noise than random draws.
+    HeldOutPairs of neighbouring centers get values far apart.
     """
     z, draws = Intervals(*(end.astype(np.float64) for end in held_out.z)), np.empty(len(tested.y))
-    draws[np.argsort(held_out.level, kind="stable")] = (0.5 + np.arange(len(draws)) * _GOLDEN) % 1
+    draws[np.argsort(held_out.center, kind="stable")] = spread_evenly(len(draws))
     least = np.where(np.isinf(z.high - z.low), _OPEN_VALUES, 1)
     counts = np.where(z.is_wide, tested.counts.round().clip(least, _MOST_VALUES), 1).astype(
         np.int64

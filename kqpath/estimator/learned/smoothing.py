@@ -15,33 +15,38 @@ from .regression import Regression
 # Reweighting ends after so many rounds, or once the held-out means move by this share of variance.
 _ROUNDS, _SETTLED = 4, 0.01
 
+WIDEST = 2.0
+"""The greatest deviation of the latent response, as a multiple of the range of its values."""
+
 
 class Estimate(NamedTuple):
     """A mean for each pair, and the variance of that mean as a multiple of the `noise`."""
 
     mean: Floats
-    unknown: Floats
+    fit_variance: Floats
     noise: float
 
     @property
     def deviation(self) -> Floats:
-        return np.sqrt(self.noise * (1 + self.unknown))
+        return np.sqrt(self.noise * (1 + self.fit_variance))
 
     def errors(self, intervals: Intervals, weights: Floats) -> tuple[Errors, Floats]:
         """The standardised errors, and the deviations that make them likeliest."""
         deviation = self.deviation * scale_factor(intervals, self.mean, self.deviation, weights)
+        # Open intervals put no limit of their own on the deviation.
+        deviation = np.minimum(deviation, WIDEST * max(np.ptp(intervals.extent), 1.0))
         return Errors.of(intervals, self.mean, deviation), deviation
 
 
 @dataclass(frozen=True, eq=False)
-class Smooth:
+class WeightedFit:
     """One weighted least-squares fit.
 
     Attributes
     ----------
     target, weights, leverage : for each pair; the leverage is that of one of its observations
     fitted : for each point
-    freedom, n_variances : as in `Fitted`
+    edf, n_variances : as in `Fitted`
     """
 
     data: Observations
@@ -51,7 +56,7 @@ class Smooth:
     weights: Floats
     leverage: Floats
     fitted: Floats
-    freedom: Floats
+    edf: Floats
     n_variances: float
     held_out: Estimate
 
@@ -67,7 +72,7 @@ class Smooth:
         **limits: Any,
     ) -> Self:
         equations, weighted = NormalEquations.of(matrix, data.sums(weights)), weights * target
-        regression, noise, freedom, n_variances = equations.fit(
+        regression, noise, edf, n_variances = equations.fit(
             equations.right_sides(data.sums(weighted)),
             float(weighted @ target),
             data.counts.sum(),
@@ -75,11 +80,11 @@ class Smooth:
             variances,
             **limits,
         )
-        fitted, unknown = regression.predict(matrix)
-        leverage = np.minimum(weights / data.counts * unknown[data.point], 1 - 1e-10)
+        fitted, fit_variance = regression.predict(matrix)
+        leverage = np.minimum(weights / data.counts * fit_variance[data.point], 1 - 1e-10)
         mean = _leave_out(fitted[data.point], target, leverage)
-        held_out = Estimate(mean, unknown[data.point] / (1 - leverage), noise)
-        figures = fitted, freedom, n_variances, held_out
+        held_out = Estimate(mean, fit_variance[data.point] / (1 - leverage), noise)
+        figures = fitted, edf, n_variances, held_out
         return cls(data, equations, regression, target, weights, leverage, *figures)
 
     @classmethod
@@ -92,18 +97,33 @@ class Smooth:
         variances: Variances,
     ) -> Self:
         """By expectation propagation from `estimate`, with Student's weights."""
+        least, most = intervals.extent
+        reach = 2 * WIDEST * max(most - least, 1.0)
         for _ in range(_ROUNDS):
             errors, deviation = estimate.errors(intervals, data.weights)
-            trusted, information = data.weights * errors.trust, errors.information
-            weights = trusted * information / (1 + (1 - information) * estimate.unknown)
-            target = estimate.mean + deviation * errors.working
-            dispersion = max(trusted @ (errors.mean * errors.working) / data.counts.sum(), 1e-3)
+            robust, information = data.weights * errors.robustness, errors.information
+            weights = robust * information / (1 + (1 - information) * estimate.fit_variance)
+            target = np.clip(
+                estimate.mean + deviation * errors.working, least - reach, most + reach
+            )
+            dispersion = max(robust @ (errors.mean * errors.working) / data.counts.sum(), 1e-3)
             smooth = cls.fit(matrix, data, target, weights, variances, dispersion)
             moves = (smooth.held_out.mean - estimate.mean) / deviation
             estimate, variances = smooth.held_out, smooth.regression.variances
             if weights @ moves**2 < _SETTLED * weights.sum():
                 break
         return smooth
+
+    @property
+    def unshrunk_residuals(self) -> Floats:
+        """With the variance that the fit took out of them put back, even where it took all."""
+        residuals, (_, fit_variance, noise) = (
+            self.target - self.fitted[self.data.point],
+            self.held_out,
+        )
+        return np.copysign(
+            np.sqrt(residuals**2 + noise * fit_variance * (1 - self.leverage)), residuals
+        )
 
     def held_out_of(self, responses: Floats) -> Floats:
         """What each pair would get from the same smoother, for other responses in columns."""

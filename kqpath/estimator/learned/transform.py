@@ -4,7 +4,8 @@ It is a sum of rising shapes with weights of at least 0. A linear smoother's hel
 linear in those weights, so under logistic noise the log likelihood is concave in them.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,14 +17,18 @@ from ..._types import Floats
 from ...columns.covariance import cholesky
 from ...weighted import moments, reweighted_sample
 from .observations import Observations
-from .response import Cells, Response
-from .smoothing import Estimate, Smooth
+from .response import Cells, Response, polyline
+from .smoothing import Estimate, WeightedFit
 
 _ROWS = 3000  # enough for some twenty weights
 # The scores of the quantiles at which shapes are tabled, and the knots that are spread evenly.
 _KNOT_SCORES, _EVEN_KNOTS = np.linspace(-4, 4, 97), 32
 # A logarithm's pole lies as far outside the data as these shares of the values lie inside.
 _POLES = 0.03, 0.25, 0.75
+# Past the data, a power goes on by these factors. Any other map keeps this share of its mean slope.
+_FURTHER, _FLATTEST = np.geomspace(1.02, 30, 40), 0.1
+# For each row, the log likelihood that a sum of shapes could gain only by making noise logistic.
+_MISFIT = 0.01
 _PILE = 0.1  # an inner value with this share of the rows can take a latent range of its own
 _COST = 2.0  # in log likelihood, of leaving the straight line for one other shape
 # Newton's method ends after so many steps, or once one would gain so little log likelihood.
@@ -32,15 +37,16 @@ _LOGISTIC_DEVIATION = 1.6  # that of the Student's law nearest to the standard l
 
 
 @dataclass(frozen=True, eq=False)
-class Shapes:
+class Transforms:
     """Rising functions of the standardised y, tabled at `knots`. The first is the straight line.
 
     Attributes
     ----------
     table : knots by shapes; each has mean 0 and variance 1 over the data
     costs : what each must gain in log likelihood, if it is to take over
+    powers : the functions of a positive y that give the next shapes
     ceiling : a natural cap, of 1 or 100, if the last shape has its pole there
-    signs : whether no y is negative, and whether none is positive
+    extremes : the least and the greatest y, wild or not
     """
 
     center: float
@@ -49,8 +55,9 @@ class Shapes:
     knots: Floats
     table: Floats
     costs: Floats
+    powers: Sequence[np.ufunc]
     ceiling: float
-    signs: tuple[bool, bool]
+    extremes: tuple[float, float]
 
     @classmethod
     def of(
@@ -64,23 +71,28 @@ class Shapes:
         chosen = np.r_[ranks.searchsorted(ndtr(_KNOT_SCORES)), evenly, evenly - 1, piles]
         chosen = chosen.clip(0, count - 1)
         knots = np.unique([cells.low[chosen], cells.high[chosen]])
-        shapes, ceiling, least, most = [(knots, 0.0)], np.inf, data.y.min(), data.y.max()
+        least, most, zero = data.y.min(), data.y.max(), round(-center / spread, 7)
+        shapes, ceiling, powers = [(knots, 0.0)], np.inf, []
         if count > 2 and not is_straight:
+            if least >= 0 and zero < knots[0]:
+                powers = [np.log, np.sqrt]
+                shapes += [(power(knots - zero), _COST / 2) for power in powers]
             shapes += [(shape, _COST) for shape in _logarithms(knots, values)]
             shapes += [((knots >= cells.high[pile]) * 1.0, _COST) for pile in piles]
             shapes.append(_normal_scores(knots, cells, data.size))
-            if least >= 0:  # amounts and percentages
-                if (zero := round(-center / spread, 7)) < knots[0]:
-                    shapes += [(power(knots - zero), _COST / 2) for power in (np.log, np.sqrt)]
-                top = 1.0 if most <= 1 else 100.0
-                if (pole := round((top - center) / spread, 7)) > knots[-1] and most < top:
-                    shapes, ceiling = [*shapes, (-np.log(pole - knots), _COST / 2)], top
+            top = 1.0 if most <= 1 else 100.0  # of shares and percentages
+            if (
+                least >= 0
+                and most < top
+                and (pole := round((top - center) / spread, 7)) > knots[-1]
+            ):
+                shapes, ceiling = [*shapes, (-np.log(pole - knots), _COST / 2)], top
         table, costs = map(np.array, zip(*shapes, strict=True))
         mean, deviation = moments(_rows_at(values, knots, table.T), cells.shares + 1e-9)
-        table, signs = (table.T - mean) / deviation, (least >= 0, most <= 0)
-        return cls(center, spread, cells, knots, table, costs, ceiling, signs)
+        table = (table.T - mean) / deviation
+        return cls(center, spread, cells, knots, table, costs, powers, ceiling, (least, most))
 
-    def fit(self, smooth: Smooth, last: Response | None) -> tuple[Response, Estimate]:
+    def fit(self, smooth: WeightedFit, last: Response | None) -> tuple[Response, Estimate]:
         """The best map under this smoother, and its held-out estimate on the new scale.
 
         `last` is the map that the smoother was fitted under.
@@ -91,14 +103,15 @@ class Shapes:
         # The latent values of open intervals lie further out than their y, by a multiple of this.
         further = np.isinf(high) * 1.0 - np.isinf(low)
         if last is not None:
-            further = smooth.target - last.to_latent(data.y).clip(*last.latent[[0, -1]])
+            further = smooth.target - last.to_latent(data.y.clip(*self.cells.values[[0, -1]]))
         shapes = _rows_at(standard, self.knots, self.table)
         means = smooth.held_out_of(np.column_stack([shapes, further]))
+        # The last two columns are the intercept, as its positive and its negative part.
         means = np.column_stack([means, np.ones((len(means), 2)) * [1, -1]])
 
         rows, weights = reweighted_sample(data.weights, _ROWS)
         weights *= data.weights.sum() / weights.sum()
-        deviation = np.sqrt(1 + smooth.held_out.unknown[rows, None])
+        deviation = np.sqrt(1 + smooth.held_out.fit_variance[rows, None])
         ends = np.zeros((2, len(rows), count + 3))
         ends[:, :, :count] = [_rows_at(end[rows], self.knots, self.table) for end in (low, high)]
         has_low, has_high = np.isfinite(low[rows]), np.isfinite(high[rows])
@@ -107,13 +120,44 @@ class Shapes:
         kept = has_low, has_high, is_closed
         A = np.concatenate([(part / deviation)[k] for part, k in zip(parts, kept, strict=True)])
         weights = np.concatenate([weights[k] for k in kept])
-        coef = _maximise(A, weights, len(A) - is_closed.sum(), self.costs)
+        coef = self._simplest(A, weights, len(A) - is_closed.sum(), data.weights.sum())
 
         coef[0] += 1e-6 * coef[:count].sum()  # so that the map can be inverted
         unit = moments(shapes @ coef[:count], data.weights)[1] if len(self.knots) > 2 else coef[0]
         latent, noise = self.table @ coef[:count] / unit, float(_LOGISTIC_DEVIATION / unit) ** 2
         response = self._response(latent, self._bounds(coef[:count], data.censored))
+        is_power = len(used := np.flatnonzero(coef[1:count])) == 1 and used[0] < len(self.powers)
+        # Wild values lie past the data, and a power would magnify every change in their residuals.
+        if is_power and self.extremes == tuple(self.cells.values[[0, -1]]):
+            response = self._continued(response, self.powers[used[0]])
+        else:
+            response = _with_steep_ends(response)
         return response, smooth.held_out._replace(mean=means @ coef / unit, noise=noise)
+
+    def _simplest(self, A: Floats, weights: Floats, n_ends: int, size: float) -> Floats:
+        """The line or one power alone, unless a sum of shapes gains the cost of each.
+
+        Where the signal is strong, a curve in x can undo a slight bend of y, but not past the data.
+        """
+        count, choices = len(self.costs), []
+        for shapes in ([*range(count)], *([k] for k in range((count > 1) + len(self.powers)))):
+            columns, coef = [*shapes, count, count + 1, count + 2], np.zeros(count + 3)
+            coef[columns], likelihood = _maximise(
+                A[:, columns], weights, n_ends, self.costs[shapes]
+            )
+            is_used = coef[:count] > 0
+            cost = self.costs[is_used].max() + _COST * (is_used.sum() - 1)
+            cost += _MISFIT * size * (len(shapes) > 1)
+            choices.append((round(likelihood - cost, 4), coef))
+        return max(reversed(choices), key=lambda choice: choice[0])[1]
+
+    def _continued(self, response: Response, power: np.ufunc) -> Response:
+        """Past the data too, as far as a forecast or a censored tail is likely to go."""
+        zero = round(-self.center / self.spread, 7)
+        ends = self.knots[[0, -1]] - zero
+        knots = np.concatenate([ends[0] / _FURTHER[::-1], self.knots - zero, ends[1] * _FURTHER])
+        latent = polyline(power(knots), power(ends), response.latent[[0, -1]])
+        return replace(response, knots=knots + zero, latent=latent)
 
     @property
     def _blank(self) -> Response:
@@ -121,7 +165,9 @@ class Shapes:
 
     def _response(self, latent: Floats, bounds: Floats) -> Response:
         atoms, edges = np.empty(0), np.empty((2, 0))
-        return Response(self.center, self.spread, self.knots, latent, bounds, atoms, edges)
+        rises = np.append(True, np.diff(latent) > 0)  # beside a far y, rounding can merge knots
+        line = self.knots[rises], latent[rises]
+        return Response(self.center, self.spread, *line, bounds, atoms, edges)
 
     def _bounds(self, coef: Floats, censored: Floats) -> Floats:
         """y passes no pile at its end, and does not cross 0.
@@ -134,15 +180,26 @@ class Shapes:
         latent, top = self.table @ coef, coef * (self.table[-1] - self.table[-2])
         slopes = np.diff(latent) / np.diff(self.knots)
         is_amount = least > 0 and slopes[0] > 1.5 * np.median(slopes)
-        is_positive = self.signs[0] and (is_amount or not (censored < 0).any())
-        is_negative = self.signs[1] and not (censored > 0).any()
+        is_positive = self.extremes[0] >= 0 and (is_amount or not (censored < 0).any())
+        is_negative = self.extremes[1] <= 0 and not (censored > 0).any()
         ceiling = 0.0 if is_negative else self.ceiling if top[-1] > top.sum() / 4 else np.inf
         floor = least if has_floor else 0.0 if is_positive else -np.inf
         return np.array([floor, most if has_cap else ceiling])
 
 
+def _with_steep_ends(response: Response) -> Response:
+    """Past an end where the map is nearly flat, a small latent step would be a huge one in y."""
+    knots, latent, span = response.knots, response.latent, np.ptp(response.knots)
+    slopes = (np.diff(latent) / np.diff(knots))[[0, -1]]
+    below, above = np.maximum(slopes * span, _FLATTEST * np.ptp(latent))
+    knots = np.r_[knots[0] - span, knots, knots[-1] + span]
+    return replace(
+        response, knots=knots, latent=np.r_[latent[0] - below, latent, latent[-1] + above]
+    )
+
+
 def _logarithms(knots: Floats, values: Floats) -> list[Floats]:
-    """Shapes that draw in the upper tail, the lower tail, and both."""
+    """Transforms that draw in the upper tail, the lower tail, and both."""
     above, below = values[1:] - knots[0], knots[-1] - values[:-1]
     shapes = [np.log(knots - knots[0] + offset) for offset in np.quantile(above, _POLES)]
     shapes += [-np.log(knots[-1] - knots + offset) for offset in np.quantile(below, _POLES)]
@@ -165,11 +222,12 @@ def _rows_at(x: Floats, knots: Floats, table: Floats) -> Floats:
     return table[left] + (place - left)[:, None] * np.diff(table, axis=0)[left]
 
 
-def _maximise(A: Floats, weights: Floats, n_ends: int, costs: Floats) -> Floats:
-    """By Newton's method with coefficients of at least 0, from the straight line.
+def _maximise(A: Floats, weights: Floats, n_ends: int, costs: Floats) -> tuple[Floats, float]:
+    """By Newton's method with coefficients of at least 0, from the first shape.
 
     The logistic chance of an interval is F(high) F(-low) (1 - exp(low - high)). The first `n_ends`
-    rows of A give the arguments of F, and the others give the widths.
+    rows of A give the arguments of F, and the others give the widths. The log likelihood
+    is returned too.
     """
     coef, prices = np.eye(A.shape[1])[0], np.append(costs, np.zeros(3))
 
@@ -197,4 +255,4 @@ def _maximise(A: Floats, weights: Floats, n_ends: int, costs: Floats) -> Floats:
                 coef = coef + step
                 break
             step /= 2
-    return coef
+    return coef, value(coef) + pull @ coef

@@ -17,9 +17,9 @@ from .joint import Surface, learn_joint
 from .observations import Observations
 from .response import Cells, Response, standardised
 from .screening import strongest
-from .smoothing import Smooth
+from .smoothing import WeightedFit
 from .terms import Curve
-from .transform import Shapes
+from .transform import Transforms
 from .wild import are_usual, without_wild
 
 # Past so many inputs, only those that pass a screening may interact.
@@ -31,9 +31,9 @@ class Tuning:
     """`smooth` is the location's regression on the sample, and `detail` the experts' covariance."""
 
     additive: Additive
-    shapes: Shapes
+    transforms: Transforms
     response: Response
-    smooth: Smooth
+    smooth: WeightedFit
     coordinates: Coordinates
     detail: Covariance | None
 
@@ -43,9 +43,9 @@ class Tuning:
     ) -> Self:
         """The `whole` gives the values that y takes. `directions` mark the monotone inputs."""
         additive = Additive(inputs, sample)
-        smooth, shapes = _pilot(additive, whole)
-        smooth, response = _refit(shapes, smooth, None, smooth.regression.formula)
-        smooth, response = _refit(shapes, smooth, response, *additive.refined(smooth))
+        smooth, transforms = _pilot(additive, whole)
+        smooth, response = _refit(transforms, smooth, None, smooth.regression.formula)
+        smooth, response = _refit(transforms, smooth, response, *additive.refined(smooth))
 
         errors = np.tanh((smooth.target - smooth.held_out.mean) / smooth.held_out.deviation / 2)
         scores = additive.screen.scores(smooth.target, errors**2)
@@ -62,22 +62,27 @@ class Tuning:
             formula = replace(formula, terms=terms, least=least)
             # From a small variance it would fade, since the additive terms have taken its part.
             start = smooth.regression.variances | {"joint": joint.signal / joint.noise}
-            smooth, response = _refit(shapes, smooth, response, formula, start)
+            smooth, response = _refit(transforms, smooth, response, formula, start)
 
-        intervals = response.intervals(shapes.cells, smooth.data)
+        intervals = response.intervals(transforms.cells, smooth.data)
         remainder = Remainder.of(smooth, intervals, coordinates)[0]
         importance = remainder.weights * _band_widths(smooth, response) ** 0.5
         detail = learn_detail(remainder, importance, inverse_scales, coordinates.groups)
-        return cls(additive, shapes, response, smooth, coordinates, detail)
+        return cls(additive, transforms, response, smooth, coordinates, detail)
+
+    @property
+    def span(self) -> float:
+        """The latent range of the values that are not wild."""
+        return float(np.ptp(self.response.to_latent(self.transforms.cells.values[[0, -1]])))
 
     @property
     def bandwidths(self) -> Floats:
         """For each input, in its units: the shorter of its curve's and the joint kernel's."""
         inputs, smooth, coordinates = self.additive.inputs, self.smooth, self.coordinates
         lengths = np.full(len(inputs), np.inf)
-        for term, freedom in zip(smooth.regression.formula.terms, smooth.freedom, strict=True):
-            if isinstance(term, Curve) and freedom > 0:  # two degrees of freedom follow one wave
-                lengths[term.warp.input] = 2 * np.ptp(term.warp.knots) / freedom
+        for term, edf in zip(smooth.regression.formula.terms, smooth.edf, strict=True):
+            if isinstance(term, Curve) and edf > 0:  # two degrees of freedom follow one wave
+                lengths[term.warp.input] = 2 * np.ptp(term.warp.knots) / edf
             elif isinstance(term, Surface):
                 own = np.sqrt(3) * coordinates.spread / term.covariance.inverse_scales
                 own[: len(coordinates.warps)] *= [np.ptp(warp.knots) for warp in coordinates.warps]
@@ -85,43 +90,44 @@ class Tuning:
         return lengths * inputs.spread
 
 
-def _pilot(additive: Additive, whole: Observations) -> tuple[Smooth, Shapes]:
+def _pilot(additive: Additive, whole: Observations) -> tuple[WeightedFit, Transforms]:
     """Least squares on the scale of asinh, where wild values show but cannot swamp the rest."""
     data, (center, spread) = additive.data, median_and_spread(whole.y, whole.weights)
     standard, everywhere = (standardised(each.y, center, spread) for each in (data, whole))
     mean, unit = moments(np.arcsinh(standard), data.weights)
     target = (np.arcsinh(standard) - mean) / unit
     matrix = ModelMatrix(additive.first(target), data.X)
-    smooth = Smooth.fit(matrix, data, target, data.weights, {})
-    foretold = mean + unit * smooth.held_out.mean
-    usual = are_usual(np.arcsinh(everywhere), np.arcsinh(standard), foretold, data.weights)
+    smooth = WeightedFit.fit(matrix, data, target, data.weights, {})
+    # A linear input, such as a flag on one row, has its slope even where no other row confirms it.
+    is_linear = len(additive.inputs.having(LINEAR)) > 0
+    predicted = mean + unit * (smooth.fitted[data.point] if is_linear else smooth.held_out.mean)
+    usual = are_usual(np.arcsinh(everywhere), np.arcsinh(standard), predicted, data.weights)
     cells = Cells.of(whole.y[usual], everywhere[usual], *(values[usual] for values in whole[3:]))
     if not usual.all():
         data = without_wild(data, cells)
-        smooth = Smooth.fit(matrix, data, target, data.weights, {})
-    is_straight = len(additive.inputs.having(LINEAR)) > 0  # slopes are in the units of y
-    return smooth, Shapes.of(cells, center, spread, whole, is_straight)
+        smooth = WeightedFit.fit(matrix, data, target, data.weights, {})
+    return smooth, Transforms.of(cells, center, spread, whole, is_straight=is_linear)
 
 
 def _refit(
-    shapes: Shapes,
-    smooth: Smooth,
+    transforms: Transforms,
+    smooth: WeightedFit,
     last: Response | None,
     formula: Formula,
     variances: Variances | None = None,
-) -> tuple[Smooth, Response]:
+) -> tuple[WeightedFit, Response]:
     """The best scale of y under the last fit, and the fit of a formula on that scale."""
     data, matrix, (response, estimate) = (
         smooth.data,
         smooth.equations.matrix,
-        shapes.fit(smooth, last),
+        transforms.fit(smooth, last),
     )
     matrix = matrix if formula is matrix.formula else ModelMatrix(formula, data.X)
     intervals, variances = (
-        response.intervals(shapes.cells, data),
+        response.intervals(transforms.cells, data),
         variances or smooth.regression.variances,
     )
-    return Smooth.of_intervals(matrix, data, intervals, estimate, variances), response
+    return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances), response
 
 
 def _interacting(additive: Additive, scores: Floats, directions: Ints) -> Ints:
@@ -132,7 +138,7 @@ def _interacting(additive: Additive, scores: Floats, directions: Ints) -> Ints:
     return usable[strongest(scores[usable], _MOST_INTERACTING)]
 
 
-def _band_widths(smooth: Smooth, response: Response) -> Floats:
+def _band_widths(smooth: WeightedFit, response: Response) -> Floats:
     """For each point, relative to the others. A row's loss grows with its band's width in y."""
     mean, deviation = smooth.held_out.mean, smooth.held_out.deviation
     high, low = (response.to_y(mean + k * deviation) for k in (1, -1))

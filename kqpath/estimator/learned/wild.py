@@ -1,4 +1,4 @@
-"""Wild responses: those that lie past a gap, where the inputs do not foretell them.
+"""Wild responses: those that lie past a gap, where the inputs do not predict them.
 
 They shape no curve, but stay among the residuals, so that extreme quantiles still show them.
 """
@@ -13,17 +13,19 @@ from .response import Cells
 _GAP = 1.0
 # Values past a gap are real if a held-out fit goes this share of the way to them. So are any that
 # have this share of the rows, since a constant then does.
-_FORETOLD = 0.3
+_PREDICTED = 0.3
 _WILD_WEIGHT = 1e-9  # not 0, since the noise is divided by it
 
 
-def are_usual(everywhere: Floats, sampled: Floats, foretold: Floats, weights: Floats) -> np.ndarray:
-    """Of all responses. Values are the asinh of standardised ones; `foretold` are a sample's."""
+def are_usual(
+    everywhere: Floats, sampled: Floats, predicted: Floats, weights: Floats
+) -> np.ndarray:
+    """Of all responses. Values are the asinh of standardised ones; `predicted` are a sample's."""
     values = np.unique(np.append(everywhere, 0.0))
     gaps = values[:-1][np.diff(values) > _GAP]
     clump, middle = gaps.searchsorted(sampled), gaps.searchsorted(0.0)
-    missed, far = (np.bincount(clump, weights * np.abs(v)) for v in (sampled - foretold, sampled))
-    real = np.append(np.flatnonzero(missed < (1 - _FORETOLD) * far), middle)
+    missed, far = (np.bincount(clump, weights * np.abs(v)) for v in (sampled - predicted, sampled))
+    real = np.append(np.flatnonzero(missed < (1 - _PREDICTED) * far), middle)
     clump = gaps.searchsorted(everywhere)
     return (clump >= real.min()) & (clump <= real.max())
 
