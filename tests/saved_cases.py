@@ -133,9 +133,9 @@ def build(name):
             level = 0.01 if name.startswith("process") else 0.3  # a penalty, or a quantile
             return getattr(kqpath, function)(rows, Y, level, **options)
     if "experts" in name:  # more rows and detail, for every part that a default model can have
-        steps = np.arange(320.0)
+        steps = np.arange(500.0)
         rows = np.column_stack([2 * np.sin(1.7 * steps), 10 + 30 * np.cos(0.6 * steps)])
-        y = np.sin(9 * rows[:, 0]) * np.sin(rows[:, 1] / 2) + rows[:, 1] / 20
+        y = np.sin(5 * rows[:, 0]) * np.sin(rows[:, 1] / 3) + rows[:, 1] / 20
         model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(inputs(name, rows), y)
         assert model._trained.model.location.experts is not None
         return model.compact()

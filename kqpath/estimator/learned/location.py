@@ -12,14 +12,15 @@ from .coordinates import Coordinates
 from .detail import Remainder, learn_detail, refit_under
 from .experts import Experts
 from .formula import ModelMatrix
-from .intervals import Intervals
+from .intervals import TAILS, Intervals
 from .joint import Surface
 from .regression import Regression
 from .smoothing import WeightedFit
 from .terms import Curve, StraightLines
 
-# The share of the held-out errors' size that experts must remove to be worth their time and file.
-_LEAST_GAIN = 0.003
+# The share of the held-out loss that experts must remove to be worth their time and file.
+_LEAST_GAIN = 0.005
+_SHARES = np.linspace(0, 1, 11)
 # A level strays further from a trend's continuation than from the trend that was fitted to it. The
 # factor on its variance was set on CO2, sea temperature and six series of the US economy.
 _DETRENDED = 2.0
@@ -103,8 +104,10 @@ class Location:
         own, errors = weights / data.counts / totals, residual + smooth.fitted[data.point] - mean
         final = (final + residual - remainder.residual[data.point]) / (1 - own * leverage)
         added = errors - final - through_levels * smooth.weights / data.counts * errors
-        share = float(np.clip(weights @ (errors * added) / (weights @ added**2 + 1e-300), 0, 1))
-        if weights @ np.abs(errors - share * added) > (1 - _LEAST_GAIN) * weights @ np.abs(errors):
+        left = (errors - _SHARES[:, None] * added) / np.sqrt(TAILS * held_out.variance)
+        losses = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
+        share = float(_SHARES[losses.argmin()])
+        if losses.min() >= (1 - _LEAST_GAIN) * losses[0]:
             return self, held_out
 
         # The plain regression's covariance still says how well each row is known.
