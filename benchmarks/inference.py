@@ -1,6 +1,6 @@
 """How well the bootstrap's intervals cover, how they compare with quantreg's, and their time.
 
-    python -m benchmarks.inference coverage [--runs 400] [--refits 50] [--first-seed 1000]
+    python -m benchmarks.inference coverage [--runs 300] [--refits 50] [--first-seed 1000]
     python -m benchmarks.inference curves|quantreg
     python -m benchmarks.inference time --folder DATA_FOLDER
 
@@ -47,8 +47,8 @@ def trial(setting: str, seed: int) -> tuple[np.ndarray, np.ndarray, dict, np.nda
     return np.c_[treated, x], y, options, slopes
 
 
-def coverage(seeds: range, refits: int) -> Iterator[Row]:
-    for setting in SETTINGS:
+def coverage(settings: list[str], seeds: range, refits: int) -> Iterator[Row]:
+    for setting in settings:
         results = []
         for seed in seeds:
             X, y, options, slopes = trial(setting, seed)
@@ -120,7 +120,8 @@ def refit_time(folder: Path) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("study", choices=["coverage", "curves", "quantreg", "time"])
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=SETTINGS)
+    parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--refits", type=int, default=50)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--folder", type=Path, help="the data, for the time")
@@ -131,7 +132,7 @@ def main() -> None:
     studies = {
         "coverage": (
             ("setting", "quantile", "bias", "sd", "standard error", "90% intervals cover"),
-            coverage(*sizes),
+            coverage(options.settings, *sizes),
         ),
         "curves": (("quantile", "on average", "at the peak", "at the edges"), curves(*sizes)),
         "quantreg": (("data", "largest difference of slopes", "standard errors"), quantreg()),

@@ -139,13 +139,9 @@ def refits(
     if (sample := trained.sample) is None:
         raise ValueError("a compact model has no training rows; call bootstrap before compact")
     if is_replaced := not isinstance(trained.model, Model):
-        linear, free = (
-            sorted(set(trained.linear_features.values())),
-            np.zeros(sample.codes.shape[1], int),
-        )
-        trained = train_learned(
-            trained.schema, sample, trained.y_name, quantiles, linear, free, serial()
-        )
+        linear = sorted(set(trained.linear_features.values()))
+        settings = quantiles, linear, np.zeros(sample.codes.shape[1], int)
+        trained = train_learned(trained.schema, sample, trained.y_name, *settings, serial())
     is_sparse = isinstance(trained.model, SparseModel)
     sizes = [len(range(count)[part]) for part in chunks(count, 1, 1 if is_sparse else _BATCH)]
     seeds = validation.as_generator(seed).integers(2**63, size=len(sizes)).tolist()

@@ -119,9 +119,8 @@ class Corrections:
         """On other rows, at some of the anchors."""
         intercept, coef = self.intercept.copy(), self.coef.copy()
         for anchor in anchors:
-            intercept[anchor], coef[:, anchor] = _solve(
-                rows.places, rows, self.dictionary, float(ANCHORS[anchor])
-            )
+            fit = rows.follow(self.dictionary, float(ANCHORS[anchor]))[1]
+            intercept[anchor], coef[:, anchor] = fit.intercept, fit.coef
         return replace(self, intercept=intercept, coef=coef)
 
     @property

@@ -57,10 +57,8 @@ def fit_learned(
     data, place = Observations.of(inputs, X, sample)
     directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
     tuning = Tuning.of(inputs, data.sample(_TUNING_ROWS), data, directions)
-    cells, intervals = (
-        tuning.transforms.cells,
-        tuning.response.intervals(tuning.transforms.cells, data),
-    )
+    cells = tuning.transforms.cells
+    intervals = tuning.response.intervals(cells, data)
 
     smooth = _on_all_rows(tuning, without_wild(data, cells), intervals)
     location, prediction = Location.of(smooth, tuning.coordinates)

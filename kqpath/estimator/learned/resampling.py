@@ -41,7 +41,10 @@ def replicates(
     if groups is None:
         factors = rng.gamma(data.counts[:, None], size=(len(data.y), count)) / data.counts[:, None]
     else:
-        factors = rng.standard_exponential((groups.max() + 1, count))[groups]
+        # Exponential weights on G groups give G / (G + 1) of the variance, where Student's law
+        # would ask for G / (G - 3).
+        variance = (groups.max() + 2) / max(groups.max() - 2, 1)
+        factors = rng.gamma(1 / variance, variance, (groups.max() + 1, count))[groups] + 1e-12
     locations, shifts = _locations(model, data, tested, factors, groups, rng)
 
     z, factors = held_out.z, factors[held_out.tests.pairs]

@@ -18,7 +18,7 @@ from .screening import InputScreen
 
 # The coordinates along which the shape may change, beside the location's center.
 _COORDINATES = 3
-# These bound the paths' time, unless they have slopes to find.
+# This bounds the paths' time, unless they have slopes to find.
 _PATH_ROWS = 8_000
 # So many values stand for an open interval. With one, they doubled the variance of a slope.
 _OPEN_VALUES = 4
@@ -47,18 +47,16 @@ class Shape:
         tests, z, draws, weights = imputations(held_out, tested)
         size = tested.size / held_out.design_effect
         residuals, values = Residuals.of_intervals(z, draws, weights, size)
-        chosen = _most_shaping(
-            tested._replace(X=Z), values[np.unique(tests, return_index=True)[1]], residuals
-        )
+        one_each = values[np.unique(tests, return_index=True)[1]]
+        chosen = _most_shaping(tested._replace(X=Z), one_each, residuals)
         linear = tested.X[:, scale.regression.formula.free]
         rows, path_weights = path_sample(weights, linear.shape[1])
         points, center = tested.point[tests[rows]], held_out.center[tests[rows]]
         # A slope in the response is one of the input over the deviation, in the residual.
         linear = linear[points] * (scale.typical / held_out.deviation[tests[rows], None])
+        places = np.column_stack([Z[:, chosen][points], scale.standard_center(center), linear])
         path_rows = PathRows(
-            as_float32(
-                np.column_stack([Z[:, chosen][points], scale.standard_center(center), linear])
-            ),
+            as_float32(places),
             as_float32(values[rows]),
             as_float32(path_weights),
             residuals,
@@ -72,14 +70,12 @@ class Shape:
 def imputations(held_out: HeldOut, tested: Observations) -> tuple[Ints, Intervals, Floats, Floats]:
     """For each imputed value: its test, its interval, its level within that, and its weight.
 
-    HeldOutPairs of neighbouring centers get values far apart.
+    Test rows with neighbouring centers get values far apart.
     """
     z, draws = Intervals(*(end.astype(np.float64) for end in held_out.z)), np.empty(len(tested.y))
     draws[np.argsort(held_out.center, kind="stable")] = spread_evenly(len(draws))
     least = np.where(np.isinf(z.high - z.low), _OPEN_VALUES, 1)
-    counts = np.where(z.is_wide, tested.counts.round().clip(least, _MOST_VALUES), 1).astype(
-        np.int64
-    )
+    counts = np.where(z.is_wide, tested.counts.round().astype(int).clip(least, _MOST_VALUES), 1)
     tests = np.arange(len(counts)).repeat(counts)
     stratum = np.arange(len(tests)) - (counts.cumsum() - counts)[tests]
     draws = (stratum + draws[tests]) / counts[tests]

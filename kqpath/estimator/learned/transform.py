@@ -199,7 +199,7 @@ def _with_steep_ends(response: Response) -> Response:
 
 
 def _logarithms(knots: Floats, values: Floats) -> list[Floats]:
-    """Transforms that draw in the upper tail, the lower tail, and both."""
+    """Shapes that draw in the upper tail, the lower tail, and both."""
     above, below = values[1:] - knots[0], knots[-1] - values[:-1]
     shapes = [np.log(knots - knots[0] + offset) for offset in np.quantile(above, _POLES)]
     shapes += [-np.log(knots[-1] - knots + offset) for offset in np.quantile(below, _POLES)]
