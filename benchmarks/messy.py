@@ -28,7 +28,7 @@ def for_lightgbm(X: pd.DataFrame) -> pd.DataFrame:
     """Text as categories, and a date as its day, its day of the year and its weekday."""
     X = X.copy()
     for name in X.select_dtypes("datetime"):
-        X[f"{name}_season"], X[f"{name}_weekday"] = X[name].dt.day_of_year, X[name].dt.weekday
+        X[f"{name}_season"], X[f"{name}_weekday"] = X[name].dt.day_of_year, X[name].dt.day_of_week
         X[name] = (X[name] - X[name].min()).dt.days
     return X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
 

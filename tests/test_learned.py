@@ -277,3 +277,12 @@ def test_a_curve_without_noise_is_followed():
     x = np.linspace(0, 6, 500)
     between = column(x[1:] + x[:-1]) / 2
     assert np.abs(fit(x, np.sin(x)).predict(between) - np.sin(between)).max() < 0.01
+
+
+def test_a_splitters_band_for_a_rough_series_is_as_wide_as_its_errors(rng):
+    hours = np.arange(24 * 70)
+    X = np.column_stack(np.divmod(hours, 24))
+    y = np.sin(hours * np.pi / 12) + rng.normal(size=70)[X[:, 0]] + 0.02 * rng.normal(size=len(X))
+    band = fit(X[: 24 * 60], y[: 24 * 60], cv=TimeSeriesSplit()).predict(X[24 * 60 :])
+    # The last day's level is held, so an error is the difference of two days.
+    assert np.ptp(band, axis=1).mean() == pytest.approx(2 * norm.ppf(0.9) * np.sqrt(2), rel=0.4)

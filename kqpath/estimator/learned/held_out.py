@@ -1,6 +1,6 @@
 """Rows that the location had not seen, from which the scale and the shape are learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,15 @@ from ..._types import Floats, Ints
 from ...threads import one_blas_thread
 from ...weighted import reweighted_sample
 from ..workers import Shared, Workers, serial
-from .formula import ModelMatrix
+from .coordinates import Coordinates
+from .formula import Formula, ModelMatrix
 from .inputs import Inputs
 from .intervals import Intervals
+from .joint import Surface
 from .location import Location, Prediction
 from .observations import Observations
 from .smoothing import WeightedFit
+from .terms import Curve, StraightLines
 
 _MOST_TESTS = 100_000  # bounds the time of the later stages
 
@@ -109,13 +112,31 @@ def _predict_split(
     # The slopes are held too, since the paths add to those of all rows.
     regression, linear = whole.regression, whole.regression.linear_part(data.X)[data.point]
     some = some._replace(X=regression.formula.centred(some.X))
-    matrix, target = ModelMatrix(regression.formula, some.X), (target - linear)[pairs]
+    formula, coordinates = _within(regression.formula, whole.coordinates, some.X)
+    matrix, target = ModelMatrix(formula, some.X), (target - linear)[pairs]
     smooth = WeightedFit.fit(
         matrix, some, target, weights[pairs] * shares, regression.variances, updates=0
     )
-    location, held_out = Location.of(smooth, whole.coordinates)
+    location, held_out = Location.of(smooth, coordinates)
     if whole.experts is not None:
         rest = Intervals(*((end - linear)[pairs] for end in intervals)), whole.experts.covariance
         location = location.with_experts(held_out, smooth, *rest, serial(), learn_again=False)[0]
-    prediction = location.predict(inputs.in_new_groups(data.X[data.point[tested > 0]]))
-    return np.array(prediction._replace(linear=linear[tested > 0]))
+    X = inputs.in_new_groups(data.X[data.point[tested > 0]])
+    # How far curves move is part of the tuning: this fit knows nothing of them past its own rows.
+    drift = replace(whole, regression=replace(regression, formula=formula)).drift(X)
+    return np.array(location.predict(X)._replace(linear=linear[tested > 0], drift=drift))
+
+
+def _within(formula: Formula, coordinates: Coordinates, X: Floats) -> tuple[Formula, Coordinates]:
+    """With the range of these rows, so that later ones are forecast as new rows would be."""
+    coordinates = replace(coordinates, warps=[warp.within(X) for warp in coordinates.warps])
+    terms = list(formula.terms)
+    for place, term in enumerate(terms):
+        if isinstance(term, Curve):
+            terms[place] = replace(term, warp=term.warp.within(X))
+        elif isinstance(term, Surface):
+            terms[place] = replace(term, coordinates=coordinates)
+        elif isinstance(term, StraightLines):
+            values = X[:, term.inputs].clip(term.low, term.high)
+            terms[place] = replace(term, low=values.min(axis=0), high=values.max(axis=0))
+    return replace(formula, terms=terms), coordinates

@@ -127,7 +127,7 @@ class Location:
             detail, neighbours = self.experts.predict(self.coordinates(X, go_on=True))
             center += self.share * detail
             variance *= self.experts.variance_share(neighbours) ** self.share
-        return Prediction(center, self.regression.linear_part(X), variance, self._drift(X))
+        return Prediction(center, self.regression.linear_part(X), variance, self.drift(X))
 
     def _regress(self, X: Floats) -> tuple[Floats, Floats]:
         formula = self.regression.formula
@@ -141,7 +141,7 @@ class Location:
         columns = surface.columns(X)
         return self.regression.variances["joint"] * np.maximum(1 - np.vecdot(columns, columns), 0)
 
-    def _drift(self, X: Floats) -> Floats:
+    def drift(self, X: Floats) -> Floats:
         """Past the data a curve stays level, while the truth moves on as it did within them."""
         regression, drift = self.regression, np.zeros(len(X))
         for place, term in enumerate(regression.formula.terms):

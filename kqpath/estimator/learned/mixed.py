@@ -25,6 +25,9 @@ _UPDATES = 7
 _CAUTION = 1.0
 # A column whose prior variance times its sum of squares is below this has faded, and is left out.
 _FADED = 2e-3
+# The greatest prior deviation of a standardised slope. Without it, a line and a curve's straight
+# part can cancel at huge sizes, to fit the data with the rounding between them.
+_STEEPEST = 5.0
 _FIRST_VARIANCE, _FLAT_PRIOR, _LEAST_NOISE = 0.1, 1e7, 1e-11
 # Of backfitting: between two updates, and at the end.
 _FEW_SWEEPS, _SWEEPS = 2, 8
@@ -88,6 +91,7 @@ class NormalEquations:
         formula, keys = self.matrix.formula, self.matrix.formula.keys
         leading = (formula.components[1] * self.gram.diagonal()[:, None]).max(axis=0, initial=0)
         faded = _FADED / np.append(leading, [each.max() for each in self.totals]).clip(min=1)
+        is_line = np.array(["line" in key.split() for key in keys], dtype=bool)
         least = np.maximum(faded, [formula.least.get(key, 0.0) for key in keys])
         caution = _CAUTION * np.array([not key.startswith("shared") for key in keys])
         variances = np.array([start.get(key, _FIRST_VARIANCE) for key in keys])
@@ -105,7 +109,8 @@ class NormalEquations:
             left = max(size - edf.sum() - formula.bounds[0], 1.0)
             noise = max((squares - explained) / left / dispersion, _LEAST_NOISE)
             charged = edf * (1 + caution / (1 + edf / 2))
-            variances = np.clip(variances * penalty / noise / (charged + 1e-300), least, most)
+            limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
+            variances = np.clip(variances * penalty / noise / (charged + 1e-300), least, limits)
         by_term = np.diff(used.cumsum()[formula.bounds[: len(formula.terms) + 1] - 1])
         return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()))
 

@@ -96,12 +96,9 @@ class Scale:
 
 
 def _deviation(factor: float, logs: Floats, prediction: Prediction, widest: float) -> Floats:
-    """A quiet stretch at the edge of the data does not narrow the drift beyond it."""
+    """Errors within the data, however small or large, say nothing of the drift beyond them."""
     squared = (factor * np.exp(logs.clip(-_LIMIT, _LIMIT))) ** 2
-    return np.sqrt(
-        np.minimum(squared * prediction.variance, widest**2)
-        + np.clip(squared, 1, 100) * prediction.drift
-    )
+    return np.sqrt(np.minimum(squared * prediction.variance, widest**2) + prediction.drift)
 
 
 def _fisher_scoring(

@@ -79,9 +79,17 @@ class Warp:
         return np.interp(X[:, self.input], self.knots, self.positions)
 
     def beyond(self, X: Floats) -> Floats:
-        """The signed distance past the training range, in lengths of that range."""
+        """The signed distance past the training range, at the mean slope of the warp."""
         x, low, high = X[:, self.input], self.knots[0], self.knots[-1]
-        return (x - x.clip(low, high)) / (high - low)
+        return (x - x.clip(low, high)) * np.ptp(self.positions) / (high - low)
+
+    def within(self, X: Floats) -> "Warp":
+        """The same, had the training range been that of these rows."""
+        x = X[:, self.input]
+        knots = np.unique(self.knots.clip(x.min(), x.max() + 1e-9))
+        if len(knots) < 2:
+            return self
+        return Warp(self.input, knots, np.interp(knots, self.knots, self.positions))
 
 
 @dataclass(frozen=True, eq=False)
