@@ -287,3 +287,20 @@ def test_equal_rows_of_a_rare_flag_confirm_one_another(rng):
     assert_allclose(
         fit(flag, np.where(flag, 8000, rng.normal(size=400)), 0.5).predict([[1]]), 8000, 0.01
     )
+
+
+@pytest.mark.parametrize("n_levels", [2, 15])
+def test_a_response_that_x_fixes_is_learned_from_its_equal_rows(n_levels):
+    first, second = np.divmod(np.arange(24 * n_levels) % (2 * n_levels), 2)
+    X, y = np.column_stack([first, second]).astype(str), 2.0 * first**2 + 2 * second
+    assert_allclose(fit(X, y).predict(X), np.tile(y[:, None], 3), atol=0.5)
+
+
+def test_a_floor_on_few_rows_of_many_levels_keeps_its_noise():
+    for rng in map(np.random.default_rng, range(12)):
+        codes, x = rng.integers(25, size=60), rng.uniform(size=(60, 1))
+        y = np.maximum(
+            rng.normal(size=25)[codes] + (x[:, 0] > 0.6) - 0.5 + 0.2 * rng.normal(size=60), 0
+        )
+        frame = pd.DataFrame({"site": pd.Categorical(codes), "x": x[:, 0]})
+        assert np.sqrt(fit_frame(frame, y)._trained.model.location.noise) > 0.01

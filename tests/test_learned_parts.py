@@ -85,3 +85,12 @@ def test_a_large_sample_of_uneven_weights_keeps_each_kinds_share():
     weights = np.tile([1, 0.25, 0.25, 0.25, 0.25], 4000)
     rows, raised = reweighted_sample(weights, 14_000)
     assert raised[rows % 5 == 0].sum() / raised.sum() == pytest.approx(0.5, abs=0.005)
+
+
+def test_a_backfitted_factor_leaves_held_out_errors_bounded_near_interpolation():
+    rng = np.random.default_rng(0)
+    X, y = np.column_stack([np.arange(40.0), np.arange(40) % 7]), rng.normal(size=40)
+    data = Observations(X, np.arange(40), y, 0 * y, 0 * y + 1, 0 * y + 1)
+    formula = Formula(np.arange(0), [], NONE, np.array([[0, 40], [1, 7]]))
+    smooth = fitted(data, formula, {"factor 0": 1e5, "factor 1": 1e-3}, 0)
+    assert_allclose(smooth.held_out.mean, (y.sum() - y) / 39, atol=0.01)

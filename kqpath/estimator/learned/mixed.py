@@ -86,7 +86,8 @@ class NormalEquations:
         """The fit to `size` observations, after so many updates of the variances.
 
         `right` is from `right_sides`, and `squares` is their weighted sum of squares.
-        The noise is their residual variance over `dispersion`. No variance exceeds `most`.
+        Each adds `dispersion` times the noise to that sum, which is less than 1 where many are deep
+        inside their intervals. No variance exceeds `most`.
         """
         formula, keys = self.matrix.formula, self.matrix.formula.keys
         leading = (formula.components[1] * self.gram.diagonal()[:, None]).max(axis=0, initial=0)
@@ -106,8 +107,8 @@ class NormalEquations:
             fit = replace(fit, coef=coef, effects=effects)
             used, edf, penalty = _shares(fit, prior, variances)
             explained = sum(map(np.dot, right, [coef, *effects])) + penalty.sum()
-            left = max(size - edf.sum() - formula.bounds[0], 1.0)
-            noise = max((squares - explained) / left / dispersion, _LEAST_NOISE)
+            left = max(size * dispersion - edf.sum() - formula.bounds[0], dispersion)
+            noise = max((squares - explained) / left, _LEAST_NOISE)
             charged = edf * (1 + caution / (1 + edf / 2))
             limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
             variances = np.clip(variances * penalty / noise / (charged + 1e-300), least, limits)

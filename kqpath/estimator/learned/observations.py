@@ -98,7 +98,9 @@ def _counts(
     """
     counts: Floats = totals if (totals == totals.round()).all() else rows.astype(np.float64)
     values = np.unique(y)
-    if len(X) > 1 and len(values) > max(_FEW_VALUES, _UNSHARED * len(y)):
+    # Where most rows do come many times over, y is all but fixed by x, and they are no weights.
+    may_be_weights = np.median(rows) < _SMALL_COUNT and len(y) > _FEW_VALUES
+    if may_be_weights and len(X) > 1 and len(values) > _UNSHARED * len(y):
         counts = np.maximum(counts / np.median(counts), 1)  # most pairs are then one observation
     if counts.max() == 1:
         return counts
@@ -111,7 +113,7 @@ def _counts(
             return np.ones(len(y))
         n_cells *= _effective_values(same[point], counts)
     # Frequencies that leave most combinations of values empty would include small ones.
-    if counts.min() > _SMALL_COUNT and len(y) < n_cells / 2:
+    if may_be_weights and counts.min() > _SMALL_COUNT and len(y) < n_cells / 2:
         return np.ones(len(y))
     return np.minimum(counts, 1 + expected[point]).round(4)
 

@@ -81,7 +81,16 @@ class WeightedFit:
             **limits,
         )
         fitted, fit_variance = regression.predict(matrix)
-        leverage = np.minimum(weights / data.counts * fit_variance[data.point], 1 - 1e-10)
+        own = weights / data.counts
+        leverage = own * fit_variance[data.point]
+        # A backfitted factor takes its share of what the rest leave. Summed, they could pass 1.
+        pairs = zip(matrix.levels[1:], regression.level_variances[1:], strict=True)
+        shares = np.reshape(
+            [own * each[levels][data.point] for levels, each in pairs], (-1, len(own))
+        )
+        leverage = 1 - np.maximum(
+            (1 - leverage + shares.sum(axis=0)) * (1 - shares).prod(axis=0), 1e-10
+        )
         mean = _leave_out(fitted[data.point], target, leverage)
         held_out = Estimate(mean, fit_variance[data.point] / (1 - leverage), noise)
         figures = fitted, edf, n_variances, held_out
