@@ -304,3 +304,20 @@ def test_a_floor_on_few_rows_of_many_levels_keeps_its_noise():
         )
         frame = pd.DataFrame({"site": pd.Categorical(codes), "x": x[:, 0]})
         assert np.sqrt(fit_frame(frame, y)._trained.model.location.noise) > 0.01
+
+
+def test_sparse_crossed_factors_that_fix_y_are_learned(rng):
+    first, second = rng.integers(300, size=1600), rng.integers(240, size=1600)
+    X = np.column_stack([first, second]).astype(str)
+    y = rng.normal(size=300)[first] + 0.7 * rng.normal(size=240)[second]
+    band = fit(X[:600], y[:600]).predict(X[600:])
+    assert np.abs(band[:, 1] - y[600:]).mean() < 0.4 * np.abs(y).mean()
+    assert 0.7 < cover(y[600:], band) < 0.9
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_rounded_y_that_one_of_two_large_factors_fixes_is_learned(seed):
+    rng = np.random.default_rng(seed)
+    first, idle = rng.integers(1250, size=3500) % 312, rng.integers(1000, size=3500)
+    X, y = np.column_stack([first, idle]).astype(str), np.round(3 * rng.normal(size=2500))[first]
+    assert np.abs(fit(X[:2500], y[:2500]).predict(X[2500:]) - y[2500:, None]).mean() < 0.05

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from kqpath.estimator.learned.crossed import propagate
 from kqpath.estimator.learned.formula import Formula, ModelMatrix
 from kqpath.estimator.learned.intervals import Errors, Intervals
 from kqpath.estimator.learned.observations import Observations
@@ -36,20 +37,33 @@ def test_held_out_values_are_those_of_refits_without_the_row():
     for row in (0, 33, 79):
         rest = data.take(np.delete(np.arange(80), row))
         refit = fitted(rest, formula, smooth.regression.variances, 0).regression
-        expected = refit.predict(ModelMatrix(formula, data.X[[row]]))
+        mean, variance = refit.predict(ModelMatrix(formula, data.X[[row]]))
+        expected = mean, variance + refit.variance_of_levels(data.X[[row]])
         assert_allclose(
             [smooth.held_out.mean[row], smooth.held_out.fit_variance[row]], np.ravel(expected), 1e-3
         )
 
 
 @pytest.mark.parametrize("n_large", [1, 2])
-def test_eliminated_and_backfitted_factors_are_indicator_columns(n_large):
+def test_large_factors_are_indicator_columns(n_large):
     (data, terms), factors = mixed_problem(), np.array([[1, 12], [2, 7]])
     dense = fitted(data, Formula(np.arange(0), terms, factors, NONE), {}, 7)
     formula = Formula(np.arange(0), terms, factors[n_large:], factors[:n_large])
     assert_allclose(
         fitted(data, formula, dense.regression.variances, 0).fitted, dense.fitted, atol=0.01
     )
+
+
+def test_the_variances_of_nested_levels_are_those_of_the_inverse_precision():
+    rng = np.random.default_rng(0)
+    levels, weights = [np.arange(30), rng.integers(6, size=30)], rng.uniform(0.5, 4, 30)
+    priors = [np.full(30, 2.0), np.full(6, 5.0)]
+    columns, precision = np.c_[np.eye(30), np.eye(6)[levels[1]]], 1 / np.concatenate(priors)
+    covariance = np.linalg.inv(columns.T * weights @ columns + np.diag(precision))
+    variances, cavities = propagate(levels, weights, priors, np.zeros((2, 30)))
+    assert_allclose(np.concatenate(variances), covariance.diagonal())
+    of_rows = np.vecdot(columns @ covariance, columns)
+    assert_allclose(cavities.sum(axis=0), of_rows / (1 - weights * of_rows))
 
 
 def test_a_factors_variance_is_that_of_the_analysis_of_variance():
@@ -87,7 +101,7 @@ def test_a_large_sample_of_uneven_weights_keeps_each_kinds_share():
     assert raised[rows % 5 == 0].sum() / raised.sum() == pytest.approx(0.5, abs=0.005)
 
 
-def test_a_backfitted_factor_leaves_held_out_errors_bounded_near_interpolation():
+def test_a_second_large_factor_leaves_held_out_errors_bounded_near_interpolation():
     rng = np.random.default_rng(0)
     X, y = np.column_stack([np.arange(40.0), np.arange(40) % 7]), rng.normal(size=40)
     data = Observations(X, np.arange(40), y, 0 * y, 0 * y + 1, 0 * y + 1)

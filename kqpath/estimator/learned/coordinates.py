@@ -16,8 +16,9 @@ SIMPLEX_LEVELS = 8
 """A factor of at most so many levels is a simplex, with all its levels equally far apart."""
 
 # A level's fitted effect holds its own rows' noise. It is a coordinate only if the effects'
-# variance is so many times that noise.
-_RELIABLE = 5.0
+# variance is so many times that noise, and the level has so many rows: the effect of a level with
+# fewer would hand the kernel a row's own y. The count was set on simulated crossed factors.
+_RELIABLE, _FEWEST_ROWS = 5.0, 4
 # An additive effect says only so much of how an input interacts: as much as so many rows.
 _BEND_ROWS = 200
 _ODD_NUMBERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F], np.uint64)
@@ -51,14 +52,14 @@ class Coordinates:
         seasons = [season for season in additive.seasons(1) if season.input in chosen]
         factors: list[int] = []
         tables: list[Floats] = []
-        weights = data.sums(data.weights)
+        weights, counts = data.sums(data.weights), data.sums(data.counts)
         for index in chosen[inputs.role[chosen] >= FACTOR].tolist():
-            hashes = inputs.factors[index]
-            totals = np.bincount(data.X[:, index].astype(np.int64), weights, len(hashes) + 1)
-            evidence = regression.variances[f"factor {index}"] * np.median(totals[totals > 0])
-            own = _level_tables(
-                totals, hashes, regression.effects_of(index) * (evidence > _RELIABLE)
-            )
+            hashes, levels = inputs.factors[index], data.X[:, index].astype(np.int64)
+            totals = np.bincount(levels, weights, len(hashes) + 1)
+            sizes = np.bincount(levels, counts, len(totals))
+            evidence = regression.variances[f"factor {index}"] * np.median(sizes[totals > 0] - 1)
+            is_known = (sizes >= _FEWEST_ROWS) & (evidence > _RELIABLE)
+            own = _level_tables(totals, hashes, regression.effects_of(index) * is_known)
             factors, tables = factors + [index] * len(own), tables + own
         owners = [*numbers, *(season.input for season in seasons), *factors]
         widths = [1] * len(warps) + [2] * len(seasons) + [table.shape[1] for table in tables]

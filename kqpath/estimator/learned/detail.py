@@ -108,7 +108,7 @@ def refit_under(covariance: Covariance, remainder: Remainder, regression: Regres
     Waves that only mimicked the detail then fade. Cells count as independent, and the large
     factors keep their effects.
     """
-    formula = regression.formula.without_large_factors
+    formula = replace(regression.formula.without_large_factors, least={})
     gram = np.zeros((formula.bounds[-1] + 1,) * 2)
     for points in cells(remainder.Z * covariance.inverse_scales, CELL_POINTS):
         stop_if_cancelled()
@@ -119,5 +119,5 @@ def refit_under(covariance: Covariance, remainder: Remainder, regression: Regres
         gram += whitened @ whitened.T
     no_rows = ModelMatrix(formula, remainder.X[:0]), np.empty(0)
     equations, size = NormalEquations(*no_rows, gram[:-1, :-1], [], []), len(remainder.X)
-    fit = equations.fit([gram[-1, :-1]], gram[-1, -1], size, 1.0, regression.variances).regression
+    fit = equations.fit([gram[-1, :-1]], gram[-1, -1], size, regression.variances).regression
     return replace(regression, coef=fit.coef, active=fit.active, root=fit.root)

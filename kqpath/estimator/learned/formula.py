@@ -41,7 +41,7 @@ class Formula:
     ----------
     free : inputs with unpenalised slopes
     small, large : the factors, as rows of (input, number of levels). The next level is unseen.
-    least : lower limits of some variances
+    least : lower limits of some variances, which are not relative to the noise
     """
 
     free: Ints

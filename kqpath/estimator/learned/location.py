@@ -131,7 +131,8 @@ class Location:
 
     def _regress(self, X: Floats) -> tuple[Floats, Floats]:
         formula = self.regression.formula
-        return self.regression.predict(ModelMatrix(formula, formula.centred(X), keep=False))
+        mean, variance = self.regression.predict(ModelMatrix(formula, formula.centred(X), False))
+        return mean, variance + self.regression.variance_of_levels(X)
 
     def _between_centers(self, X: Floats) -> Floats | float:
         """The joint kernel's variance that its centres do not reach, if no training row had any."""

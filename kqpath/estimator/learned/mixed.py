@@ -4,10 +4,11 @@ The variances follow the multiplicative update of Fellner and Schall, as in Wood
 (2017), which needs no search. All are relative to the noise of an observation of weight 1.
 
 Small factors are indicator columns beside the terms. The precision of a large factor is diagonal:
-the first is eliminated exactly, and any others are solved by backfitting.
+the first is eliminated exactly, and `crossed` deals with any others.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import sparse
 
 from ..._types import Floats
 from ...columns.covariance import inverse_factor
+from .crossed import Coupling, Sides, propagate
 from .formula import ModelMatrix, Variances
 from .regression import Regression
 
@@ -28,20 +30,24 @@ _FADED = 2e-3
 # The greatest prior deviation of a standardised slope. Without it, a line and a curve's straight
 # part can cancel at huge sizes, to fit the data with the rounding between them.
 _STEEPEST = 5.0
-_FIRST_VARIANCE, _FLAT_PRIOR, _LEAST_NOISE = 0.1, 1e7, 1e-11
-# Of backfitting: between two updates, and at the end.
-_FEW_SWEEPS, _SWEEPS = 2, 8
+_FIRST_VARIANCE, _FLAT_PRIOR = 0.1, 1e7
+# Of a response of variance 1. With less, float64 could not tell a leverage from 1.
+_LEAST_NOISE = 1e-8
 # Of the Student's law that stands for a prior whose variance is itself uncertain.
 _PRIOR_FREEDOM = 6
 
 
 class Fitted(NamedTuple):
-    """With the effective degrees of freedom of each term, and the effective number of variances."""
+    """With the effective degrees of freedom of each term, and the effective number of variances.
+
+    `cavities` has the variance of each row's large factors together, had the row been left out.
+    """
 
     regression: Regression
     noise: float
     edf: Floats
     n_variances: float
+    cavities: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,49 +81,58 @@ class NormalEquations:
 
     def fit(
         self,
-        right: list[Floats],
+        right: Sides,
         squares: float,
         size: float,
-        dispersion: float,
         start: Variances,
+        noise_gain: float = 1.0,
+        known_noise: float = 0.0,
         updates: int = _UPDATES,
         most: float = 1e12,
     ) -> Fitted:
         """The fit to `size` observations, after so many updates of the variances.
 
-        `right` is from `right_sides`, and `squares` is their weighted sum of squares.
-        Each adds `dispersion` times the noise to that sum, which is less than 1 where many are deep
-        inside their intervals. No variance exceeds `most`.
+        `right` is from `right_sides`, and `squares` is their weighted sum of squares. The noise is
+        `noise_gain` times the residual variance, plus `known_noise`. No variance exceeds `most`.
         """
         formula, keys = self.matrix.formula, self.matrix.formula.keys
         leading = (formula.components[1] * self.gram.diagonal()[:, None]).max(axis=0, initial=0)
         faded = _FADED / np.append(leading, [each.max() for each in self.totals]).clip(min=1)
         is_line = np.array(["line" in key.split() for key in keys], dtype=bool)
-        least = np.maximum(faded, [formula.least.get(key, 0.0) for key in keys])
+        least = np.array([formula.least.get(key, 0.0) for key in keys])
         caution = _CAUTION * np.array([not key.startswith("shared") for key in keys])
         variances = np.array([start.get(key, _FIRST_VARIANCE) for key in keys])
         if updates:  # what faded under other weights may return
             variances = np.maximum(variances, 100 * faded)
-        effects = [np.zeros(len(totals)) for totals in self.totals]
-        for step in range(updates + 1):
+        guess = [0 * side for side in right]
+        cavities = np.zeros((len(self.totals), len(self.weights)))
+        for _ in range(updates + 1):
             fit, prior = self._factorised(variances)
-            coef, effects = self._solve(
-                fit, right, effects, _FEW_SWEEPS if step < updates else _SWEEPS
-            )
-            fit = replace(fit, coef=coef, effects=effects)
+            levels = self.matrix.levels, self.weights, fit.level_variances
+            level_variances, cavities = propagate(*levels, cavities)
+            fit = self._solve(replace(fit, level_variances=level_variances), right, guess)
+            guess = [fit.coef, *fit.effects]
             used, edf, penalty = _shares(fit, prior, variances)
-            explained = sum(map(np.dot, right, [coef, *effects])) + penalty.sum()
-            left = max(size * dispersion - edf.sum() - formula.bounds[0], dispersion)
-            noise = max((squares - explained) / left, _LEAST_NOISE)
+            left = max(size - edf.sum() - formula.bounds[0], 1.0)
+            residual = max(squares - self._explained(fit, right), 0.0) / left
+            noise = max(noise_gain * residual + known_noise, _LEAST_NOISE)
             charged = edf * (1 + caution / (1 + edf / 2))
             limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
-            variances = np.clip(variances * penalty / noise / (charged + 1e-300), least, limits)
+            variances = np.maximum(variances * penalty / (charged + 1e-300), least) / noise
+            variances = variances.clip(faded, limits)
         by_term = np.diff(used.cumsum()[formula.bounds[: len(formula.terms) + 1] - 1])
-        return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()))
+        return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()), cavities.sum(axis=0))
+
+    def precision_without(self, fitted: Fitted, of_columns: Floats) -> Floats:
+        """That of each row's mean had the row been left out, from its columns' part in the fit."""
+        first = self._conditional(fitted.regression.variances)[:1]
+        own = self.weights * (first[0][self.matrix.levels[0]] if first else 0.0)
+        left = np.maximum(1 - own - self.weights * of_columns, 1e-12)
+        return 1 / (of_columns / left / np.maximum(1 - own, 1e-12) + fitted.cavities)
 
     def smooth(self, fit: Regression, sums: Floats) -> Floats:
         """The fitted values of other responses, in columns, under the same variances."""
-        return self.matrix.product(*self._solve_afresh(fit, self.right_sides(sums)))
+        return self._solve_afresh(fit, self.right_sides(sums)).mean(self.matrix)
 
     def perturb(
         self, fit: Regression, sums: Floats, noise: float, rng: np.random.Generator
@@ -136,66 +151,73 @@ class NormalEquations:
         for side, prior in zip(right, priors, strict=True):
             pull = np.sqrt(noise / np.where(prior > 0, prior, np.inf))
             side += np.outer(pull, stretch) * rng.standard_normal(side.shape)
-        coef, effects = self._solve_afresh(fit, right)
+        moves = self._solve_afresh(fit, right)
         return [
             replace(
                 fit,
-                coef=fit.coef + coef[:, j],
-                effects=[old + new[:, j] for old, new in zip(fit.effects, effects, strict=True)],
+                coef=fit.coef + moves.coef[:, j],
+                effects=[a + b[:, j] for a, b in zip(fit.effects, moves.effects, strict=True)],
             )
             for j in range(sums.shape[1])
         ]
 
     def _factorised(self, variances: Floats) -> tuple[Regression, Floats]:
-        """A fit that lacks only its coefficients, and the prior variance of each column."""
+        """A fit with no coefficients and its levels' prior variances; and those of the columns."""
         formula, spectrum = self.matrix.formula, self.matrix.formula.components[1]
         prior = spectrum @ variances[: spectrum.shape[1]]
         prior[: formula.bounds[0]] = _FLAT_PRIOR
         active = np.flatnonzero((prior * self.gram.diagonal() > _FADED) | (prior == _FLAT_PRIOR))
-        pairs = zip(self.totals, variances[spectrum.shape[1] :], strict=True)
-        fit_variance = [1 / (totals + 1 / variance) for totals, variance in pairs]
+        named = dict(zip(formula.keys, variances.tolist(), strict=True))
         schur, means = self.gram[np.ix_(active, active)], np.empty((0, len(active)))
-        if fit_variance:
-            roots = np.sqrt(fit_variance[0])[:, None]
+        if self.totals:
+            roots = np.sqrt(self._conditional(named)[0])[:, None]
             cross = self.cross[0][:, active] * roots
             schur, means = schur - cross.T @ cross, cross * roots
         schur.flat[:: len(active) + 1] += 1 / prior[active]
-        named, root = (
-            dict(zip(formula.keys, variances.tolist(), strict=True)),
-            inverse_factor(schur),
-        )
-        return Regression(formula, named, 0 * prior, [], active, root, means, fit_variance), prior
+        of_levels = [np.full(n + 1, named[f"factor {index}"]) for index, n in formula.large]
+        root = inverse_factor(schur)
+        return Regression(formula, named, 0 * prior, [], active, root, means, of_levels), prior
 
-    def _solve_afresh(self, fit: Regression, right: list[Floats]) -> tuple[Floats, list[Floats]]:
-        return self._solve(fit, right, [np.zeros_like(side) for side in right[1:]], _SWEEPS)
+    def _solve_afresh(self, fit: Regression, right: Sides) -> Regression:
+        return self._solve(fit, right, [0 * side for side in right])
 
-    def right_sides(self, sums: Floats) -> list[Floats]:
+    def right_sides(self, sums: Floats) -> Sides:
         """From the weighted sums of a response at each row."""
         dense = np.sum([block.T @ sums[part] for part, block in self.matrix.blocks()], axis=0)
         return [dense, *(indicators.T @ sums for indicators in self.matrix.indicators)]
 
-    def _solve(
-        self, fit: Regression, right: list[Floats], effects: list[Floats], sweeps: int
-    ) -> tuple[Floats, list[Floats]]:
-        """By block Gauss-Seidel from these effects. With at most one large factor it is direct."""
-        matrix, coef, effects = self.matrix, np.zeros_like(right[0]), list(effects)
-        total = sum(own[levels] for own, levels in zip(effects, matrix.levels, strict=True))
+    def _solve(self, fit: Regression, right: Sides, start: Sides) -> Regression:
+        """`start` is a guess, which matters only with several large factors."""
+        variances = self._conditional(fit.variances)
 
-        def unexplained(factor: int) -> Floats:
-            others = total - effects[factor][matrix.levels[factor]]
-            return right[1 + factor] - matrix.indicators[factor].T @ (others.T * self.weights).T
-
-        for _ in range(sweeps if len(effects) > 1 else 1):
-            dense = right[0] - sum(
-                c.T @ e for c, e in zip(self.cross[1:], effects[1:], strict=True)
-            )
-            dense = dense[fit.active] - (fit.level_means.T @ unexplained(0) if effects else 0)
+        def direct(sides: Sides) -> Sides:
+            coef, dense = np.zeros_like(sides[0]), sides[0][fit.active]
+            dense = dense - sum(fit.level_means.T @ first for first in sides[1:])
             coef[fit.active] = fit.root @ (fit.root.T @ dense)
-            for factor, levels in enumerate(matrix.levels):
-                rest = unexplained(factor) - self.cross[factor] @ coef
-                updated = (rest.T * fit.level_variances[factor]).T
-                total, effects[factor] = total + (updated - effects[factor])[levels], updated
-        return coef, effects
+            return [coef, *(((s - self.cross[0] @ coef).T * variances[0]).T for s in sides[1:])]
+
+        if len(variances) < 2:
+            coef, *effects = direct(right)
+        else:
+            coef, *effects = self._coupling.solve(direct, variances, right, start)
+        return replace(fit, coef=coef, effects=effects)
+
+    def _conditional(self, variances: Variances) -> list[Floats]:
+        """The variances of each large factor's levels, given all other effects."""
+        pairs = zip(self.totals, self.matrix.formula.large[:, 0], strict=True)
+        return [1 / (totals + 1 / variances[f"factor {index}"]) for totals, index in pairs]
+
+    @cached_property
+    def _coupling(self) -> Coupling:
+        return Coupling.of(self.matrix.indicators, self.weights, self.cross)
+
+    def _explained(self, fit: Regression, right: Sides) -> float:
+        """The fall in the weighted sum of squares, whether or not the solve was exact."""
+        levels, explained = self.matrix.levels, fit.coef @ (2 * right[0] - self.gram @ fit.coef)
+        for effects, side, cross in zip(fit.effects, right[1:], self.cross, strict=True):
+            explained += 2 * effects @ (side - cross @ fit.coef)
+        total = sum(effects[at] for effects, at in zip(fit.effects, levels, strict=True))
+        return float(explained - np.sum(self.weights * total**2))
 
 
 def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:

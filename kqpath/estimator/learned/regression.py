@@ -63,7 +63,7 @@ class Regression:
         return matrix.product(coef, effects)
 
     def predict(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
-        """The posterior mean and variance."""
+        """The posterior mean, and the part of its variance that comes from the columns."""
         mean, variance = np.empty((2, len(matrix.X)))
         for part, block in matrix.blocks():
             mean[part], columns = block @ self.coef, block.take(self.active, axis=1)
@@ -71,14 +71,19 @@ class Regression:
                 columns -= self.level_means[matrix.levels[0][part]]
             whitened = dtrmm(1.0, self.root.T, columns.T, lower=1, overwrite_b=1).T
             variance[part] = np.vecdot(whitened, whitened)
-        for levels, effects, own in zip(
-            matrix.levels, self.effects, self.level_variances, strict=True
-        ):
+        for levels, effects in zip(matrix.levels, self.effects, strict=True):
             mean += effects[levels]
-            variance += own[levels]
-        for index, fit_variance in self._unseen_variances.items():
-            variance += fit_variance[matrix.X[:, index].astype(np.int64)]
         return mean, variance
+
+    def variance_of_levels(self, X: Floats) -> Floats:
+        """The rest of the posterior variance: that of large factors, and of unseen levels."""
+        large = zip(self.formula.large[:, 0], self.level_variances, strict=True)
+        return sum((own[X[:, index].astype(np.int64)] for index, own in large), self.unseen(X))
+
+    def unseen(self, X: Floats) -> Floats:
+        """The prior variance of the small factors' levels that have no column in the fit."""
+        tables = self._unseen_variances.items()
+        return sum((own[X[:, index].astype(np.int64)] for index, own in tables), np.zeros(len(X)))
 
     def squares_of(self, term: int, noise: float) -> Floats:
         """The posterior means of the squares of a term's coefficients."""

@@ -110,14 +110,14 @@ def _fisher_scoring(
         step, weights = np.clip(score / information, -_LIMIT, _LIMIT), data.weights * information
         # The noise is Pearson's estimate, whatever share of the rows says nothing of the scale.
         noise = design_effect * max(data.weights @ score**2 / weights.sum(), 0.5)
-        dispersion = max(weights @ step**2 / data.counts.sum(), 1e-3) / noise
         smooth = WeightedFit.fit(
             matrix,
             data,
             logs + step,
             weights,
             variances,
-            dispersion,
+            noise_gain=0.0,
+            known_noise=noise,
             updates=_UPDATES,
             most=_MOST_VARIANCE,
         )

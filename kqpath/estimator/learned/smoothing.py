@@ -68,31 +68,24 @@ class WeightedFit:
         target: Floats,
         weights: Floats,
         variances: Variances,
-        dispersion: float = 1.0,
-        **limits: Any,
+        **options: Any,
     ) -> Self:
         equations, weighted = NormalEquations.of(matrix, data.sums(weights)), weights * target
-        regression, noise, edf, n_variances = equations.fit(
+        result = equations.fit(
             equations.right_sides(data.sums(weighted)),
             float(weighted @ target),
             data.counts.sum(),
-            dispersion,
             variances,
-            **limits,
+            **options,
         )
-        fitted, fit_variance = regression.predict(matrix)
-        own = weights / data.counts
-        leverage = own * fit_variance[data.point]
-        # A backfitted factor takes its share of what the rest leave. Summed, they could pass 1.
-        pairs = zip(matrix.levels[1:], regression.level_variances[1:], strict=True)
-        shares = np.reshape(
-            [own * each[levels][data.point] for levels, each in pairs], (-1, len(own))
-        )
-        leverage = 1 - np.maximum(
-            (1 - leverage + shares.sum(axis=0)) * (1 - shares).prod(axis=0), 1e-10
-        )
+        regression, noise, edf, n_variances, _ = result
+        fitted, of_columns = regression.predict(matrix)
+        # An observation that is left out leaves the others at its point in.
+        own, precision = weights / data.counts, equations.precision_without(result, of_columns)
+        fit_variance = 1 / (precision[data.point] + (equations.weights[data.point] - own))
+        leverage = 1 - 1 / (1 + own * fit_variance)
         mean = _leave_out(fitted[data.point], target, leverage)
-        held_out = Estimate(mean, fit_variance[data.point] / (1 - leverage), noise)
+        held_out = Estimate(mean, fit_variance + regression.unseen(data.X)[data.point], noise)
         figures = fitted, edf, n_variances, held_out
         return cls(data, equations, regression, target, weights, leverage, *figures)
 
@@ -115,8 +108,12 @@ class WeightedFit:
             target = np.clip(
                 estimate.mean + deviation * errors.working, least - reach, most + reach
             )
-            dispersion = max(robust @ (errors.mean * errors.working) / data.counts.sum(), 1e-3)
-            smooth = cls.fit(matrix, data, target, weights, variances, dispersion)
+            # The targets show this share of the noise. As in EM, what their intervals hide of it
+            # keeps its last value; dividing by a tiny share would amplify rounding.
+            shown = robust @ (errors.mean * errors.working) / data.counts.sum()
+            hidden = max(1 - shown, 0) * np.median(deviation**2 / (1 + estimate.fit_variance))
+            noise = {"noise_gain": 1 / max(shown, 1), "known_noise": hidden}
+            smooth = cls.fit(matrix, data, target, weights, variances, **noise)
             moves = (smooth.held_out.mean - estimate.mean) / deviation
             estimate, variances = smooth.held_out, smooth.regression.variances
             if weights @ moves**2 < _SETTLED * weights.sum():

@@ -58,7 +58,7 @@ class Tuning:
             # Through a coordinate of fitted effects, the kernel could take over a factor's work
             # without the uncertainty of its levels.
             keys = (f"factor {index}" for index in coordinates.with_effects)
-            least = {key: smooth.regression.variances[key] for key in keys}
+            least = {key: smooth.regression.variances[key] * smooth.held_out.noise for key in keys}
             formula = replace(formula, terms=terms, least=least)
             # From a small variance it would fade, since the additive terms have taken its part.
             start = smooth.regression.variances | {"joint": joint.signal / joint.noise}
