@@ -5,6 +5,7 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.metrics import d2_pinball_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -99,6 +100,29 @@ def test_it_routes_through_pipelines_and_searches():
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, {}, cv=2, error_score="raise").fit(X, y, censored=censored)
     assert_allclose(search.predict(X), expected)
+    half = len(y) // 2
+    fitted = KernelQuantileRegressor().fit(X[half:], y[half:], censored=censored[half:])
+    score = fitted.score(X[:half], y[:half], censored=censored[:half])
+    assert search.cv_results_["split0_test_score"] == pytest.approx([score])
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, np.inf), (0, 3), (1, 3)])
+def test_the_score_on_censored_rows_is_that_on_their_true_values(low, high):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(20_000, 1))
+    true = np.exp(np.sin(4 * X[:, 0]) + 0.3 * rng.normal(size=20_000))
+    model = KernelQuantileRegressor(0.5).fit(X[:300], true[:300])
+    y = true.clip(low, np.minimum(low + rng.exponential(3, 20_000), high))
+    expected = d2_pinball_score(true.clip(low, high), model.predict(X).clip(low, high))
+    assert model.score(X, y, censored=np.sign(true - y)) == pytest.approx(expected, abs=0.015)
+    assert model.score(X, y) < expected - 0.1
+
+
+def test_a_censored_test_row_hands_its_weight_to_those_above_it():
+    X, y = np.arange(5.0)[:, None], np.array([1.0, 2, 2, 4, 7])
+    model = KernelQuantileRegressor(0.5).fit(X, y)
+    score = model.score(X, y, [1, 1, 2, 1, 3], censored=[0, 0, 1, 0, 0])
+    assert score == pytest.approx(model.score(X, y, [1, 1, 0, 1.5, 4.5]))
 
 
 def test_tied_times_agree_with_kaplan_and_meier():

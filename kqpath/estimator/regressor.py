@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -20,6 +19,7 @@ from .bootstrap import Replicates, refits
 from .distribution import draws, mean_between
 from .effects import background
 from .sample import CodedData, checked_response
+from .scoring import pinball_d2
 from .settings import Settings, checked_quantiles, positions_among
 from .sparse import SparseModel
 from .summary import Summary, summarise
@@ -87,6 +87,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
 
     # A fit that ignored routed groups or censoring would be silently wrong, so both are wanted.
     __metadata_request__fit = {"groups": True, "censored": True}  # noqa: RUF012
+    __metadata_request__score = {"censored": True}  # noqa: RUF012
 
     quantiles_: Floats
     _is_single: bool
@@ -195,18 +196,20 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
             self._trained.model.positions(levels)  # refuses levels that were not fitted
         return self._with(quantile=quantile, quantiles_=levels, _is_single=np.ndim(quantile) == 0)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the best constant's pinball loss that is saved (D2), over the quantiles."""
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
+    ) -> float:
+        """The share of the best constant's pinball loss that is saved (D2), over the quantiles.
+
+        With `censored`, the exact rows stand for the others, by Kaplan and Meier's weights.
+        """
         predictions = self.predict(X)
-        columns, y = (
-            predictions.reshape(len(predictions), -1).T,
-            checked_response(y, len(predictions)),
-        )
-        scores = [
-            d2_pinball_score(y, column, sample_weight=sample_weight, alpha=quantile)
-            for column, quantile in zip(columns, self.quantiles_, strict=True)
-        ]
-        return float(np.mean(scores))
+        columns = predictions.reshape(len(predictions), -1)
+        return pinball_d2(columns, self.quantiles_, y, sample_weight, censored)
 
     def bootstrap(self, n: int = 200, *, random_state: Any = None) -> Replicates:
         """Refit n times on reweighted rows, with the tuning held, for confidence intervals.
