@@ -312,7 +312,9 @@ def test_sparse_crossed_factors_that_fix_y_are_learned(rng):
     y = rng.normal(size=300)[first] + 0.7 * rng.normal(size=240)[second]
     band = fit(X[:600], y[:600]).predict(X[600:])
     assert np.abs(band[:, 1] - y[600:]).mean() < 0.4 * np.abs(y).mean()
-    assert 0.7 < cover(y[600:], band) < 0.9
+    assert cover(y[600:], band) > 0.75  # most rows are fixed exactly, and always covered
+    is_new = ~(np.isin(first[600:], first[:600]) & np.isin(second[600:], second[:600]))
+    assert 0.7 < cover(y[600:][is_new], band[is_new]) < 0.9
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -321,3 +323,13 @@ def test_a_rounded_y_that_one_of_two_large_factors_fixes_is_learned(seed):
     first, idle = rng.integers(1250, size=3500) % 312, rng.integers(1000, size=3500)
     X, y = np.column_stack([first, idle]).astype(str), np.round(3 * rng.normal(size=2500))[first]
     assert np.abs(fit(X[:2500], y[:2500]).predict(X[2500:]) - y[2500:, None]).mean() < 0.05
+
+
+@pytest.mark.parametrize(("n_levels", "noise"), [(30, 1.0), (200, 1.0), (200, 0.0)])
+def test_a_new_level_has_the_spread_of_the_levels_where_the_noise_is_small(rng, n_levels, noise):
+    levels, x = np.arange(2000) % n_levels, rng.uniform(size=2000)
+    effects = rng.normal(size=n_levels)
+    y = effects[levels] + noise * (0.1 + x) * rng.normal(size=2000)
+    model = fit_frame(pd.DataFrame({"shop": pd.Categorical(levels), "x": x}), y)
+    band = model.predict(pd.DataFrame({"shop": pd.Categorical([-1]), "x": [0.05]}))
+    assert np.ptp(band) == pytest.approx(np.ptp(norm.ppf(LEVELS)) * effects.std(), rel=0.2)

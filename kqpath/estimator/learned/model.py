@@ -14,7 +14,7 @@ from ...paths.fit import Fit
 from ...paths.path import Path
 from .corrections import ANCHORS, slopes_from_scale
 from .held_out import HeldOut
-from .inputs import LINEAR, MISSING, NUMBER, TREND, Inputs
+from .inputs import FACTOR, LINEAR, MISSING, NUMBER, TREND, Inputs
 from .location import Location
 from .monotone import Monotone
 from .response import Response
@@ -199,7 +199,11 @@ class LearnedModel:
         Z = self.location.coordinates(X)[:, self.shape.chosen]
         places = np.column_stack([Z, self.scale.standard_center(prediction.center)])
         z = self._usual + self.shape.corrections.predict(places)[:, _ANCHOR_OF_KNOT]
-        return prediction.center[:, None] + self.scale.multiply(z, deviation[:, None])
+        offsets = self.scale.multiply(z, deviation[:, None])
+        # However quiet the known levels are at x, they say nothing of how far a new one lies.
+        unseen = self.location.regression.variance_of_unseen(X, self.inputs.having(FACTOR))
+        least = np.outer(np.sqrt(self.location.noise * unseen), _KNOTS)
+        return prediction.center[:, None] + np.where(least * offsets < least**2, least, offsets)
 
 
 def _blocks(X: Floats) -> list[slice]:

@@ -1,5 +1,6 @@
 """A fitted formula, with the posterior variance of what it predicts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -78,12 +79,11 @@ class Regression:
     def variance_of_levels(self, X: Floats) -> Floats:
         """The rest of the posterior variance: that of large factors, and of unseen levels."""
         large = zip(self.formula.large[:, 0], self.level_variances, strict=True)
-        return sum((own[X[:, index].astype(np.int64)] for index, own in large), self.unseen(X))
+        return _looked_up(X, large) + self.variance_of_unseen(X, self.formula.small[:, 0])
 
-    def unseen(self, X: Floats) -> Floats:
-        """The prior variance of the small factors' levels that have no column in the fit."""
-        tables = self._unseen_variances.items()
-        return sum((own[X[:, index].astype(np.int64)] for index, own in tables), np.zeros(len(X)))
+    def variance_of_unseen(self, X: Floats, factors: Ints) -> Floats:
+        """The prior variance of these factors, at the rows whose level the fit did not inform."""
+        return _looked_up(X, ((index, self._unseen_variances[index]) for index in factors.tolist()))
 
     def squares_of(self, term: int, noise: float) -> Floats:
         """The posterior means of the squares of a term's coefficients."""
@@ -93,10 +93,17 @@ class Regression:
 
     @cached_property
     def _unseen_variances(self) -> dict[int, Floats]:
-        """For each small factor, the prior variance of those levels that no row informed."""
+        """For each factor, the prior variance of those levels that no row informed."""
         formula, tables = self.formula, {}
         starts = formula.bounds[len(formula.terms) :]
         for (index, count), start in zip(formula.small.tolist(), starts, strict=False):
             is_seen = np.append(np.isin(start + np.arange(count), self.active), False)
             tables[index] = ~is_seen * self.variances[f"factor {index}"]
+        for index, own in zip(formula.large[:, 0].tolist(), self.level_variances, strict=True):
+            tables[index] = own * np.isclose(own, own[-1], atol=0)
         return tables
+
+
+def _looked_up(X: Floats, tables: Iterable[tuple[int, Floats]]) -> Floats:
+    """The sum over some factors of the entries of each row's levels."""
+    return sum((table[X[:, index].astype(np.int64)] for index, table in tables), np.zeros(len(X)))

@@ -85,7 +85,8 @@ class WeightedFit:
         fit_variance = 1 / (precision[data.point] + (equations.weights[data.point] - own))
         leverage = 1 - 1 / (1 + own * fit_variance)
         mean = _leave_out(fitted[data.point], target, leverage)
-        held_out = Estimate(mean, fit_variance + regression.unseen(data.X)[data.point], noise)
+        unseen = regression.variance_of_unseen(data.X, matrix.formula.small[:, 0])
+        held_out = Estimate(mean, fit_variance + unseen[data.point], noise)
         figures = fitted, edf, n_variances, held_out
         return cls(data, equations, regression, target, weights, leverage, *figures)
 
