@@ -333,3 +333,9 @@ def test_a_new_level_has_the_spread_of_the_levels_where_the_noise_is_small(rng, 
     model = fit_frame(pd.DataFrame({"shop": pd.Categorical(levels), "x": x}), y)
     band = model.predict(pd.DataFrame({"shop": pd.Categorical([-1]), "x": [0.05]}))
     assert np.ptp(band) == pytest.approx(np.ptp(norm.ppf(LEVELS)) * effects.std(), rel=0.2)
+
+
+def test_a_band_just_past_a_power_law_widens_on_the_logarithms_of_x(rng):
+    x = np.exp(rng.uniform(0, 4, 150))
+    low, _, high = fit(x, x**2.4 * np.exp(0.2 * rng.normal(size=150))).predict([[70]])[0] / 70**2.4
+    assert 0.1 < low < 1 < high < 3

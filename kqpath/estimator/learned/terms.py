@@ -79,9 +79,10 @@ class Warp:
         return np.interp(X[:, self.input], self.knots, self.positions)
 
     def beyond(self, X: Floats) -> Floats:
-        """The signed distance past the training range, at the mean slope of the warp."""
-        x, low, high = X[:, self.input], self.knots[0], self.knots[-1]
-        return (x - x.clip(low, high)) * np.ptp(self.positions) / (high - low)
+        """The signed distance past the training range, at the slope with which the warp ends."""
+        x, slopes = X[:, self.input], np.diff(self.positions) / np.diff(self.knots)
+        excess = x - x.clip(self.knots[0], self.knots[-1])
+        return excess * np.where(excess < 0, slopes[0], slopes[-1])
 
     def within(self, X: Floats) -> "Warp":
         """The same, had the training range been that of these rows."""
