@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from scipy.stats import norm
+from sklearn.model_selection import TimeSeriesSplit
 from test_learned import LEVELS, column, cover, fit
 
 import kqpath
@@ -339,3 +340,21 @@ def test_a_band_just_past_a_power_law_widens_on_the_logarithms_of_x(rng):
     x = np.exp(rng.uniform(0, 4, 150))
     low, _, high = fit(x, x**2.4 * np.exp(0.2 * rng.normal(size=150))).predict([[70]])[0] / 70**2.4
     assert 0.1 < low < 1 < high < 3
+
+
+def test_an_idle_factor_leaves_the_band_of_biased_forecasts_alone(rng):
+    frame = pd.DataFrame({"x": rng.normal(size=600), "idle": rng.choice(list("abc"), 600)})
+    y = frame["x"] + np.arange(600) / 100 + 0.3 * rng.normal(size=600)
+    with_idle, without = (
+        fit_frame(X, y, cv=TimeSeriesSplit(4)).predict(X).mean(axis=0)
+        for X in (frame, frame[["x"]])
+    )
+    assert_allclose(with_idle, without, atol=0.3)
+
+
+def test_a_linear_feature_leaves_the_bands_of_crossed_factors_as_wide(rng):
+    codes, z = rng.integers(200, size=(3, 1200)), rng.normal(size=1200)
+    y = sum(rng.normal(size=200)[own] for own in codes) + z + 0.5 * rng.normal(size=1200)
+    frame = pd.DataFrame({"z": z} | dict(zip("abc", map(pd.Categorical, codes), strict=True)))
+    plain, linear = (fit_frame(frame, y, linear=names).predict(frame) for names in (None, ["z"]))
+    assert np.ptp(linear, axis=1).mean() == pytest.approx(np.ptp(plain, axis=1).mean(), rel=0.07)

@@ -65,7 +65,9 @@ class Location:
             return location, Prediction(mean, 0 * mean, noise * (1 + fit_variance), 0 * mean)
         # The paths add to the slopes of all rows, so a row is left out of the other terms only. Its
         # error is then studentised for the slopes, and widened to that of a new row.
-        fitted, centred = (values[data.point] for values in location._regress(data.X))
+        fitted, of_columns = location._regress(data.X)
+        fitted, of_slopes = fitted[data.point], (smooth.of_columns - of_columns)[data.point]
+        centred = np.maximum(fit_variance * (1 - smooth.leverage) - of_slopes, 0)
         leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
         through_slopes = (smooth.leverage - leverage) / (1 - leverage)
         error = (smooth.target - smooth.fitted[data.point]) / (1 - leverage)
@@ -122,7 +124,8 @@ class Location:
 
     def predict(self, X: Floats) -> Prediction:
         center, fit_variance = self._regress(X)
-        variance = self.noise * (1 + fit_variance + self._between_centers(X))
+        fit_variance += self.regression.variance_of_levels(X) + self._between_centers(X)
+        variance = self.noise * (1 + fit_variance)
         if self.experts is not None:
             detail, neighbours = self.experts.predict(self.coordinates(X, go_on=True))
             center += self.share * detail
@@ -131,8 +134,7 @@ class Location:
 
     def _regress(self, X: Floats) -> tuple[Floats, Floats]:
         formula = self.regression.formula
-        mean, variance = self.regression.predict(ModelMatrix(formula, formula.centred(X), False))
-        return mean, variance + self.regression.variance_of_levels(X)
+        return self.regression.predict(ModelMatrix(formula, formula.centred(X), keep=False))
 
     def _between_centers(self, X: Floats) -> Floats | float:
         """The joint kernel's variance that its centres do not reach, if no training row had any."""

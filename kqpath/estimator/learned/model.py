@@ -203,7 +203,9 @@ class LearnedModel:
         # However quiet the known levels are at x, they say nothing of how far a new one lies.
         unseen = self.location.regression.variance_of_unseen(X, self.inputs.having(FACTOR))
         least = np.outer(np.sqrt(self.location.noise * unseen), _KNOTS)
-        return prediction.center[:, None] + np.where(least * offsets < least**2, least, offsets)
+        median = offsets[:, [len(_KNOTS) // 2]]
+        offsets = np.where(least * (offsets - median) < least**2, median + least, offsets)
+        return prediction.center[:, None] + offsets
 
 
 def _blocks(X: Floats) -> list[slice]:

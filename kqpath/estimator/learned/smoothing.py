@@ -45,7 +45,7 @@ class WeightedFit:
     Attributes
     ----------
     target, weights, leverage : for each pair; the leverage is that of one of its observations
-    fitted : for each point
+    fitted, of_columns : for each point, and the part of its variance that comes from the columns
     edf, n_variances : as in `Fitted`
     """
 
@@ -56,6 +56,7 @@ class WeightedFit:
     weights: Floats
     leverage: Floats
     fitted: Floats
+    of_columns: Floats
     edf: Floats
     n_variances: float
     held_out: Estimate
@@ -87,7 +88,7 @@ class WeightedFit:
         mean = _leave_out(fitted[data.point], target, leverage)
         unseen = regression.variance_of_unseen(data.X, matrix.formula.small[:, 0])
         held_out = Estimate(mean, fit_variance + unseen[data.point], noise)
-        figures = fitted, edf, n_variances, held_out
+        figures = fitted, of_columns, edf, n_variances, held_out
         return cls(data, equations, regression, target, weights, leverage, *figures)
 
     @classmethod
