@@ -24,19 +24,20 @@ class Coupling(NamedTuple):
 
     Attributes
     ----------
-    cross : the weighted sums of the columns at each further level
-    shared : all levels by the further ones: the weight of the rows that two levels share
+    first, further : the indicators of the levels, with each row scaled by the root of its weight
+    cross, totals : at each further level, the weighted sums of the columns and the weight
     """
 
+    first: sparse.csr_array
+    further: sparse.csr_array
     cross: Floats
-    shared: sparse.csr_array
+    totals: Floats
 
     @classmethod
     def of(cls, indicators: list[sparse.csr_array], weights: Floats, cross: list[Floats]) -> Self:
-        levels, n_first = sparse.hstack(indicators, "csr"), len(cross[0])
-        shared = (levels.T @ (levels[:, n_first:] * weights[:, None])).tocsr()
-        shared.setdiag(0, -n_first)
-        return cls(np.concatenate(cross[1:]), shared)
+        roots, further = sparse.diags_array(np.sqrt(weights)), sparse.hstack(indicators[1:], "csr")
+        scaled = roots @ indicators[0], roots @ further
+        return cls(*scaled, np.concatenate(cross[1:]), further.T @ weights)
 
     def solve(
         self, direct: Callable[[Sides], Sides], variances: list[Floats], right: Sides, start: Sides
@@ -45,16 +46,17 @@ class Coupling(NamedTuple):
 
         `variances` are those of each factor's levels, given all other effects.
         """
-        n_first, shape = len(right[1]), (-1, *right[0].shape[1:])
+        shape = (-1, *right[0].shape[1:])
         roots = np.sqrt(np.concatenate(variances[1:])).reshape(-1, *[1] * (len(shape) - 1))
-        with_first = self.shared[:n_first].T
+        by_first, by_further = self.first.T, self.further.T
 
         def given(whitened: Floats, sides: Sides) -> tuple[Sides, Floats]:
             """The solution with these further effects, and the left sides of their equations."""
             further = roots * whitened.reshape(shape)
-            sums = self.shared @ further
-            coef, first = direct([sides[0] - self.cross.T @ further, sides[1] - sums[:n_first]])
-            sums = sums[n_first:] + self.cross @ coef + with_first @ first
+            rows = self.further @ further
+            coef, first = direct([sides[0] - self.cross.T @ further, sides[1] - by_first @ rows])
+            sums = by_further @ (rows + self.first @ first) + self.cross @ coef
+            sums -= (self.totals * further.T).T  # whitened, a level's own part is the identity
             return [coef, first, further], whitened + (roots * sums).ravel()
 
         goal, none = (roots * np.concatenate(right[2:])).ravel(), [0 * right[0], 0 * right[1]]
@@ -82,14 +84,15 @@ def propagate(
     """
     cavities, variances = cavities.copy(), list(priors)
     for _ in range(_MOST_STEPS):
-        before = 1 + weights * cavities.sum(axis=0)
+        before = 1 + weights * (summed := cavities.sum(axis=0))
         for k, at in enumerate(levels):
-            others = np.delete(cavities, k, axis=0).sum(axis=0)
+            others = np.maximum(summed - cavities[k], 0)
             messages = weights / (1 + weights * others)
             totals = np.bincount(at, messages, len(priors[k]))
             variances[k] = 1 / (totals + 1 / priors[k])
             cavities[k] = 1 / (totals[at] - messages + 1 / priors[k][at])
-        change = np.abs(1 - before / (1 + weights * cavities.sum(axis=0)))
+            summed = others + cavities[k]
+        change = np.abs(1 - before / (1 + weights * summed))
         if len(levels) < 2 or change.mean() < _TOLERANCE / 2:
             break
     return variances, cavities
