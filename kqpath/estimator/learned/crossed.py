@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from ..._types import Floats, Ints
 
-# With these limits, simulated crossed and nested factors were predicted as well as by exact solves.
+# Set on simulated crossed and nested factors, against the predictions of exact solves.
 _TOLERANCE, _MOST_STEPS = 0.02, 100
 
 Sides = list[Floats]
