@@ -100,6 +100,12 @@ def test_it_routes_through_pipelines_and_searches():
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, {}, cv=2, error_score="raise").fit(X, y, censored=censored)
     assert_allclose(search.predict(X), expected)
+
+
+def test_a_search_scores_with_the_censoring():
+    X, y, censored = times(300)
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(KernelQuantileRegressor(), {}, cv=2).fit(X, y, censored=censored)
     half = len(y) // 2
     fitted = KernelQuantileRegressor().fit(X[half:], y[half:], censored=censored[half:])
     score = fitted.score(X[:half], y[:half], censored=censored[:half])
