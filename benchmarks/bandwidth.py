@@ -8,7 +8,6 @@ whose loss is in `benchmarks.accuracy`.
 OLD_TREE is the folder that holds the earlier `kqpath/`. Losses are ratios of now over earlier.
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +15,9 @@ from scipy.stats import gmean
 
 from kqpath.datasets import example1, example2, example3
 
-from .measure import describe_machine, duration, print_table, threads
+from .measure import duration, print_table
 from .real_data import NAMES, first_rows, load_standardised
-from .versions.version import THIS_VERSION, Version, tree
+from .versions.version import THIS_VERSION, Version, run_parts
 
 QUANTILES, SPARSE_QUANTILES = (0.5, 0.9), (0.1, 0.5, 0.9)
 DRAWS, TEST_ROWS = 10, 2000
@@ -79,15 +78,7 @@ def sparse(old: Version, folder: Path) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (examples, real, time, sparse)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("old_tree", type=tree)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    options = parser.parse_args()
-    print(f"{describe_machine()}. One thread.")
-    with threads(1):
-        for name in options.only:
-            parts[name](Version(options.old_tree), options.folder)
+    run_parts(__doc__.splitlines()[0], parts)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .measure import describe_machine, duration, fit_in_r, print_table, threads
+from .measure import clocked, describe_machine, duration, fit_in_r, print_table, threads
 from .real_data import read_table
-from .tables import clocked, fit_kqpath, loss
+from .tables import fit_kqpath, loss
 
 CENTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
 SETS = {"large/dbbmi": 1, "mcycle": 5, "GAGurine": 5}  # with the number of folds that are run

@@ -11,9 +11,9 @@ import argparse
 import numpy as np
 import pandas as pd
 
-from .measure import describe_machine, duration, isolated, peak_bytes, print_table, threads
+from .measure import clocked, describe_machine, duration, isolated, peak_bytes, print_table, threads
 from .messy import for_lightgbm
-from .tables import clocked, fit_kqpath, fit_lightgbm, loss
+from .tables import fit_kqpath, fit_lightgbm, loss
 
 TEST_ROWS = 10_000
 # Rows, copies of the 16 columns, and levels of the large factors.

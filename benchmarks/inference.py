@@ -8,7 +8,6 @@
 """
 
 import argparse
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from scipy import stats
 import kqpath
 from kqpath import KernelQuantileRegressor
 
-from .measure import describe_machine, duration, fit_in_r, print_table, threads
+from .measure import clocked, describe_machine, duration, fit_in_r, print_table, threads
 from .real_data import QUANTILES, first_rows
 
 SETTINGS = ("plain", "groups", "uneven noise", "censoring")
@@ -109,11 +108,7 @@ def refit_time(folder: Path) -> Iterator[Row]:
     for n in (1000, 5000):
         model = KernelQuantileRegressor(QUANTILES, progress=False)
         model.fit(*first_rows(folder, "california", n)).bootstrap(2)
-        times = []
-        for count in (20, 100):
-            start = time.process_time()
-            model.bootstrap(count)
-            times.append(duration((time.process_time() - start) / count))
+        times = (duration(clocked(model.bootstrap, count)[0] / count) for count in (20, 100))
         yield f"{n:,}", *times
 
 

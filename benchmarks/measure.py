@@ -42,6 +42,15 @@ def timed(work: Callable[[], Result], seconds: float = 0.0) -> tuple[float, Resu
     return statistics.median(times), result
 
 
+def clocked(work: Callable, *arguments, repeats: int = 1):
+    """The least processor time of so many runs, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start, result = time.process_time(), work(*arguments)
+        times.append(time.process_time() - start)
+    return min(times), result
+
+
 def isolated(work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
     # A child of this process would start with this process's peak memory as its own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:

@@ -15,9 +15,9 @@ import pandas as pd
 from scipy import stats
 from sklearn.datasets import make_friedman1
 
-from .measure import describe_machine, duration, print_table, threads
+from .measure import clocked, describe_machine, duration, print_table, threads
 from .real_data import QUANTILES
-from .tables import clocked, fit_kqpath, fit_lightgbm, loss
+from .tables import cover, fit_kqpath, fit_lightgbm, loss
 
 Row = tuple[object, ...]
 # By the days between rows: the rows to forecast, and the rows in a season.
@@ -31,10 +31,6 @@ def for_lightgbm(X: pd.DataFrame) -> pd.DataFrame:
         X[f"{name}_season"], X[f"{name}_weekday"] = X[name].dt.day_of_year, X[name].dt.day_of_week
         X[name] = (X[name] - X[name].min()).dt.days
     return X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
-
-
-def cover(y: np.ndarray, band: np.ndarray) -> float:
-    return float(np.mean((band[:, 0] <= y) & (y <= band[:, -1])))
 
 
 def frames(folder: Path) -> Iterator[Row]:

@@ -6,17 +6,17 @@ OLD_TREE is the folder that holds the earlier `kqpath/`. Rows are shuffled and s
 bandwidth is half the median distance. Times are processor times.
 """
 
-import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import gmean
 
-from .measure import describe_machine, duration, print_table, threads
+from .measure import duration, print_table
 from .problems import EXAMPLE_2
 from .real_data import WHOLE_PATH_SETS, first_rows, half_median_distance
-from .versions.version import THIS_VERSION, Version, tree
+from .versions.version import THIS_VERSION, Version, run_parts
 
 # A label, the name of a path function, and its X, y and options.
 Case = tuple[str, str, np.ndarray, np.ndarray, dict]
@@ -53,18 +53,12 @@ def compare(old: Version, cases: Iterator[Case]) -> Iterator[list[str]]:
     yield ["geometric mean", "", "", f"{gmean(ratios):.2f}"]
 
 
+def report(cases: Callable[[Path], Iterator[Case]], old: Version, folder: Path) -> None:
+    print_table(("work", "earlier", "now", "times faster"), compare(old, cases(folder)))
+
+
 def main() -> None:
-    parts = {"whole": whole, "quantile": quantile, "short": short}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("old_tree", type=tree)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    options = parser.parse_args()
-    print(f"{describe_machine()}. One thread.")
-    with threads(1):
-        for part in options.only:
-            rows = compare(Version(options.old_tree), parts[part](options.folder))
-            print_table(("work", "earlier", "now", "times faster"), rows)
+    run_parts(__doc__, {part.__name__: partial(report, part) for part in (whole, quantile, short)})
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ over the quantiles 0.1, 0.5 and 0.9. Times are processor seconds, on one thread.
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -25,7 +24,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from kqpath import KernelQuantileRegressor
 
-from .measure import describe_machine, isolated, output_file, peak_bytes, threads
+from .measure import clocked, describe_machine, isolated, output_file, peak_bytes, threads
 from .real_data import LARGE_SETS, QUANTILES, read_table
 
 TUNING_TABLES = (
@@ -97,13 +96,8 @@ def loss(y: np.ndarray, predictions: np.ndarray, quantiles=QUANTILES) -> float:
     return sum(mean_pinball_loss(y, values, alpha=quantile) for values, quantile in pairs)
 
 
-def clocked(work: Callable, *arguments, repeats: int = 1):
-    """The least processor time of so many runs, and the last result."""
-    times = []
-    for _ in range(repeats):
-        start, result = time.process_time(), work(*arguments)
-        times.append(time.process_time() - start)
-    return min(times), result
+def cover(y: np.ndarray, band: np.ndarray) -> float:
+    return float(np.mean((band[:, 0] <= y) & (y <= band[:, -1])))
 
 
 @cache
@@ -197,8 +191,10 @@ def forecast(folder: Path, end: int) -> dict[str, float]:
     for label, options in (("", {}), (", split", {"cv": TimeSeriesSplit()})):
         ours = fit_kqpath(X[past], y[past], quantiles, **options).predict(X[future])
         own, theirs = (loss(y[future], values, quantiles) for values in (ours, peer))
-        cover = np.mean((ours[:, 0] <= y[future]) & (y[future] <= ours[:, 2]))
-        row |= {f"loss / LightGBM{label}": own / theirs, f"90% cover{label}": cover}
+        row |= {
+            f"loss / LightGBM{label}": own / theirs,
+            f"90% cover{label}": cover(y[future], ours),
+        }
     return row
 
 

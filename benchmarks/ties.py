@@ -9,7 +9,6 @@ feature, times the root of their number.
 """
 
 import argparse
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,7 +17,7 @@ import numpy as np
 
 import kqpath
 
-from .measure import describe_machine, duration, print_table, threads
+from .measure import clocked, describe_machine, duration, print_table, threads
 
 KINDS = "continuous", "mostly zero", "binary", "counts"
 KERNELS = "gaussian", "laplacian", "matern"
@@ -57,9 +56,7 @@ def cells(fit: Callable, n: int, n_features: int) -> Iterator[str]:
         X, y = draw(kind, n, n_features)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            start = time.process_time()
-            fit(X, y)
-            times.append(time.process_time() - start)
+            times.append(clocked(fit, X, y)[0])
         figure = duration(times[0]) if len(times) == 1 else f"{times[-1] / times[0]:.1f}x"
         yield figure + ", ended early" * any("ended early" in str(w.message) for w in caught)
 

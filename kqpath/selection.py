@@ -14,7 +14,7 @@ from . import validation
 from ._types import Floats, Ints
 from .columns.design import Design
 from .solvers.status import PROMISED_GAP
-from .weighted import best_constant, independent_count
+from .weighted import independent_count
 
 if TYPE_CHECKING:
     from .paths.fit import Fit
@@ -133,7 +133,8 @@ def estimated_risk(path: Path, caution: float) -> Floats:
 
 def _risk(path: Path, caution: float, amplitude: Floats) -> Floats:
     problem = path.problem
-    risk = np.log(np.maximum(path.winsorized_loss / (_spread(problem) or 1.0), PROMISED_GAP))
+    relative = path.winsorized_loss / (problem.winsorized_constant_loss or 1.0)
+    risk = np.log(np.maximum(relative, PROMISED_GAP))
     risk += caution * _optimism(problem, path.df) + _AMPLITUDE_CHARGE * np.log1p(amplitude)
     risk[: _first_useful(path)] = risk[np.maximum.accumulate(path.df) > _most_df(problem)] = np.inf
     return risk
@@ -181,13 +182,8 @@ def _amplitude(path: Path) -> Floats:
     rows = problem.merged.rows[:: len(problem.merged.rows) // _SIZED_ROWS + 1]
     entry = Design.of(problem.dictionary, problem.X[rows]).take(columns=problem.candidates)
     largest = entry.column_sizes().max() ** (1 if path.penalty == "l1" else 0.5)
-    deviation = _spread(problem) / _normal_density_at(path.quantile) or np.inf
+    deviation = problem.winsorized_constant_loss / _normal_density_at(path.quantile) or np.inf
     return size / deviation * largest / np.sqrt(independent_rows(problem))
-
-
-def _spread(problem: Problem) -> float:
-    """The best constant's winsorized loss."""
-    return best_constant(problem.winsorized_y, problem.quantile, problem.merged.weights)[1]
 
 
 def _normal_density_at(quantile: float) -> float:

@@ -1,6 +1,5 @@
 """Centile charts, worm plots, coefficient plots and effects draw what the model says."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,17 +11,12 @@ RNG = np.random.default_rng(0)
 X = pd.DataFrame({"age": RNG.uniform(0, 10, 600), "sex": RNG.choice(["boy", "girl"], 600)})
 y = X["age"] + 3 * (X["sex"] == "boy") + RNG.normal(size=600)
 
+pytestmark = pytest.mark.usefixtures("offscreen")
+
 
 @pytest.fixture(scope="module")
 def model():
     return KernelQuantileRegressor([0.97, 0.03, 0.5]).fit(X, y)
-
-
-@pytest.fixture(autouse=True)
-def _offscreen():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
 
 
 def test_each_level_has_its_own_labelled_centiles_and_rows(model):

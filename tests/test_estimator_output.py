@@ -2,7 +2,6 @@
 
 import pickle
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,17 +14,12 @@ from kqpath import KernelQuantileRegressor, datasets
 SAMPLE = datasets.example2(90, random_state=0)
 FRAME, y = pd.DataFrame(SAMPLE.X, columns=["east", "north"]), pd.Series(SAMPLE.y, name="height")
 
+pytestmark = pytest.mark.usefixtures("offscreen")
+
 
 @pytest.fixture(scope="module")
 def model():
     return KernelQuantileRegressor([0.9, 0.1, 0.5]).fit(FRAME, y)
-
-
-@pytest.fixture(autouse=True)
-def _offscreen():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,9 @@ CURVE, SURFACE = example1(40, random_state=0), example2(40, random_state=0)
 
 
 @pytest.fixture(autouse=True)
-def _figures():
-    plt.switch_backend("agg")
+def _figures(offscreen):
     with plt.rc_context({"text.parse_math": False}):  # typesetting would take most of the time
         yield
-    plt.close("all")
 
 
 @pytest.fixture(params=["solution_path", "squared_norm_path"])

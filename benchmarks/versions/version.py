@@ -6,9 +6,12 @@ import pickle
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from ..measure import describe_machine, threads
 
 HERE = Path(__file__).parent
 
@@ -44,3 +47,16 @@ def tree(argument: str) -> Path:
     if not Path(argument, "kqpath").is_dir():
         raise argparse.ArgumentTypeError(f"{argument} holds no kqpath folder")
     return Path(argument)
+
+
+def run_parts(description: str, parts: dict[str, Callable[[Version, Path], None]]) -> None:
+    """A command line that runs the chosen parts on one thread, with an earlier version and data."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("old_tree", type=tree)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+    print(f"{describe_machine()}. One thread.")
+    with threads(1):
+        for name in options.only:
+            parts[name](Version(options.old_tree), options.folder)

@@ -131,6 +131,10 @@ class Problem:
         """y of the merged rows, without that part."""
         return self.y[self.merged.rows] - self.wild_excess
 
+    @cached_property
+    def winsorized_constant_loss(self) -> float:
+        return best_constant(self.winsorized_y, self.quantile, self.merged.weights)[1]
+
     def design(self) -> Design:
         """The matrix of the merged rows and the solved columns."""
         design = Design.of(self.columns, self.X).take(self.merged.rows, self.solved_columns)

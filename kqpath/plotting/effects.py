@@ -10,10 +10,9 @@ from ..estimator.effects import background, partial_dependence
 from ..estimator.sample import CodedData
 from .axes import FeatureAxis, draw_quantiles
 from .models import FeatureChoice, chosen_features
-from .panels import panels
+from .panels import DEFAULT_PANELS, panels
 from .style import INK, add_legend
 
-_DEFAULT_PANELS = 12
 _GRID_POINTS = 60
 # Among the outermost rows a feature seldom meets the others' usual values, and would set the scale.
 _TAIL = 0.005
@@ -28,9 +27,7 @@ def plot_effects(
     """The mean prediction over some rows, as one feature at a time runs through its values."""
     chosen = chosen_features(model, sample, features)
     if features is None:
-        chosen = chosen[
-            : _DEFAULT_PANELS if axes is None else np.size(np.array(axes, dtype=object))
-        ]
+        chosen = chosen[: DEFAULT_PANELS if axes is None else np.size(np.array(axes, dtype=object))]
     if not chosen:
         raise ValueError("there is nothing to draw: features names no column, or none varies")
     drawn = panels(axes, len(chosen), "features", sharey=True)

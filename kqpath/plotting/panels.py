@@ -12,6 +12,9 @@ from ..frames import Schema
 from .axes import level_names, shortened
 from .style import prepare
 
+DEFAULT_PANELS = 12
+"""The most that are drawn, unless the user names them."""
+
 _PANELS_A_ROW, _MOST_PANELS = 4, 36
 # A number with more values than this is cut into so many ranges of equal size.
 _FEW_VALUES, _RANGES = 6, 4

@@ -8,10 +8,8 @@ from matplotlib.axes import Axes
 
 from ..estimator.bootstrap import Replicates
 from .axes import shortened
-from .panels import panels
+from .panels import DEFAULT_PANELS, panels
 from .style import MUTED, add_legend
-
-_DEFAULT_PANELS = 12
 
 
 def plot_coefficients(
@@ -41,7 +39,7 @@ def plot_coefficients(
 
 def _chosen(names: list[str], features: Any, trained: Any) -> list[str]:
     if features is None:
-        return names[:_DEFAULT_PANELS]
+        return names[:DEFAULT_PANELS]
     column_of = {name: trained.schema.names[j] for name, j in trained.linear_features.items()}
     chosen = []
     for feature in [features] if isinstance(features, str) else features:

@@ -58,9 +58,8 @@ class Bends:
         centred = positions - (positions @ shares)[:, None]
         scores = ndtri(ranks) - shares @ ndtri(ranks)
         likeness = centred @ (shares * scores) / np.sqrt(centred**2 @ shares * (shares @ scores**2))
-        costs = -_PULL * likeness - 0.15 * (
-            np.arange(len(likeness)) == 0
-        )  # straight wins a near tie
+        costs = -_PULL * likeness
+        costs[0] -= 0.15  # straight wins a near tie
         costs[1 + 2 * len(_LOG_WIDTHS) :] += _MAGNIFIER_COST
         return cls(index, values[kept], positions, costs.round(6))
 

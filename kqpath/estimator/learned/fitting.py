@@ -119,7 +119,7 @@ def _fit_scale(
     errors = Intervals(*(end - mean for end in intervals.take(tests.pairs)))
     design_effect = kish_design_effect(np.clip(0, *errors), tested, clusters)
     # A held-out center falls as its own y rises. Blurred by its own uncertainty, it cannot leak y.
-    blur = np.sqrt(smooth.held_out.noise * smooth.held_out.fit_variance * (1 - smooth.leverage))
+    blur = np.sqrt(smooth.held_out.noise * smooth.fit_variance)
     blur = blur[tests.pairs] * ndtri(spread_evenly(len(tested.X)))[tested.point]
     prediction = prediction._replace(center=prediction.center + blur)
     usual, span = without_wild(tested, tuning.transforms.cells), tuning.span

@@ -55,11 +55,8 @@ class Location:
     @classmethod
     def of(cls, smooth: WeightedFit, coordinates: Coordinates) -> tuple[Self, Prediction]:
         """The location, and its prediction of each pair had one observation been left out."""
-        data, regression, (mean, fit_variance, noise) = (
-            smooth.data,
-            smooth.regression,
-            smooth.held_out,
-        )
+        data, regression = smooth.data, smooth.regression
+        mean, fit_variance, noise = smooth.held_out
         location = cls(regression, noise, coordinates)
         if not len(regression.slopes):
             return location, Prediction(mean, 0 * mean, noise * (1 + fit_variance), 0 * mean)
@@ -67,7 +64,7 @@ class Location:
         # error is then studentised for the slopes, and widened to that of a new row.
         fitted, of_columns = location._regress(data.X)
         fitted, of_slopes = fitted[data.point], (smooth.of_columns - of_columns)[data.point]
-        centred = np.maximum(fit_variance * (1 - smooth.leverage) - of_slopes, 0)
+        centred = np.maximum(smooth.fit_variance - of_slopes, 0)
         leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
         through_slopes = (smooth.leverage - leverage) / (1 - leverage)
         error = (smooth.target - smooth.fitted[data.point]) / (1 - leverage)

@@ -17,7 +17,7 @@ from scipy import sparse
 from ..._types import Floats
 from ...columns.covariance import inverse_factor
 from .crossed import Coupling, Sides, propagate
-from .formula import ModelMatrix, Variances
+from .formula import Formula, ModelMatrix, Variances
 from .regression import Regression
 
 # Updates of the variances in one fit. A model is fitted several times, each from the last.
@@ -144,7 +144,7 @@ class NormalEquations:
         """
         keys, spectrum = fit.formula.components
         priors = [spectrum @ [fit.variances[key] for key in keys]]
-        priors += [np.full(n + 1, fit.variances[f"factor {j}"]) for j, n in fit.formula.large]
+        priors += _level_priors(fit.formula, fit.variances)
         # The variances were learned too, so the truth has Student's tails.
         stretch = np.sqrt(_PRIOR_FREEDOM / rng.chisquare(_PRIOR_FREEDOM, sums.shape[1]))
         right = self.right_sides(sums)
@@ -174,7 +174,7 @@ class NormalEquations:
             cross = self.cross[0][:, active] * roots
             schur, means = schur - cross.T @ cross, cross * roots
         schur.flat[:: len(active) + 1] += 1 / prior[active]
-        of_levels = [np.full(n + 1, named[f"factor {index}"]) for index, n in formula.large]
+        of_levels = _level_priors(formula, named)
         root = inverse_factor(schur)
         return Regression(formula, named, 0 * prior, [], active, root, means, of_levels), prior
 
@@ -218,6 +218,11 @@ class NormalEquations:
             explained += 2 * effects @ (side - cross @ fit.coef)
         total = sum(effects[at] for effects, at in zip(fit.effects, levels, strict=True))
         return float(explained - np.sum(self.weights * total**2))
+
+
+def _level_priors(formula: Formula, variances: Variances) -> list[Floats]:
+    """The prior variance of each large factor's levels, and of an unseen one."""
+    return [np.full(count + 1, variances[f"factor {index}"]) for index, count in formula.large]
 
 
 def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:

@@ -11,6 +11,7 @@ from ...columns.covariance import chunks
 from ...weighted import distinct_rows
 from .additive import Additive
 from .inputs import TREND
+from .polylines import segments
 
 # A prediction takes so many times as long for each input, and is straight between the points.
 _GRID_POINTS = 40
@@ -79,7 +80,6 @@ class Monotone:
 
 
 def _along(curves: Floats, grid: Floats, curve: Ints, x: Floats) -> Floats:
-    place = np.interp(x, grid, np.arange(len(grid)))
-    left = np.minimum(place.astype(np.int64), len(grid) - 2)
+    left, share = segments(x, grid)
     low, high = curves[curve, left], curves[curve, left + 1]
-    return low + (place - left)[:, None] * (high - low)
+    return low + share[:, None] * (high - low)

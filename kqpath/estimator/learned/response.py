@@ -9,6 +9,7 @@ from ..._types import Floats
 from ...weighted import rounded
 from .intervals import Intervals
 from .observations import Observations
+from .polylines import polyline
 
 # Half the step to which a standardised y is rounded in any case.
 _FINEST = 2.0**-21
@@ -77,10 +78,8 @@ class Cells(NamedTuple):
             np.where(is_strict & (censored > 0), high, low),
             np.where(is_strict & (censored < 0), low, high),
         )
-        (
-            low[on_floor & (censored == 0) | (censored < 0)],
-            high[on_cap & (censored == 0) | (censored > 0)],
-        ) = -np.inf, np.inf
+        low[on_floor & (censored == 0) | (censored < 0)] = -np.inf
+        high[on_cap & (censored == 0) | (censored > 0)] = np.inf
         return Intervals(low, high)
 
 
@@ -151,12 +150,3 @@ class Response:
 
 def standardised(y: Floats, center: float, spread: float) -> Floats:
     return rounded(np.clip((y - center) / spread, -1e100, 1e100))
-
-
-def polyline(x: Floats, knots: Floats, values: Floats) -> Floats:
-    """Linear interpolation that goes on along the first and last segments."""
-    first, last = (
-        (values[i + 1] - values[i]) / (knots[i + 1] - knots[i]) for i in (0, len(knots) - 2)
-    )
-    beyond = x - x.clip(knots[0], knots[-1])
-    return np.interp(x, knots, values) + beyond * np.where(beyond < 0, first, last)

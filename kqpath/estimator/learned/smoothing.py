@@ -123,15 +123,16 @@ class WeightedFit:
         return smooth
 
     @property
+    def fit_variance(self) -> Floats:
+        """That of each pair's fitted mean, with no row left out, as a multiple of the noise."""
+        return self.held_out.fit_variance * (1 - self.leverage)
+
+    @property
     def unshrunk_residuals(self) -> Floats:
         """With the variance that the fit took out of them put back, even where it took all."""
-        residuals, (_, fit_variance, noise) = (
-            self.target - self.fitted[self.data.point],
-            self.held_out,
-        )
-        return np.copysign(
-            np.sqrt(residuals**2 + noise * fit_variance * (1 - self.leverage)), residuals
-        )
+        residuals = self.target - self.fitted[self.data.point]
+        squares = residuals**2 + self.held_out.noise * self.fit_variance
+        return np.copysign(np.sqrt(squares), residuals)
 
     def held_out_of(self, responses: Floats) -> Floats:
         """What each pair would get from the same smoother, for other responses in columns."""

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from ..._types import Floats, Ints
+from .polylines import change_past_ends
 
 # A curve's waves are tabled at so many steps each, and interpolated.
 _STEPS_PER_WAVE = 16
 # The wave past which the third spectrum falls away. Clean waves and peaks need such a flat start.
 _CUTOFF = 12
-_WARP_KNOTS, _EVEN, _STRAIGHT = 64, 0.3, 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +80,7 @@ class Warp:
 
     def beyond(self, X: Floats) -> Floats:
         """The signed distance past the training range, at the slope with which the warp ends."""
-        x, slopes = X[:, self.input], np.diff(self.positions) / np.diff(self.knots)
-        excess = x - x.clip(self.knots[0], self.knots[-1])
-        return excess * np.where(excess < 0, slopes[0], slopes[-1])
+        return change_past_ends(X[:, self.input], self.knots, self.positions)
 
     def within(self, X: Floats) -> "Warp":
         """The same, had the training range been that of these rows."""

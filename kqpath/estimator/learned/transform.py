@@ -17,7 +17,8 @@ from ..._types import Floats
 from ...columns.covariance import cholesky
 from ...weighted import moments, reweighted_sample
 from .observations import Observations
-from .response import Cells, Response, polyline
+from .polylines import polyline, segments
+from .response import Cells, Response, standardised
 from .smoothing import Estimate, WeightedFit
 
 _ROWS = 3000  # enough for some twenty weights
@@ -99,7 +100,9 @@ class Transforms:
         """
         data, count = smooth.data, len(self.costs)
         standard = np.clip((data.y - self.center) / self.spread, self.knots[0], self.knots[-1])
-        low, high = self.cells.intervals(self._blank.standardised(data.y), data.censored)
+        low, high = self.cells.intervals(
+            standardised(data.y, self.center, self.spread), data.censored
+        )
         # The latent values of open intervals lie further out than their y, by a multiple of this.
         further = np.isinf(high) * 1.0 - np.isinf(low)
         if last is not None:
@@ -159,10 +162,6 @@ class Transforms:
         latent = polyline(power(knots), power(ends), response.latent[[0, -1]])
         return replace(response, knots=knots + zero, latent=latent)
 
-    @property
-    def _blank(self) -> Response:
-        return self._response(self.knots, np.array([-np.inf, np.inf]))
-
     def _response(self, latent: Floats, bounds: Floats) -> Response:
         atoms, edges = np.empty(0), np.empty((2, 0))
         rises = np.append(True, np.diff(latent) > 0)  # beside a far y, rounding can merge knots
@@ -217,9 +216,8 @@ def _normal_scores(knots: Floats, cells: Cells, size: float) -> tuple[Floats, fl
 
 def _rows_at(x: Floats, knots: Floats, table: Floats) -> Floats:
     """Interpolated between the table's rows."""
-    place = np.interp(x, knots, np.arange(len(knots)))
-    left = np.minimum(place.astype(np.int64), len(knots) - 2)
-    return table[left] + (place - left)[:, None] * np.diff(table, axis=0)[left]
+    left, share = segments(x, knots)
+    return table[left] + share[:, None] * np.diff(table, axis=0)[left]
 
 
 def _maximise(A: Floats, weights: Floats, n_ends: int, costs: Floats) -> tuple[Floats, float]:

@@ -117,16 +117,11 @@ def _refit(
     variances: Variances | None = None,
 ) -> tuple[WeightedFit, Response]:
     """The best scale of y under the last fit, and the fit of a formula on that scale."""
-    data, matrix, (response, estimate) = (
-        smooth.data,
-        smooth.equations.matrix,
-        transforms.fit(smooth, last),
-    )
+    response, estimate = transforms.fit(smooth, last)
+    data, matrix = smooth.data, smooth.equations.matrix
     matrix = matrix if formula is matrix.formula else ModelMatrix(formula, data.X)
-    intervals, variances = (
-        response.intervals(transforms.cells, data),
-        variances or smooth.regression.variances,
-    )
+    intervals = response.intervals(transforms.cells, data)
+    variances = variances or smooth.regression.variances
     return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances), response
 
 
