@@ -358,3 +358,13 @@ def test_a_linear_feature_leaves_the_bands_of_crossed_factors_as_wide(rng):
     frame = pd.DataFrame({"z": z} | dict(zip("abc", map(pd.Categorical, codes), strict=True)))
     plain, linear = (fit_frame(frame, y, linear=names).predict(frame) for names in (None, ["z"]))
     assert np.ptp(linear, axis=1).mean() == pytest.approx(np.ptp(plain, axis=1).mean(), rel=0.07)
+
+
+def test_a_spread_that_follows_the_location_is_found_across_many_features(rng):
+    X = rng.normal(size=(7500, 6))
+    center = X.sum(axis=1) / np.sqrt(6)
+    y = 3 * center + (0.1 + np.abs(center)) * rng.normal(size=7500)
+    quiet = 1500 + np.flatnonzero(np.abs(center[1500:]) < 0.3)
+    assert cover(y[quiet], fit(X[:1500], y[:1500]).predict(X[quiet])) == pytest.approx(
+        0.8, abs=0.05
+    )

@@ -145,7 +145,7 @@ def _coarser(terms: Sequence[ModelTerm]) -> list[ModelTerm]:
 def _center_curve(X: Floats, data: Observations, deviation: Floats) -> Curve:
     """On the latent response's own scale. Magnified, a nearly constant center would leak y."""
     center = X[:, -1]
-    center, spread = moments(center, data.sums(data.weights))
+    mean, spread = moments(center, data.sums(data.weights))
     unit = np.hypot(spread * (np.ptp(center) > 1e-9), np.median(deviation))
     knots = np.linspace(center.min(), center.max() + 1e-9, 65)
-    return Curve(Warp(X.shape[1] - 1, knots, ndtr((knots - center) / (1.3 * unit))), _WAVES + 2)
+    return Curve(Warp(X.shape[1] - 1, knots, ndtr((knots - mean) / (1.3 * unit))), _WAVES + 2)
