@@ -28,7 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kqpath import KernelQuantileRegressor, datasets, progress, solution_path
-from kqpath.estimator.workers import workers
+from kqpath.workers import workers
 
 SAMPLE = datasets.example2(80, random_state=0)
 X, y = SAMPLE.X, SAMPLE.y

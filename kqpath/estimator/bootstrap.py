@@ -11,11 +11,11 @@ from .. import validation
 from .._types import Floats, Ints
 from ..columns.covariance import chunks
 from ..weighted import distinct_rows
+from ..workers import Shared, serial, workers
 from .learned import replicates
 from .sample import CodedData
 from .sparse import SparseModel
 from .training import Model, Trained, train_learned
-from .workers import Shared, serial, workers
 
 if TYPE_CHECKING:
     from .regressor import KernelQuantileRegressor

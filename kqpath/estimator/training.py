@@ -9,12 +9,12 @@ import numpy as np
 from .. import validation
 from .._types import Floats, Ints
 from ..frames import Encoding, Schema, Table
+from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
 from .learned import LearnedModel, fit_learned
 from .sample import CodedData, checked_censoring, checked_response, numbered_groups
 from .settings import Settings
 from .sparse import SparseModel, fit_sparse
-from .workers import Workers, workers
 
 Model = LearnedModel | SparseModel
 """Each takes `Trained.inputs`, and y in its own units. Its levels are distinct and rise.

@@ -21,7 +21,7 @@ from ...paths.problem import Problem
 from ...paths.stages import Stages
 from ...threads import one_blas_thread
 from ...weighted import best_constant
-from ..workers import Workers
+from ...workers import Workers
 from .residuals import Residuals
 
 ANCHORS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])

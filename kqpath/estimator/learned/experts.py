@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dpotri, dpotrs
 from ..._types import Floats, Ints
 from ...columns.covariance import Covariance, cholesky, chunks
 from ...threads import one_blas_thread
-from ..workers import Workers
+from ...workers import Workers
 from .detail import CELL_POINTS, Remainder
 from .partition import Partition
 from .regression import Regression

@@ -11,8 +11,8 @@ from scipy.special import ndtri
 from ..._types import Floats, Ints
 from ...frames import Schema
 from ...threads import one_blas_thread
+from ...workers import Workers
 from ..sample import CodedData
-from ..workers import Workers
 from .formula import ModelMatrix
 from .held_out import HeldOut, HeldOutPairs, as_float32, each_alone, on_splits
 from .inputs import GROUP, LINEAR, MISSING, Inputs

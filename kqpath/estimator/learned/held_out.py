@@ -8,7 +8,7 @@ import numpy as np
 from ..._types import Floats, Ints
 from ...threads import one_blas_thread
 from ...weighted import reweighted_sample
-from ..workers import Shared, Workers, serial
+from ...workers import Shared, Workers, serial
 from .coordinates import Coordinates
 from .formula import Formula, ModelMatrix
 from .inputs import Inputs

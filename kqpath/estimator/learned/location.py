@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._types import Floats
 from ...columns.covariance import Covariance
-from ..workers import Workers
+from ...workers import Workers
 from .coordinates import Coordinates
 from .detail import Remainder, learn_detail, refit_under
 from .experts import Experts

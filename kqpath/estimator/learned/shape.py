@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from ...weighted import reweighted_sample
-from ..workers import Workers
+from ...workers import Workers
 from .corrections import Corrections, PathRows, step_dictionary
 from .held_out import HeldOut, as_float32
 from .intervals import Intervals

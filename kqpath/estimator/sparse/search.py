@@ -11,8 +11,8 @@ from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
 from ...paths.problem import Problem
 from ...selection import Criterion
+from ...workers import Workers
 from ..settings import Settings
-from ..workers import Workers
 from .choice import PathChoice, choose_points
 from .folds import Fold, Subset
 from .lazy_path import LazyPath, PathPoint

@@ -15,8 +15,8 @@ from ...paths import gram
 from ...paths.path import Path, warn_if_cut_short
 from ...paths.problem import MAX_ENTRIES, Problem
 from ...weighted import distinct_rows
+from ...workers import Workers
 from ..settings import Settings, Splits
-from ..workers import Workers
 from .choice import PathChoice
 from .folds import automatic_folds, folds_within, given_folds
 from .inputs import SparseInputs

@@ -9,8 +9,8 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
-from ..progress import SILENT, Progress
-from ..threads import CANCELLED, stop_if_cancelled
+from .progress import SILENT, Progress
+from .threads import CANCELLED, stop_if_cancelled
 
 
 @dataclass(eq=False)
