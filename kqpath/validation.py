@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -85,6 +85,16 @@ def as_features(values: ArrayLike, name: str, names: Sequence[Any] | None, count
     if len(set(features)) < len(features):
         raise ValueError(f"{name} holds a feature twice: {values!r}")
     return np.array(features, dtype=np.int64)
+
+
+def by_name(values: Any) -> dict[Any, Any] | None:
+    """A mapping as a dict, and so a pandas Series with text labels. None for anything else."""
+    if not hasattr(values, "items"):
+        return None
+    named = dict(values.items())
+    if isinstance(values, Mapping) or all(isinstance(name, str) for name in named):
+        return named
+    return None
 
 
 def as_generator(seed: Any) -> np.random.Generator:

@@ -193,3 +193,13 @@ def test_effects_of_the_groups_themselves_have_intervals():
     model = KernelQuantileRegressor(linear=[0])
     model.fit(firm.astype(str)[:, None], firm + rng.standard_normal(300), groups=firm)
     assert_allclose(model.bootstrap(50).coef_table()["std_error"], np.sqrt(2.5 / 50), rtol=0.45)
+
+
+def test_a_series_of_directions_is_read_by_name(tmp_path):
+    frame, y = trial()
+    by_name = KernelQuantileRegressor(monotonic_cst={"dose": -1}).fit(frame, y)
+    series = pd.Series({"dose": -1, "arm": 0, "x": 0})
+    model = KernelQuantileRegressor(monotonic_cst=series).fit(frame, y)
+    assert_array_equal(model.predict(frame), by_name.predict(frame))
+    model.save(tmp_path / "model")
+    assert kqpath.load(tmp_path / "model").monotonic_cst == series.to_dict()

@@ -1,6 +1,5 @@
 """`linear` and `monotonic_cst`, checked against the user's columns."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -56,9 +55,9 @@ def _directions(monotonic_cst: Any, names: list[str]) -> Ints:
     directions = np.zeros(len(names), dtype=np.int64)
     if monotonic_cst is None:
         return directions
-    if isinstance(monotonic_cst, Mapping):
-        places = feature_indices(list(monotonic_cst), names, "monotonic_cst")
-        values = list(monotonic_cst.values())
+    if (named := validation.by_name(monotonic_cst)) is not None:
+        places = feature_indices(list(named), names, "monotonic_cst")
+        values = list(named.values())
     else:
         places, values = list(range(len(names))), np.ravel(monotonic_cst).tolist()
     if len(values) != len(places) or any(value not in (-1, 0, 1) for value in values):

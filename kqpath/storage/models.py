@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import validation
 from .._types import KernelFunction
 from ..estimator.learned import LearnedModel
 from ..estimator.regressor import KernelQuantileRegressor
@@ -124,8 +125,8 @@ def _decode_model(fit: Record, kernel: KernelFunction | None) -> Any:
 
 def _listed(value: Any) -> Any:
     """A parameter in a form that a file keeps. Its keys must be text, and it has no sets."""
-    if isinstance(value, dict):
-        return {"pairs": list(value.items())}
+    if (named := validation.by_name(value)) is not None:
+        return {"pairs": list(named.items())}
     if isinstance(value, np.ndarray) and value.dtype == object:
         return value.tolist()
     is_collection = isinstance(value, set | frozenset | range) or hasattr(value, "to_list")
