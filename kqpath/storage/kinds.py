@@ -9,7 +9,7 @@ import kqpath
 from .._types import KernelFunction
 from .archive import File, Record, read_archive, reporting_damage, write_archive
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # Imported on demand, since the models need scikit-learn.
 _MODULES = {"path": "paths", "fit": "fits", "model": "models"}
@@ -32,10 +32,9 @@ def decode(saved: Record, kernel: KernelFunction | None = None) -> Any:
     """
     _require_known(saved, "this pickle")
     module, content = _module(saved["kind"]), saved["content"]
-    if saved["version"] == 1:
-        content = module.from_version_1(content)
-    if saved["version"] <= 2:
-        content = module.from_version_2(content)
+    for version in range(saved["version"], FORMAT_VERSION):
+        if migrate := getattr(module, f"from_version_{version}", None):
+            content = migrate(content)
     return module.decode(content, kernel)
 
 
