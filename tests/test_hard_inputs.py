@@ -13,7 +13,7 @@ from l1_checks import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 
-from kqpath import solution_path
+from kqpath import quantile_path, solution_path
 
 EVEN = np.linspace(0, 1, 60)
 NOISY_SINE = np.sin(6 * EVEN) + np.random.default_rng(0).normal(0, 0.3, 60)
@@ -95,8 +95,39 @@ def test_a_penalized_intercept_buys_a_large_offset_or_says_why_not():
     path = solution_path(EVEN, NOISY_SINE + 1e6, bandwidth=0.1)
     assert_certified(path, gram(EVEN, bandwidth=0.1), NOISY_SINE + 1e6)
     assert np.abs(path.select().predict(EVEN) - 1e6 - np.sin(6 * EVEN)).mean() < 0.2
-    with pytest.raises(ValueError, match='intercept="free"'):
-        solution_path(EVEN, NOISY_SINE + 1e12)
+    with pytest.raises(ValueError, match='intercept="free"'):  # the slope would take up the level
+        solution_path(np.column_stack([EVEN, EVEN**2]), NOISY_SINE + 1e12, linear=[1])
+
+
+@pytest.mark.parametrize("level", [1e7, -1e7, 1e9, 1e12])
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+def test_a_high_level_only_shifts_the_fit(level, kernel):
+    rng = np.random.default_rng(0)
+    x = rng.random(600)
+    y = np.sin(8 * x) + rng.normal(0, 0.2, 600) + level
+    near = np.sign(level) * 100
+    options = {"kernel": kernel, "bandwidth": 0.2, "max_df": 12}
+    path, low = solution_path(x, y, **options), solution_path(x, y - level + near, **options)
+    assert (np.diff(path.s) > 0).all()
+    rounding = 4 * np.spacing(abs(level)) + 1e-8
+    assert_allclose(path.select().predict(x) - level, low.select().predict(x) - near, 0, rounding)
+    if abs(level) == 1e7:
+        assert_certified(path, gram(x, kernel=kernel, bandwidth=0.2), y)
+
+
+@pytest.mark.parametrize("max_s", [3.0, 5e6, 1e7 + 2])
+def test_a_high_level_with_a_limit_on_the_budget(max_s):
+    path = solution_path(EVEN, NOISY_SINE + 1e7, bandwidth=0.1, max_s=max_s)
+    assert (path.status, path.s[-1]) == ("max_s", max_s)
+    assert_certified(path, gram(EVEN, bandwidth=0.1), NOISY_SINE + 1e7)
+
+
+def test_duals_that_reach_zero_with_the_quantile_end_the_path_normally():
+    rng = np.random.default_rng(135)
+    X = rng.normal(size=(40, 5)) + rng.normal(size=(40, 1))
+    y = X[:, 0] + rng.normal(size=40)
+    process = quantile_path(X, y, 0.01, kernel="precomputed", intercept="free")
+    assert (process.status, process.quantile[0]) == ("complete", 0)
 
 
 @pytest.mark.parametrize("bandwidth", [3.0, None])

@@ -86,7 +86,12 @@ class Solved:
 
     @property
     def _explanation(self) -> str:
-        return self.status.explanation
+        if self.status != Status.BREAKDOWN:
+            return self.status.explanation
+        advice = "leave out or merge columns that nearly repeat others"
+        if any(term.width for term in self.problem.dictionary.terms):
+            advice = "round X to its real precision, or try a narrower kernel"
+        return f"{self.status.explanation}; {advice}"
 
     def _predict(self, X: ArrayLike, intercepts: Floats, coef: sparse.csr_array) -> Floats:
         return self.predict_coded(self.problem.features.read(X), intercepts, coef)
@@ -207,7 +212,7 @@ class Path(Solved, ABC):
             f"{type(self).__name__} at quantile {self.quantile:g}: {self.problem}\n"
             f"  {len(self):,} breakpoints: s up to {self.s[-1]:.4g}, df up to {self.df.max()}, "
             f"loss from {self.loss[0]:.4g} to {self.loss[-1]:.4g}\n"
-            f'  status "{self.status}": {self.status.explanation}'
+            f'  status "{self.status}": {self._explanation}'
         )
 
     @staticmethod
@@ -224,7 +229,7 @@ class Path(Solved, ABC):
         if self.status != Status.COMPLETE and (value > end if name == "s" else value < end):
             raise ValueError(
                 f"{name} = {value:.6g} is past the end of the path at {name} = {end:.6g}. It ended "
-                f'with status "{self.status}": {self.status.explanation}'
+                f'with status "{self.status}": {self._explanation}'
             )
         return name, value
 

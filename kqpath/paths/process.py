@@ -98,7 +98,7 @@ class QuantilePath(LoggedCoefficients, Solved):
         return {
             Status.COMPLETE: "it holds every quantile",
             Status.PRECISION: "float64 precision cannot certify the rest; raise lam, or scale X",
-        }.get(self.status, self.status.explanation)
+        }.get(self.status, super()._explanation)
 
     @cached_property
     def _lines(self) -> Ints:

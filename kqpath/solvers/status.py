@@ -42,10 +42,7 @@ class Status(StrEnum):
             Status.MAX_MEMORY: "it reached max_memory; raise max_memory to go further",
             Status.PRECISION: "float64 precision cannot certify a fit beyond that point",
             Status.STALLED: "the solver stalled among ties; round X to its real precision",
-            Status.BREAKDOWN: (
-                "the solver broke down on nearly equal columns; round X to its real precision, or "
-                "try a narrower kernel"
-            ),
+            Status.BREAKDOWN: "the solver broke down on nearly equal columns",
         }[self]
 
 

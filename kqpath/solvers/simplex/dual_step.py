@@ -24,6 +24,7 @@ from .tolerances import (
     GAP_AT_ZERO,
     GAP_FROM_DIRECTION,
     SMALLEST_LAM,
+    SMALLEST_QUANTILE,
     STALL_BEFORE_NOISE_TEST,
 )
 
@@ -81,7 +82,7 @@ def dual_step(
         return Outcome.COLUMNS_EXPIRED.value
     if length > 0:
         _lower_parameter(settings, state, basis, rows, columns, length)
-    if state.parameter <= SMALLEST_LAM:
+    if state.parameter <= (SMALLEST_LAM if settings.lam_rate > 0 else SMALLEST_QUANTILE):
         _set_parameter(settings, state, 0.0)
         return Outcome.COMPLETE.value
     if is_cut:

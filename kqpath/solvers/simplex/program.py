@@ -154,11 +154,15 @@ class Program(NamedTuple):
         promised = min((PROMISED_BUDGET * self.spread + 2 * level) / self.s_unit, most * unit)
         return promised, max(promised, USUAL_ROUNDING * unit)
 
-    def check_level(self) -> None:
-        """Refuse a penalised intercept that alone would use up the budget that can be certified."""
+    def check_level(self, last_loss: float = 0.0) -> None:
+        """Refuse a penalised intercept that would use up the budget that can be certified.
+
+        So has one whose path failed at a `last_loss` above the best constant's.
+        """
         constant = self.constant
         level = abs(constant.best - constant.intercept)
-        if level and self.budget_limits(self.dual_scale)[0] * self.s_unit < level:
+        is_too_far = self.budget_limits(self.dual_scale)[0] * self.s_unit < level
+        if (level and is_too_far) or (level > self.spread and last_loss > constant.scale):
             raise ValueError(
                 f"float64 cannot follow a penalized intercept out to the level of y, "
                 f"{constant.best:.6g}, beside a spread of {self.spread:.3g} and columns as large "

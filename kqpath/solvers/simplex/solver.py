@@ -12,6 +12,7 @@ from ...progress import SILENT, Progress
 from ..status import DEFAULT_MAX_MEMORY, Outcome, Status, largest_basis
 from ..trace import Trace
 from .driver import Driver
+from .level import Shortcut
 from .program import EvaluatedVertex, Program
 from .restarts import Restarts
 from .screening.metrics import find_metrics
@@ -40,6 +41,8 @@ class SimplexSolver:
         prices: Floats,
         max_memory: float = DEFAULT_MAX_MEMORY,
     ):
+        self._shortcut, self._max_s = Shortcut.of(design, y, weights, prices), math.inf
+        y = y - self._shortcut.shift if self._shortcut else y
         self._program = program = Program.of(design, plain(y), plain(weights), quantile, prices)
         program.check_level()
         start, metrics = unpenalised_fit(program), find_metrics(program.design)
@@ -54,6 +57,18 @@ class SimplexSolver:
         bar: Progress = SILENT,
     ) -> Status:
         """Go on until the path ends or meets a limit. A later call may set looser limits."""
+        if not self._shortcut:
+            return self._run(max_df, max_s, min_lam, bar)
+        self._max_s = max_s
+        status = self._run(max_df, self._shortcut.solver_s(max_s), min_lam, bar)
+        trace = self._attempt.driver.trace()
+        return status if self._shortcut.n_shared(trace) == len(trace.s) else Status.PRECISION
+
+    def trace(self) -> Trace:
+        trace = self._attempt.driver.trace()
+        return self._shortcut.undone(trace, self._max_s) if self._shortcut else trace
+
+    def _run(self, max_df: float, max_s: float, min_lam: float, bar: Progress) -> Status:
         limits = max_df, max_s / self._program.s_unit, min_lam * self._program.s_unit
         status = self._attempt.run(*limits, bar)
         while status.is_failure and self._attempt.could_gain:
@@ -63,12 +78,11 @@ class SimplexSolver:
             new_status = attempt.run(*limits, bar)
             if not new_status.is_failure or attempt.last_s > self._attempt.last_s:
                 self._attempt, status = attempt, new_status
+        if status.is_failure:
+            self._program.check_level(float(self._attempt.driver.store.last["loss"]))
         # Once the correlations are only rounding, no attempt could certify a larger budget.
         is_exhausted = self._attempt.driver.state["point_slope"] <= SUM_ROUNDING
         return Status.PRECISION if status.is_failure and is_exhausted else status
-
-    def trace(self) -> Trace:
-        return self._attempt.driver.trace()
 
 
 class _Attempt:

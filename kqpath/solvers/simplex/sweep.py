@@ -54,7 +54,10 @@ def sweep_quantiles(
         if (outcome := driver.run(bar)) == Outcome.MAX_MEMORY:
             raise ValueError("the path reached max_memory before its first fit; raise max_memory")
         if outcome not in (Outcome.FLOOR, Outcome.COMPLETE):
-            raise ValueError("float64 cannot certify the fits at so small a lam; raise lam")
+            other_remedy = "" if program.is_free[-1] else ', or pass intercept="free"'
+            raise ValueError(
+                f"float64 cannot certify the fits at so small a lam; raise lam{other_remedy}"
+            )
         start = driver.form.evaluate(driver.state)
 
     def follow(driver: Driver) -> Outcome:

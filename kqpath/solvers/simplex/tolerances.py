@@ -34,6 +34,9 @@ REFINEMENTS_BEFORE_INVERTING, REFINEMENTS = 3, 6
 CORRELATION_ROUNDING = EPSILON / 4
 # Below this lam is rounding, and the loss cannot fall by the promised gap before precision ends.
 SMALLEST_LAM = 2 * EPSILON
+# All duals reach 0 with the quantile, which is 1 less thousands of rounded steps. An event below
+# this is one of those arrivals.
+SMALLEST_QUANTILE = 1e-13
 # While ties hold s at 0, the gap is 0 even for infeasible duals. So as a check of its own, no
 # correlation may exceed lam by more than this share of it, plus rounding.
 MOST_EXCESS = 1e-3
