@@ -10,7 +10,7 @@ from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
 
 from kqpath import KernelQuantileRegressor, datasets
-from kqpath.estimator.sparse import folds, training
+from kqpath.estimator.sparse import search, training
 
 PENALTIES = ("l1", "squared_norm")
 RULES = ("cv", "average", "gacv", "sic")
@@ -237,7 +237,8 @@ def test_small_tied_data_fit_no_worse_than_a_constant(table, quantile, penalty, 
 
 @pytest.mark.parametrize("selection", RULES)
 def test_large_data_search_a_sample_and_fit_every_row(monkeypatch, selection):
-    monkeypatch.setattr(folds, "SEARCHED_ROWS", 1000)
+    for module in search, training:
+        monkeypatch.setattr(module, "SEARCHED_ROWS", 1000)
     sample = datasets.example2(3000, random_state=0)
     model = fitted(sample.X, sample.y, selection=selection)
     assert len(model.path_.problem.y) == 3000
@@ -257,7 +258,8 @@ def test_only_automatic_centres_bound_df(monkeypatch, selection):
 
 
 def test_large_data_with_the_squared_norm(monkeypatch):
-    monkeypatch.setattr(folds, "SEARCHED_ROWS", 300)
+    for module in search, training:
+        monkeypatch.setattr(module, "SEARCHED_ROWS", 300)
     model = fitted(*wave(1500), quantile=[0.2, 0.5], penalty="squared_norm")
     truth = np.sin(2 * np.pi * GRID) + 0.3 * stats.norm.ppf([0.2, 0.5])
     assert len(model.path_[0].problem.y) == 1500

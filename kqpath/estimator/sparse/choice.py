@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Floats
+from ...paths.folds import Fold
 from ...paths.problem import Problem
 from ...weighted import weighted_quantile
 from ..settings import Settings
-from .folds import Fold
 from .lazy_path import PathPoint
 from .scores import PathScores
 from .terms import Bandwidth

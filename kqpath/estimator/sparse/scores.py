@@ -9,9 +9,9 @@ from ... import selection
 from ..._types import Floats
 from ...columns.design import Design
 from ...paths.fit import Penalty
+from ...paths.folds import Fold
 from ...paths.problem import Problem
 from ...solvers.status import Status
-from .folds import Fold
 from .lazy_path import LazyPath, PathPoint
 from .validation_rows import ValidationRows
 

@@ -8,16 +8,19 @@ import numpy as np
 
 from ..._types import Floats
 from ...paths.fit import Fit, Penalty
+from ...paths.folds import Fold, Subset
 from ...paths.path import Path
 from ...paths.problem import Problem
 from ...selection import Criterion
 from ...workers import Workers
 from ..settings import Settings
 from .choice import PathChoice, choose_points
-from .folds import Fold, Subset
 from .lazy_path import LazyPath, PathPoint
 from .scores import PathScores, cross_validate, score_by_criterion
 from .terms import Bandwidth, PricedDictionary, TermBuilder
+
+SEARCHED_ROWS = 4000
+"""The most training rows in all the automatic folds together, or in one fold of a splitter."""
 
 
 @dataclass
@@ -92,7 +95,8 @@ class Search:
 
 def _sampled(data: Problem) -> Problem:
     """The problem on at most `SEARCHED_ROWS` of its rows."""
-    return replace(data, sample_weight=Subset.of(data.sample_weight).spread_over(len(data.y)))
+    sample = Subset.of(data.sample_weight, SEARCHED_ROWS)
+    return replace(data, sample_weight=sample.spread_over(len(data.y)))
 
 
 def _on_problem(

@@ -12,17 +12,17 @@ from ..._types import Floats, Ints
 from ...columns.bandwidth import default_bandwidth, is_constant
 from ...columns.centers import spread_centers
 from ...paths import gram
+from ...paths.folds import Fold, automatic_folds, given_folds, observation_counts, usable
 from ...paths.path import Path, warn_if_cut_short
 from ...paths.problem import MAX_ENTRIES, Problem
 from ...weighted import distinct_rows
 from ...workers import Workers
 from ..settings import Settings, Splits
 from .choice import PathChoice
-from .folds import automatic_folds, folds_within, given_folds
 from .inputs import SparseInputs
 from .model import Component, SparseCurve, SparseModel
 from .outliers import at_quantile
-from .search import Search
+from .search import SEARCHED_ROWS, Search
 from .terms import Bandwidth, TermBuilder
 
 # What centers="auto" affords. A path's time grows with rows * centres and with df^2.
@@ -66,14 +66,17 @@ def fit_sparse(
     if settings.penalty == "squared_norm":
         gram.check_gram(terms.columns(None).on(data))
     if splits is not None:
-        folds = given_folds(splits, group, weights)
+        folds = given_folds(splits, group, weights, SEARCHED_ROWS)
     else:  # an average of fits gains from a second repeat of the folds
-        folds = automatic_folds(data, settings.n_folds, 1 + settings.average, settings.seed)
+        counts, repeats = observation_counts(data, data.sample_weight), 1 + settings.average
+        folds = automatic_folds(
+            data.sample_weight, counts, settings.n_folds, repeats, settings.seed, SEARCHED_ROWS
+        )
 
     quantiles = np.unique(settings.quantiles)
     problems = {quantile: at_quantile(data, quantile) for quantile in quantiles.tolist()}
     max_df = _AUTO_DF if is_automatic and settings.s is None else np.inf
-    own_folds = {quantile: folds_within(folds, problem) for quantile, problem in problems.items()}
+    own_folds = {quantile: _folds_within(folds, problem) for quantile, problem in problems.items()}
     search = Search(settings, terms, problems, own_folds, max_df, workers)
     chosen = search.choose(widths)
     curves, bandwidths, budgets, paths, components = map(
@@ -81,6 +84,12 @@ def fit_sparse(
     )
     fitted = curves, bandwidths, np.array(budgets), paths, components, search.table()
     return SparseModel(inputs, settings.penalty, quantiles, linear, *fitted)
+
+
+def _folds_within(folds: list[Fold], problem: Problem) -> list[Fold]:
+    """Without the rows that this problem leaves out."""
+    is_kept = problem.sample_weight > 0
+    return usable(Fold(train.among(is_kept), test.among(is_kept)) for train, test in folds)
 
 
 def _curves(

@@ -12,10 +12,10 @@ from typing import Self
 import numpy as np
 
 from ..._types import Floats, Ints
+from ...paths.folds import Fold
 from ...paths.problem import Problem
 from ...selection import independent_rows
 from ...weighted import check_losses
-from .folds import Fold
 
 # The variance of a row's weight. 1 is the Bayesian bootstrap, but a fit also varies with its
 # training rows. Set on simulations, and on small samples of ten large tables.
