@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 from .measure import output_file
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-PAGES = ("paths", "growth-charts", "effects", "tables", "forecasts", "censoring")
+PAGES = ("paths", "lasso", "growth-charts", "effects", "tables", "forecasts", "censoring")
 
 
 def main() -> None:

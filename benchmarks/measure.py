@@ -62,13 +62,14 @@ def peak_bytes() -> int:
 
 
 def fit_in_r(
-    script: Path, X: np.ndarray, y: np.ndarray, *settings: float
+    script: Path, X: np.ndarray, y: np.ndarray, *settings: object, limit: float | None = None
 ) -> tuple[float, np.ndarray]:
     """Run `Rscript script data.csv *settings result.txt`, which writes its seconds and its fit."""
     with tempfile.TemporaryDirectory() as folder:
         data, result = Path(folder, "data.csv"), Path(folder, "result.txt")
         np.savetxt(data, np.column_stack([X, y]), delimiter=",")
-        subprocess.run(["Rscript", *map(str, (script, data, *settings, result))], check=True)
+        command = ["Rscript", *map(str, (script, data, *settings, result))]
+        subprocess.run(command, check=True, timeout=limit)
         values = np.loadtxt(result)
     return values[0], values[1:]
 

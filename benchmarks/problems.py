@@ -41,3 +41,23 @@ class Example(NamedTuple):
 
 EXAMPLE_1 = Example("Example 1", example1, "laplacian", 1.0)
 EXAMPLE_2 = Example("Example 2", example2, "gaussian", 0.7)
+
+
+LASSO_QUANTILE = 0.3
+LASSO_SHAPES = (
+    (200, 50), (100, 5000), (500, 2000), (2000, 200), (1000, 10_000), (20_000, 100), (200_000, 30)
+)  # fmt: skip
+
+
+def lasso_sample(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
+    """Standardised columns with correlation 0.5, of which ten matter, and y with t noise.
+
+    Also the penalty at which the first column enters, and a twentieth of it, as in hqreg.
+    """
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns)) + rng.normal(size=(n_rows, 1))
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    y = X[:, :10] @ np.resize([1.0, -1.0], min(n_columns, 10)) + rng.standard_t(4, n_rows)
+    theta = LASSO_QUANTILE - (y < np.quantile(y, LASSO_QUANTILE))
+    first = float(np.abs(theta @ X).max() / n_rows)
+    return X, y, (first, first / 20)

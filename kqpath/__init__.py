@@ -2,27 +2,31 @@
 
 __version__ = "0.3.0"
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import datasets, storage
 from .paths.fit import Fit
 from .paths.l1 import SolutionPath, solution_path
+from .paths.lasso import lasso_path
 from .paths.process import QuantilePath, quantile_path
 from .paths.squared import SquaredNormPath, squared_norm_path
 from .solvers.status import Status
 from .storage import load
 
 if TYPE_CHECKING:
-    from .estimator import KernelQuantileRegressor
+    from .estimator import KernelQuantileRegressor, QuantileLasso
 
 __all__ = [
     "Fit",
     "KernelQuantileRegressor",
+    "QuantileLasso",
     "QuantilePath",
     "SolutionPath",
     "SquaredNormPath",
     "Status",
     "datasets",
+    "lasso_path",
     "load",
     "quantile_path",
     "solution_path",
@@ -33,8 +37,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # scikit-learn takes a second to import, and the paths do not need it.
-    if name == "KernelQuantileRegressor":
-        from .estimator import KernelQuantileRegressor
-
-        return KernelQuantileRegressor
+    if name in ("KernelQuantileRegressor", "QuantileLasso"):
+        return getattr(import_module(".estimator", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import validation
 from ._types import Floats, Ints
-from .columns.design import Design
 from .solvers.status import PROMISED_GAP
 from .weighted import independent_count
 
@@ -46,11 +45,17 @@ def sic(loss: Floats, df: Ints, n: float) -> Floats:
 
 
 CRITERIA = {"gacv": gacv, "sic": sic}
+CROSS_VALIDATION = "cross-validation"
+RULE_OF: dict[Criterion, str] = {"cv": "min", "1se": "1se"}
+"""The choices of `select` that cross-validate, and the rule of each."""
 
 
 @dataclass(frozen=True)
 class Selection:
-    """How a fit was chosen: the breakpoints first to last, inclusive, were searched."""
+    """How a fit was chosen: the breakpoints first to last, inclusive, were searched.
+
+    `is_at_edge` says that the last of them was chosen, and that the path could go further.
+    """
 
     criterion: str
     value: float
@@ -59,13 +64,35 @@ class Selection:
     last: int
     s_range: tuple[float, float]
     max_df: int
+    is_at_edge: bool = False
+
+    @classmethod
+    def of(
+        cls, path: Path, name: str, value: float, index: int, first: int, last: int, at_edge: bool
+    ) -> Self:
+        s_range = float(path.s[first]), float(path.s[last])
+        max_df = int(path.df[first : last + 1].max())
+        return cls(name, float(value), index, first, last, s_range, max_df, bool(at_edge))
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"chosen by {self.criterion} = {self.value:.6g} among {self.last - self.first + 1:,} "
             f"breakpoints: s from {self.s_range[0]:.4g} to {self.s_range[1]:.4g}, "
             f"df up to {self.max_df}"
         )
+        if not self.is_at_edge:
+            return text
+        remedy = 'cross-validation, by select("cv"), can look further'
+        if self.criterion.startswith(CROSS_VALIDATION):
+            remedy = "a longer path may hold a better fit"
+        return f"{text}. It is the last point searched, at the edge of the range: {remedy}"
+
+
+def checked_rule(criterion: Criterion, name: str) -> Criterion:
+    """A criterion, or one of the rules of cross-validation."""
+    if callable(criterion):
+        return criterion
+    return validation.check_choice(criterion, name, (*CRITERIA, *map(str, RULE_OF)))
 
 
 def criterion_values(criterion: Criterion, loss: Floats, df: Ints, n: float) -> Floats:
@@ -77,19 +104,23 @@ def criterion_values(criterion: Criterion, loss: Floats, df: Ints, n: float) -> 
     return values
 
 
-def select(path: Path, criterion: Criterion, max_df: float | None, max_s: float | None) -> Fit:
+def select(path: Path, criterion: Criterion, limit: int | None) -> Fit:
+    """The least criterion up to the breakpoint `limit`, or else in the trusted range."""
     values = path.criterion(criterion, winsorized=True)
-    if max_df is None and max_s is None:
-        first, last = trusted_range(path)
-    else:
-        allowed = path.df <= validation.check_limit(max_df, "max_df")
-        allowed &= path.s <= validation.check_limit(max_s, "max_s")
-        first, last = 0, _last_of_run(allowed, 0)
+    first, last = trusted_range(path) if limit is None else (0, limit)
     index = first + int(np.argmin(values[first : last + 1]))
     name = criterion.upper() if isinstance(criterion, str) else "the given criterion"
-    s_range, top_df = (float(path.s[first]), float(path.s[last])), path.df[first : last + 1].max()
-    selection = Selection(name, float(values[index]), index, first, last, s_range, int(top_df))
+    is_at_edge = index == last and path.lam[last] > 0
+    selection = Selection.of(path, name, values[index], index, first, last, is_at_edge)
     return replace(path.breakpoint(index), selection=selection)
+
+
+def last_within(path: Path, max_df: float | None = None, max_s: float | None = None) -> int | None:
+    """The last breakpoint before either of the user's limits is passed, if there is a limit."""
+    if max_df is None and max_s is None:
+        return None
+    allowed = path.df <= validation.check_limit(max_df, "max_df")
+    return _last_of_run(allowed & (path.s <= validation.check_limit(max_s, "max_s")), 0)
 
 
 def trusted_range(path: Path) -> tuple[int, int]:
@@ -103,7 +134,7 @@ def trusted_range(path: Path) -> tuple[int, int]:
 
 def _range_and_risk(path: Path) -> tuple[tuple[int, int], Floats]:
     amplitude, first = _amplitude(path), _first_useful(path)
-    risk = _risk(path, _RANGE_CAUTION, amplitude)
+    risk = _risk(path, _caution(path.problem), amplitude)
     safe = (path.df <= _safe_df(path.problem)) & (amplitude <= _SAFE_AMPLITUDE)
     return (first, max(_last_of_run(safe, first), int(np.argmin(risk)))), risk
 
@@ -116,8 +147,19 @@ def is_past_range(path: Path, max_df: float) -> bool:
     problem, ((_, last), risk) = path.problem, _range_and_risk(path)
     df = np.array([path.df[-1], max(path.df[-1], max_df)])
     has_left = last < len(path) - 1 or df[1] > max(df[0], _safe_df(problem))
-    rise = risk[-1] + _RANGE_CAUTION * np.diff(_optimism(problem, df))[0]
+    rise = risk[-1] + _caution(problem) * np.diff(_optimism(problem, df))[0]
     return bool(has_left and (rise > risk.min() + _CLEAR_RISE or df[1] > _most_df(problem)))
+
+
+def clear_overfit(path: Path) -> int:
+    """The breakpoint from which the estimated risk stays clearly above its least value."""
+    risk = estimated_risk(path, 1.0)
+    return min(int(np.flatnonzero(risk <= risk.min() + _CLEAR_RISE)[-1]) + 1, len(path) - 1)
+
+
+def _caution(problem: Problem) -> float:
+    """A lasso's df already counts its choice of columns (Zou, Hastie and Tibshirani, 2007)."""
+    return 1.0 if problem.is_lasso else _RANGE_CAUTION
 
 
 def estimated_risk(path: Path, caution: float) -> Floats:
@@ -180,8 +222,9 @@ def _amplitude(path: Path) -> Floats:
             size = np.sqrt(size) * np.sqrt(path.s + np.abs(path.intercept))
         size = np.maximum(size - size[_first_useful(path)], 0)
     rows = problem.merged.rows[:: len(problem.merged.rows) // _SIZED_ROWS + 1]
-    entry = Design.of(problem.dictionary, problem.X[rows]).take(columns=problem.candidates)
-    largest = entry.column_sizes().max() ** (1 if path.penalty == "l1" else 0.5)
+    prices = problem.column_prices[:, problem.solved_columns].min(axis=0)
+    entries = problem.design_on(rows).column_sizes() / np.where(prices > 0, prices, np.inf)
+    largest = entries.max() ** (1 if path.penalty == "l1" else 0.5)
     deviation = problem.winsorized_constant_loss / _normal_density_at(path.quantile) or np.inf
     return size / deviation * largest / np.sqrt(independent_rows(problem))
 

@@ -1,6 +1,8 @@
 """Checks on what users pass, with errors that name the cause."""
 
+import difflib
 import numbers
+import reprlib
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -80,21 +82,35 @@ def as_features(values: ArrayLike, name: str, names: Sequence[Any] | None, count
         elif names and given in names:
             features.append(names.index(given))
         else:
-            known = f"the columns {names}" if names else "no column names"
+            known = f"the columns {reprlib.repr(list(names))}" if names else "no column names"
+            if nearest := difflib.get_close_matches(given, names or [], 1):
+                known += f"; did you mean {nearest[0]!r}?"
             raise ValueError(f"{name} holds {given!r}, but X has {known}")
     if len(set(features)) < len(features):
         raise ValueError(f"{name} holds a feature twice: {values!r}")
     return np.array(features, dtype=np.int64)
 
 
-def by_name(values: Any) -> dict[Any, Any] | None:
-    """A mapping as a dict, and so a pandas Series with text labels. None for anything else."""
+def by_name(values: Any, has_names: bool = True) -> dict[Any, Any] | None:
+    """A mapping as a dict; and so a pandas Series with text labels, if X has names to match."""
     if not hasattr(values, "items"):
         return None
     named = dict(values.items())
-    if isinstance(values, Mapping) or all(isinstance(name, str) for name in named):
+    if isinstance(values, Mapping) or (has_names and all(isinstance(name, str) for name in named)):
         return named
     return None
+
+
+def as_groups(groups: Any, length: int) -> Ints | None:
+    """The rows' groups, numbered from 0."""
+    if groups is None:
+        return None
+    labels = np.ravel(groups)
+    if len(labels) != length:
+        raise ValueError(f"groups has {len(labels)} values, but X has {length} rows")
+    if labels.dtype == object:  # mixed types cannot be sorted
+        labels = labels.astype(str)
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def as_generator(seed: Any) -> np.random.Generator:
@@ -127,9 +143,24 @@ def check_nonnegative(value: Any, name: str) -> float:
     return float(value)
 
 
+def as_nonnegatives(values: Any, name: str) -> Floats:
+    """One number or several, as a vector. They may be infinite."""
+    array = np.asarray(values)
+    if array.ndim == 1 and array.dtype.kind in "iuf" and (array >= 0).all():
+        return array.astype(np.float64)
+    values = values if array.ndim else [values]
+    return np.array([check_nonnegative(value, name) for value in values])
+
+
 def check_limit(value: Any, name: str) -> float:
     """An upper limit, where None means none."""
     return np.inf if value is None else check_nonnegative(value, name)
+
+
+def check_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def check_choice(value: Any, name: str, choices: Collection[str]) -> str:

@@ -46,7 +46,7 @@ def test_lines_are_the_exact_coefficients_between_breakpoints_too(make_path):
         fit = fit_at(path, x)
         assert_allclose(intercept.get_ydata()[position], fit.intercept, atol=1e-8)
         for line in lines:
-            column = int(line.get_label().split("{")[1].rstrip("}$"))
+            column = np.abs(CURVE.X - float(line.get_label().removeprefix("x = "))).argmin()
             assert_allclose(line.get_ydata()[position], fit.coef[column], atol=1e-8)
 
 
@@ -132,10 +132,14 @@ def test_the_process_draws_each_slope_against_the_quantile():
         assert slope == process.at(level).coef[1]
 
 
-def test_a_kernel_process_draws_its_intercept_and_has_no_slopes():
+def test_a_kernel_process_draws_the_fit_at_some_rows_and_has_no_slopes():
     process = kqpath.quantile_path(CURVE.X, CURVE.y, 0.01, intercept="free")
-    for level, intercept in drawn(process.plot())["intercept"].get_xydata()[::2]:
-        assert intercept == process.at(level).intercept
+    lines = process.plot(labelled=3).lines
+    assert len(lines) == 3
+    for line in lines:
+        row = np.abs(CURVE.X - float(line.get_label().removeprefix("x = "))).argmin()
+        for level, height in line.get_xydata()[::14]:
+            assert height == pytest.approx(process.at(level).predict(CURVE.X)[row])
     with pytest.raises(ValueError, match="linearly"):
         process.plot(features=[0])
 

@@ -136,7 +136,8 @@ def test_packing_keeps_ids_and_signs_and_its_error(lines, error):
     starts, entries = np.cumsum([0, *map(len, lines)]), [entry for line in lines for entry in line]
     ids = np.array([entry[0] for entry in entries], np.int32)
     values = np.array([entry[1] for entry in entries], float)
-    new_ids, new_values = unpack(starts, pack(starts, ids, values, error))
+    words = pack(starts, ids, values, error)
+    _, new_ids, new_values = unpack(starts, words, np.arange(len(starts) - 1))
     held = ids != EMPTY
     assert_array_equal(new_ids, ids)
     assert_array_equal(np.sign(new_values[held]), np.sign(values[held]))

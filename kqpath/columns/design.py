@@ -71,6 +71,7 @@ class Design:
             values=plain(X),
             row_ids=np.arange(len(X), dtype=np.int64),
             column_ids=column_ids,
+            column_origins=np.zeros(bounds[-1]),
             column_factors=np.ones(bounds[-1]),
         )
         return cls(source, {i: term.function for i, term in enumerate(terms) if term.function})
@@ -107,6 +108,7 @@ class Design:
             source = source._replace(
                 column_points=source.column_points.take(columns, axis=1),
                 column_ids=source.column_ids.take(columns),
+                column_origins=source.column_origins.take(columns),
                 column_factors=source.column_factors.take(columns),
                 bounds=columns.searchsorted(source.bounds),
             )
@@ -121,8 +123,14 @@ class Design:
             bounds=np.concatenate([source.bounds, source.bounds[-1:] + 1]),
             column_points=np.concatenate([source.column_points, padding], axis=1),
             column_ids=np.concatenate([source.column_ids, [0]]),
+            column_origins=np.concatenate([source.column_origins, [0.0]]),
             column_factors=np.concatenate([source.column_factors, [1.0]]),
         )
+        return type(self)(source, self.functions)
+
+    def centred(self, origins: Floats) -> Self:
+        """The linear columns less these values, which are taken off before any scaling."""
+        source = self.source._replace(column_origins=self.source.column_origins + origins)
         return type(self)(source, self.functions)
 
     def scaled(self, factors: Floats) -> Self:

@@ -40,7 +40,8 @@ class Source(NamedTuple):
     values: Floats  # a STORED entry is values[row_ids[i], column_ids[j]]
     row_ids: Ints
     column_ids: Ints
-    column_factors: Floats  # on STORED and EXTERNAL entries
+    column_origins: Floats  # taken off STORED entries
+    column_factors: Floats  # then on STORED and EXTERNAL entries
 
 
 @step
@@ -113,9 +114,9 @@ def fill_column(source: Source, column: int, start: int, out: Floats) -> None:
             out[i] = 1.0
     elif kind == STORED:
         ids, stored = source.row_ids[start:], source.values[:, source.column_ids[column]]
-        factor = source.column_factors[column]
+        origin, factor = source.column_origins[column], source.column_factors[column]
         for i in range(len(out)):
-            out[i] = stored[ids[i]] * factor
+            out[i] = (stored[ids[i]] - origin) * factor
     elif kind != EXTERNAL:
         center = source.column_points[:width, column]
         _kernel(kind, source.factors[first:], source.row_points[first:], start, center, 1.0, out)
@@ -136,9 +137,9 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
                 part[j] = 1.0
         elif kind == STORED:
             ids, stored = source.column_ids[low:], source.values[source.row_ids[row]]
-            factors = source.column_factors[low:]
+            origins, factors = source.column_origins[low:], source.column_factors[low:]
             for j in range(len(part)):
-                part[j] = stored[ids[j]] * factors[j]
+                part[j] = (stored[ids[j]] - origins[j]) * factors[j]
         elif kind != EXTERNAL:
             center = source.row_points[first : first + width, row]
             _kernel(kind, source.factors[first:], source.column_points, low, center, -1.0, part)

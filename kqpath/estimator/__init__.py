@@ -1,5 +1,6 @@
-"""The scikit-learn estimator over the exact paths."""
+"""The scikit-learn estimators over the exact paths."""
 
+from .lasso import QuantileLasso
 from .regressor import KernelQuantileRegressor
 
-__all__ = ["KernelQuantileRegressor"]
+__all__ = ["KernelQuantileRegressor", "QuantileLasso"]

@@ -54,10 +54,10 @@ class FeatureCoding:
             if kind == "date":
                 origins[index] = codes[weights > 0, index].min()
             elif kind == "factor":
-                has_distances = is_radial and len(schema.levels[index]) > 1
-                in_kernel = "distances" if has_distances else "indicators"
-                methods[index] = "contrasts" if index in linear else in_kernel
-                _check_levels(schema.names[index], schema.levels[index], methods[index])
+                in_kernel = "distances" if is_radial else "indicators"
+                method = "contrasts" if index in linear else in_kernel
+                methods[index] = method if len(schema.levels[index]) > 1 else "indicators"
+                _check_levels(schema.names[index], schema.levels[index])
         coding = cls(schema, methods, origins, is_named)
         if 8 * len(codes) * len(coding.owner) > max(MOST_DENSE_BYTES, codes.nbytes):
             widest = schema.names[np.bincount(coding.owner).argmax()]
@@ -80,7 +80,7 @@ class FeatureCoding:
         widths = [max(len(self._indicated(index)), 1) for index in range(len(self.methods))]
         return np.repeat(np.arange(len(widths)), widths)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """For each column, a label such as "age" or "arm=placebo"."""
         return tuple(
@@ -155,12 +155,22 @@ def read_rows(X: Any) -> Table:
     """As `read_table`, but a vector or a series is one feature."""
     if (frame := validation.as_frame(X, or_series=True)) is not None:
         return read_table(frame)
-    shape = X.shape if hasattr(X, "shape") else validation.as_array(X, "X").shape
+    shape = _shape(X)
     if len(shape) == 1:
         X = [[value] for value in X] if isinstance(X, list) else np.asanyarray(X)[:, None]
     if len(shape) and not shape[0]:
         raise ValueError("X has no rows")
     return read_table(X)
+
+
+def require_table(X: Any) -> int:
+    """The number of rows. Unlike a path, a scikit-learn estimator refuses a vector."""
+    shape = _shape(X if (frame := validation.as_frame(X)) is None else frame)
+    return shape[0] if len(shape) == 2 and all(shape) else len(read_table(X).values)
+
+
+def _shape(X: Any) -> tuple[int, ...]:
+    return X.shape if hasattr(X, "shape") else validation.as_array(X, "X").shape
 
 
 def complete_codes(schema: Schema, table: Table) -> Floats:
@@ -169,19 +179,14 @@ def complete_codes(schema: Schema, table: Table) -> Floats:
         row, index = np.argwhere(np.isnan(codes))[0]
         raise ValueError(
             f"column {schema.names[index]!r} of X has a missing value at row {row}; drop or fill "
-            f"the incomplete rows, or use {_ESTIMATOR}, which takes missing values"
+            f"the incomplete rows, or use {_ESTIMATOR}, which takes NaN"
         )
     return codes
 
 
-def _check_levels(name: str, levels: tuple[str, ...], method: str) -> None:
+def _check_levels(name: str, levels: tuple[str, ...]) -> None:
     if len(levels) > _MOST_LEVELS:
         raise ValueError(
             f"column {name!r} of X has {len(levels):,} levels, and a path takes at most "
             f"{_MOST_LEVELS:,}; leave it out, merge its rare levels, or use {_ESTIMATOR}"
-        )
-    if len(levels) == 1 and method == "contrasts":
-        raise ValueError(
-            f"column {name!r} of X has only the level {levels[0]!r}, so it has no effect to "
-            "estimate; leave it out"
         )

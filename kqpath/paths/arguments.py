@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import issymmetric
 
 from .. import validation
 from .._types import Floats, Ints, Kernel
 from ..columns.bandwidth import default_bandwidth
 from ..columns.centers import spread_centers
-from ..columns.design import Design
 from ..columns.terms import RADIAL_KERNELS, Dictionary, Term
 from ..frames.coding import FeatureCoding, complete_codes, read_rows
 from ..frames.schema import Schema
@@ -25,14 +25,63 @@ _COLLINEAR = 1e-9
 _Penalised = tuple[Term, Ints, Ints, Floats | None]
 
 
-class _CodedData(NamedTuple):
-    """X is the matrix of `coding`, and `linear` are columns of it."""
+class CodedData(NamedTuple):
+    """X is the matrix of `coding`, and `linear` are columns of it. `names` are a frame's own."""
 
     coding: FeatureCoding
+    names: tuple[str, ...] | None
     X: Floats
     y: Floats
     weights: Floats
     linear: Ints
+
+    def problem(
+        self,
+        quantile: float,
+        free_intercept: bool,
+        dictionary: Dictionary,
+        candidates: Ints,
+        centers: Ints,
+        **options: Any,
+    ) -> Problem:
+        is_numeric = set(self.coding.schema.kinds) == {"number"}
+        return Problem(
+            self.X,
+            self.y,
+            self.weights,
+            quantile,
+            free_intercept,
+            dictionary,
+            candidates,
+            centers,
+            feature_names=self.names if is_numeric else self.coding.names,
+            linear=self.linear,
+            coding=None if is_numeric else self.coding,
+            **options,
+        )
+
+
+def coded_data(
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    kernel: Kernel,
+    linear: ArrayLike | None,
+) -> CodedData:
+    names, table = validation.column_names(X), read_rows(X)
+    y = validation.as_vector(y, "y", len(table.values))
+    weights = validation.as_weights(sample_weight, len(y))
+    schema, count = Schema.of(table, weights), len(table.names)
+    codes, linear = complete_codes(schema, table), _linear_features(linear, names, count)
+    contrasted = range(count) if kernel == "precomputed" else linear.tolist()
+    coding = FeatureCoding.of(schema, codes, weights, contrasted, not callable(kernel), bool(names))
+    for index in linear:
+        if len(levels := schema.levels[index]) == 1:
+            raise ValueError(
+                f"column {schema.names[index]!r} of X has only the level {levels[0]!r}, so it has "
+                "no effect to estimate; leave it out"
+            )
+    return CodedData(coding, names, coding.encode(codes), y, weights, coding.columns_of(linear))
 
 
 def make_problem(
@@ -56,42 +105,28 @@ def make_problem(
     if bandwidth is not None and (is_precomputed or callable(kernel)):
         raise ValueError(f"bandwidth applies only to the kernels {', '.join(RADIAL_KERNELS)}")
 
-    names, table = validation.column_names(X), read_rows(X)
-    y = validation.as_vector(y, "y", len(table.values))
-    weights = validation.as_weights(sample_weight, len(y))
-    schema, count = Schema.of(table, weights), len(table.names)
-    codes, linear = complete_codes(schema, table), _linear_features(linear, names, count)
-    contrasted = range(count) if is_precomputed else linear.tolist()
-    coding = FeatureCoding.of(schema, codes, weights, contrasted, not callable(kernel), bool(names))
-    data = _CodedData(coding, coding.encode(codes), y, weights, coding.columns_of(linear))
-
+    data = coded_data(X, y, sample_weight, kernel, linear)
     if is_precomputed:
         term, candidates, indices, factors = _given_columns(data, centers, penalty_factor)
     else:
         model = kernel, bandwidth, centers, penalty_factor
         term, candidates, indices, factors = _kernel_columns(data, *model)
-    if np.count_nonzero(weights) * len(candidates) > MAX_ENTRIES:
+    if (n_rows := np.count_nonzero(data.weights)) * len(candidates) > MAX_ENTRIES:
         raise ValueError(
-            f"{np.count_nonzero(weights):,} rows times {len(candidates):,} centres is more than "
+            f"{n_rows:,} rows times {len(candidates):,} centres is more than "
             f"the limit of {MAX_ENTRIES:.0e}; use fewer centres, such as centers=500, which "
             "still keeps every row in the loss"
         )
-    is_numeric = set(schema.kinds) == {"number"}
-    problem = Problem(
-        data.X,
-        y,
-        weights,
+    problem = data.problem(
         quantile,
-        free_intercept=intercept == "free",
-        dictionary=Dictionary((term,)),
-        candidates=candidates,
-        centers=indices,
-        feature_names=names if is_numeric else coding.names,
+        intercept == "free",
+        Dictionary((term,)),
+        candidates,
+        indices,
         prices=None if factors is None else np.array([factors, factors]),
-        linear=data.linear,
-        coding=None if is_numeric else coding,
+        is_lasso=is_precomputed and not _is_symmetric(data.X),
     )
-    if len(linear) or factors is not None:
+    if len(data.linear) or factors is not None:
         refuse_collinear(problem)
     return problem
 
@@ -99,7 +134,7 @@ def make_problem(
 def refuse_collinear(problem: Problem) -> None:
     """Unpenalised columns have coefficients only if none is a combination of the others."""
     columns = problem.solved_columns
-    free = np.sort(columns[problem.column_prices[:, columns].min(axis=0) == 0])
+    free = np.flatnonzero(problem.column_prices[:, columns].min(axis=0) == 0)
     rows, count = problem.merged.rows, len(free) + problem.free_intercept
     if count > len(rows):
         raise ValueError(
@@ -108,18 +143,35 @@ def refuse_collinear(problem: Problem) -> None:
         )
     if not len(free):
         return
-    design = Design.of(problem.columns.take(free), problem.X[rows])
+    design = problem.design_on(rows).take(columns=free)
     matrix = (design.with_intercept() if problem.free_intercept else design).matrix()
     sizes = np.abs(matrix).max(axis=0)
     _, singular, directions = np.linalg.svd(matrix / np.where(sizes, sizes, 1), full_matrices=False)
     null = directions[singular <= _COLLINEAR * singular[0]]
     if len(null):
-        labels = [*map(problem.column_name, free), "the intercept"]
+        labels = [*problem.column_names(columns[free], "column "), "the intercept"]
         involved = np.flatnonzero(np.abs(null).max(axis=0) > _COLLINEAR**0.5)
         raise ValueError(
             f"these unpenalised columns are collinear: {', '.join(labels[j] for j in involved)}; "
             "leave one out, or centre any that lies far from 0"
         )
+
+
+def feature_factors(penalty_factor: Any, data: CodedData, features: Ints) -> Floats | None:
+    """The penalty factors of these features, given for each of them or by name."""
+    if (named := validation.by_name(penalty_factor, data.names is not None)) is None:
+        return _penalty_factors(penalty_factor, features)
+    factors = np.ones(len(data.coding.methods), dtype=object)
+    places = validation.as_features(list(named), "penalty_factor", data.names, len(factors))
+    factors[places] = list(named.values())
+    return _penalty_factors(factors[features], features)
+
+
+def _is_symmetric(matrix: Floats) -> bool:
+    """As a kernel's own matrix is, to the precision of float32."""
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    return issymmetric(matrix, atol=1e-6 * max(matrix.max(), -matrix.min()))
 
 
 def _linear_features(linear: ArrayLike | None, names: tuple[str, ...] | None, count: int) -> Ints:
@@ -138,10 +190,9 @@ def _penalty_factors(penalty_factor: ArrayLike | None, centers: Ints) -> Floats 
     if np.shape(penalty_factor) != centers.shape:
         raise ValueError(
             f"penalty_factor must have one value for each of the {len(centers):,} centres or "
-            f"precomputed columns, not shape {np.shape(penalty_factor)}"
+            f"features, not shape {np.shape(penalty_factor)}"
         )
-    factors = np.asarray(penalty_factor).tolist()
-    return np.array([validation.check_nonnegative(value, "penalty_factor") for value in factors])
+    return validation.as_nonnegatives(np.asarray(penalty_factor).tolist(), "penalty_factor")
 
 
 def _is_count(centers: Any) -> TypeGuard[int]:
@@ -149,7 +200,7 @@ def _is_count(centers: Any) -> TypeGuard[int]:
 
 
 def _given_columns(
-    data: _CodedData, centers: int | ArrayLike | None, penalty_factor: ArrayLike | None
+    data: CodedData, centers: int | ArrayLike | None, penalty_factor: ArrayLike | None
 ) -> _Penalised:
     """For a precomputed kernel. The user counts features, of which a factor has several columns."""
     if _is_count(centers):
@@ -159,13 +210,14 @@ def _given_columns(
     if centers is not None:
         features = validation.as_indices(centers, "centers", len(widths))
     features = features[~np.isin(features, owner[data.linear])]
-    columns, factors = data.coding.columns_of(features), _penalty_factors(penalty_factor, features)
+    columns = data.coding.columns_of(features)
+    factors = feature_factors(penalty_factor, data, features)
     factors = None if factors is None else factors.repeat(widths[features])
     return Term.linear(columns), np.arange(len(columns)), owner[columns], factors
 
 
 def _kernel_columns(
-    data: _CodedData,
+    data: CodedData,
     kernel: Kernel,
     bandwidth: ArrayLike | None,
     centers: int | ArrayLike | None,
@@ -195,7 +247,7 @@ def _center_rows(
 
 
 def _scales(
-    data: _CodedData, kernel: str, bandwidth: ArrayLike | None, points: Floats, columns: Ints
+    data: CodedData, kernel: str, bandwidth: ArrayLike | None, points: Floats, columns: Ints
 ) -> Floats:
     """The bandwidths of `points`, which are those columns of X. A factor's columns share one."""
     features, groups = np.unique(data.coding.owner[columns], return_inverse=True)
@@ -203,6 +255,12 @@ def _scales(
         linear = data.X[:, data.linear]
         learned = default_bandwidth(points, data.y, data.weights, kernel, groups, linear)
         return validation.as_scales(learned, len(columns))
-    if np.shape(bandwidth) == (len(data.coding.methods),):  # it counts the linear features too
+    if named := validation.by_name(bandwidth, data.names is not None):
+        places = validation.as_features(list(named), "bandwidth", data.names, len(data.X.T))
+        given = dict(zip(places.tolist(), named.values(), strict=True))
+        if missing := [data.coding.schema.names[each] for each in features if each not in given]:
+            raise ValueError(f"bandwidth has no value for {missing[0]!r}")
+        bandwidth = [given[feature] for feature in features]
+    elif np.shape(bandwidth) == (len(data.coding.methods),):  # it counts the linear features too
         bandwidth = np.asarray(bandwidth)[features]
     return validation.as_scales(bandwidth, len(features))[groups]

@@ -27,8 +27,7 @@ def l1_gap(fit: "Fit") -> float:
     coefficients.
     """
     problem, dual = fit.problem, _weighted_dual(fit.problem, fit.dual)
-    columns, level = problem.solved_columns, fit.intercept * problem.free_intercept
-    correlation = Design.of(problem.columns, problem.X).take(columns=columns).tdot(dual)
+    columns, correlation = problem.solved_columns, problem.design_on(None).tdot(dual)
     prices = problem.column_prices[:, columns]
     coef, price = fit.all_coef[columns], np.where(correlation > 0, prices[0], prices[1])
     is_free = np.where(coef > 0, prices[0], prices[1]) == 0
@@ -36,6 +35,7 @@ def l1_gap(fit: "Fit") -> float:
     if not problem.free_intercept:
         slope = max(slope, abs(dual.sum()))
     unpenalised = correlation[is_free] @ coef[is_free]
+    level = (fit.intercept + problem.origins @ coef) * problem.free_intercept
     lower = dual @ (problem.y - level) - unpenalised - fit.s * slope
     return float(check_loss(fit.residual, problem.quantile, problem.sample_weight) - lower)
 

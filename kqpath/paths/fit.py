@@ -12,6 +12,7 @@ from ..columns.design import Design, predict
 from ..selection import Selection
 from . import bounds, certificate
 from .problem import Problem
+from .table import ColumnTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,6 +23,16 @@ Penalty = Literal["l1", "squared_norm"]
 _ON_THE_CURVE = 1e-13
 # A theta this near a bound may be on it, but for rounding.
 _AT_A_BOUND = 1e-12
+
+
+def rounding_of_fit(summed: Any, intercept: Any) -> Any:
+    """The residual up to which a row is on the curve, if the fit's absolute terms have that sum."""
+    return _ON_THE_CURVE * summed + 4 * np.spacing(np.abs(intercept))
+
+
+def is_inside_bounds(theta: Floats, quantile: float) -> np.ndarray:
+    """Only a row on the curve can have such a dual."""
+    return np.abs(theta - (quantile - 0.5)) < 0.5 - _AT_A_BOUND
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,9 +70,10 @@ class Fit:
     dual: Floats
     selection: Selection | None = None
     linear_coef: Floats = field(default_factory=lambda: np.empty(0))
+    entry_lam: Floats | None = None  # for each of a lasso's columns, the lam at which it entered
 
     def __post_init__(self) -> None:
-        freeze(self.coef, self.dual, self.linear_coef)
+        freeze(self.coef, self.dual, self.linear_coef, self.entry_lam)
 
     @property
     def quantile(self) -> float:
@@ -95,10 +107,8 @@ class Fit:
         """Indices of the rows that the fit passes through. With ties there can be more than df."""
         problem, support = self.problem, np.flatnonzero(self.all_coef)
         sizes = Design.of(problem.columns.take(support), problem.X).column_sizes()
-        summed = sizes @ np.abs(self.all_coef[support])
-        noise = _ON_THE_CURVE * summed + 4 * np.spacing(abs(self.intercept))
-        inside = np.abs(self.dual - (problem.quantile - 0.5)) < 0.5 - _AT_A_BOUND
-        on_curve = inside | (np.abs(self.residual) <= noise)
+        noise = rounding_of_fit(sizes @ np.abs(self.all_coef[support]), self.intercept)
+        on_curve = is_inside_bounds(self.dual, self.quantile) | (np.abs(self.residual) <= noise)
         rows = np.flatnonzero(on_curve & (problem.sample_weight > 0))
         freeze(rows)
         return rows
@@ -109,6 +119,19 @@ class Fit:
         if self.penalty == "squared_norm":
             return certificate.squared_norm_gap(self)
         return certificate.l1_gap(self)
+
+    def coef_table(self) -> ColumnTable:
+        """A lasso's features that are in the fit, in their order of entry.
+
+        The columns are `feature`, `coef` in the units of X and y, and the `lam` at which the
+        feature first entered, which is infinite if it is unpenalised.
+        """
+        if self.entry_lam is None:
+            raise ValueError("coef_table needs a fit from a lasso's path in s; see lasso_path")
+        columns = np.flatnonzero(self.all_coef)
+        columns = columns[np.argsort(-self.entry_lam[columns], kind="stable")]
+        names = np.array(self.problem.column_names(columns), dtype=str)
+        return ColumnTable(feature=names, coef=self.all_coef[columns], lam=self.entry_lam[columns])
 
     def risk_bound(self, noise: Any, *, delta: float = 0.05) -> float:
         """A bound on the expected check loss that holds with probability 1 - delta.
@@ -127,7 +150,10 @@ class Fit:
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted quantile at each row of X."""
-        rows = self.problem.features.read(X)
+        return self.predict_coded(self.problem.features.read(X))
+
+    def predict_coded(self, rows: Floats) -> Floats:
+        """At rows that are coded as `problem.X` is."""
         return self.intercept + predict(self.problem.columns, rows, self.all_coef)
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
@@ -145,7 +171,7 @@ class Fit:
         lines = [
             f"Fit at quantile {self.quantile:g}: s = {self.s:.6g}, lam = {self.lam:.4g}",
             f"  loss {self.loss:.6g}, df {self.df}, intercept {self.intercept:.6g}, "
-            f"{len(self.support):,} of {len(self.coef):,} centres active",
+            f"{len(self.support):,} of {len(self.coef):,} {self.problem.column_noun} active",
         ]
         if self.selection is not None:
             lines.append(f"  {self.selection}")

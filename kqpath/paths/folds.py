@@ -74,6 +74,21 @@ def automatic_folds(
     return usable(folds)
 
 
+def group_folds(groups: Ints, merged: Ints, weights: Floats, n_folds: int) -> list[Fold]:
+    """Folds of whole groups. `groups`, `merged` and `weights` describe the rows as given.
+
+    The groups are dealt from the heaviest, and else by their rows, so their labels do not matter.
+    """
+    used = np.flatnonzero(merged >= 0)
+    groups = np.unique(groups[used], return_inverse=True)[1]
+    totals = np.bincount(groups, weights[used] / weights.sum()).astype(np.float32)
+    order = np.lexsort((np.bincount(groups, merged[used] ** 2.0), -totals))
+    fold_of = np.empty(len(order), np.int64)
+    fold_of[order] = _deal(len(order), n_folds, np.random.default_rng(0))
+    held = (fold_of[groups] == fold for fold in range(n_folds))
+    return given_folds(((used[~is_held], used[is_held]) for is_held in held), merged, weights)
+
+
 def given_folds(
     splits: Iterable[tuple[Ints, Ints]], group: Ints, weights: Floats, most_rows: float = math.inf
 ) -> list[Fold]:

@@ -1,7 +1,9 @@
 """The path of the L1 "data sparsity" problem."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +11,18 @@ from scipy import sparse
 
 from .. import validation
 from .._types import Floats, Ints, Kernel, freeze
-from ..columns.design import Design
+from ..columns.design import BLOCK_ENTRIES, Design
 from ..solvers.lines import Lines
 from ..solvers.simplex import SimplexSolver
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
+from ..solvers.trace import Trace
+from ..threads import one_blas_thread
 from .arguments import make_problem
 from .extent import check_max_df, follow_to
 from .fit import Fit
 from .path import Path
 from .problem import Problem
+from .residuals import SHORTEST_RUN
 from .stages import Stages
 
 
@@ -77,23 +82,69 @@ class SolutionPath(LoggedCoefficients, Path):
 
     coefs: Lines
 
-    def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
-        """The exact fit at the budget s, or the minimiser of loss + lam * (budget spent).
-
-        Past the end of a complete path this is its last fit. Past any other end it is an error.
-        """
-        name, value = self._checked_position(s, lam)
+    def _fit_at(self, name: str, value: float) -> Fit:
         return self._at_budget(value) if name == "s" else self._at_penalty(value)
 
     def breakpoint(self, index: int) -> Fit:
         index = range(len(self))[index]
         return self._fit(index, self.lam[index], self._dual(index))
 
+    @one_blas_thread()
+    def predict_at(self, rows: Floats, name: str, values: Floats) -> Floats:
+        problem, (left, share) = self.problem, self._locate(name, values)
+        design = Design.of(problem.columns, rows).take(columns=problem.solved_columns)
+        design, order = design.centred(problem.origins).with_intercept(), np.argsort(left)
+        out = np.empty((len(values), len(rows)))
+        for part in (order[run] for run in self.runs(len(values))):
+            ends = np.concatenate([left[part], left[part] + (share[part] > 0)])
+            used, places = np.unique(ends, return_inverse=True)
+            columns, coef = self.centred_coef(used)
+            low, high = coef[places.reshape(2, -1)]
+            coef = low + share[part, None] * (high - low)
+            for block, matrix in design.take(columns=columns).blocks():
+                out[part, block[0] : block[-1] + 1] = coef @ matrix.T
+        return out.T
+
+    def runs(self, count: int | None = None) -> Iterator[Ints]:
+        """The breakpoints, or so many other fits, in runs whose dense coefficients fit a block."""
+        count = len(self) if count is None else count
+        size = max(BLOCK_ENTRIES // len(self.problem.solved_columns), SHORTEST_RUN)
+        return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+    def centred_coef(self, indices: Ints) -> tuple[Ints, Floats]:
+        """The columns that some rising breakpoints use, and the breakpoints by those columns.
+
+        They are columns of the solver's design, whose last is the intercept.
+        """
+        origins = self.problem.origins
+        ids, coef = self.coefs.dense(indices, len(origins))
+        intercept = self.intercept[indices] + coef @ origins[ids]
+        return np.append(ids, len(origins)), np.column_stack([coef, intercept])
+
+    def _locate(self, name: str, values: Floats) -> tuple[Ints, Floats]:
+        """For each budget or penalty: a breakpoint, and the share of the way to the next."""
+        if name == "lam":
+            left = np.searchsorted(-self.lam, -values).clip(max=len(self) - 1)
+            return left, np.zeros(len(values))
+        left = self.s.searchsorted(values, side="right") - 1
+        lengths = self.s[np.minimum(left + 1, len(self) - 1)] - self.s[left]
+        share = np.divide(values - self.s[left], lengths, np.zeros(len(left)), where=lengths > 0)
+        return left, share
+
+    @cached_property
+    def _entry_lam(self) -> Floats | None:
+        """For each of a lasso's columns, the lam at which it first enters; 0 if it never does."""
+        if not self.problem.is_lasso:
+            return None
+        solved, entry = self.problem.solved_columns, np.zeros(len(self.problem.columns))
+        lams = np.concatenate([[np.inf], self.lam[:-1], [0.0]])
+        entry[solved] = lams[self.coefs.first_lines(len(solved) + 1)[:-1]]
+        return entry
+
     def _at_budget(self, s: float) -> Fit:
-        index = int(self.s.searchsorted(s, side="right")) - 1
-        if s == self.s[index] or index == len(self) - 1:
+        (index,), (share,) = (part.tolist() for part in self._locate("s", np.array([s])))
+        if not share:
             return self.breakpoint(index)
-        share = (s - self.s[index]) / (self.s[index + 1] - self.s[index])
         loss, intercept = (
             float((1 - share) * values[index] + share * values[index + 1])
             for values in (self.loss, self.intercept)
@@ -104,7 +155,8 @@ class SolutionPath(LoggedCoefficients, Path):
         n_free = np.count_nonzero(coef) + np.count_nonzero(linear_coef)
         n_free += self.problem.free_intercept or intercept != 0
         figures = s, float(self.lam[index]), loss, max(int(n_free) - 1, 0), intercept
-        return Fit(self.problem, "l1", *figures, coef, self._dual(index), linear_coef=linear_coef)
+        by_column: dict[str, Any] = {"linear_coef": linear_coef, "entry_lam": self._entry_lam}
+        return Fit(self.problem, "l1", *figures, coef, self._dual(index), **by_column)
 
     def _at_penalty(self, lam: float) -> Fit:
         index = int(np.argmax(self.lam <= lam))
@@ -118,7 +170,8 @@ class SolutionPath(LoggedCoefficients, Path):
         s, loss, intercept = (float(v[index]) for v in (self.s, self.loss, self.intercept))
         figures = s, float(lam), loss, int(self.df[index]), intercept
         coef, linear_coef = self._coefficients(index)
-        return Fit(self.problem, "l1", *figures, coef, dual, linear_coef=linear_coef)
+        by_column: dict[str, Any] = {"linear_coef": linear_coef, "entry_lam": self._entry_lam}
+        return Fit(self.problem, "l1", *figures, coef, dual, **by_column)
 
     def _dual(self, index: int) -> Floats:
         if self.loss[index] == 0:
@@ -168,7 +221,8 @@ def solution_path(
         Features that enter only linearly, and unpenalised. The path starts at their fit. Each
         level of a factor is contrasted with the first.
     penalty_factor : array-like of shape (n_centers,), optional
-        The budget is the sum of these times abs(alpha). 0 is unpenalised.
+        The budget is the sum of these times abs(alpha). 0 is unpenalised. With "precomputed", it
+        may also be a dict by name.
     max_df : "auto", int or None
         End at the first breakpoint with this df. None is the whole path, at any cost. So is "auto"
         on up to 1,000 rows, or if that is cheap; else it ends past the range of `select`.
@@ -199,6 +253,13 @@ def l1_stages(problem: Problem, max_memory: float) -> Stages[SolutionPath]:
     return Stages(problem, solver, _collect)
 
 
+def intercepts(problem: Problem, trace: Trace) -> Floats:
+    """For the columns as they were given. The solver's are less their origins."""
+    if not problem.origins.any():
+        return trace.intercept
+    return trace.intercept - trace.coefs.dot(problem.origins)
+
+
 def _collect(problem: Problem, solver: SimplexSolver, status: Status) -> SolutionPath:
-    s, lam, _, loss, df, intercept, coefs, duals = solver.trace()
-    return SolutionPath(problem, status, s, df, intercept, duals, lam, loss, coefs)
+    s, lam, _, loss, df, _, coefs, duals = trace = solver.trace()
+    return SolutionPath(problem, status, s, df, intercepts(problem, trace), duals, lam, loss, coefs)

@@ -14,15 +14,19 @@ from scipy import sparse
 from .. import selection, validation
 from .._types import Floats, Ints, freeze
 from ..columns.design import Design
-from ..selection import Criterion
+from ..selection import RULE_OF, Criterion
 from ..solvers.status import Status
 from ..solvers.trace import Duals
 from . import wild
 from .fit import Fit, Penalty
 from .problem import Problem
+from .splits import default_folds, folds_of
+from .table import ColumnTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from .cross_validation import CrossValidation, Curve
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,9 +128,28 @@ class Path(Solved, ABC):
         super().__post_init__()
         freeze(self.lam, self.loss)
 
+    def at(
+        self, s: float | None = None, *, lam: float | None = None, df: float | None = None
+    ) -> Fit:
+        """The exact fit at the budget s, at the penalty lam, or at the first breakpoint with df.
+
+        Past the end of a complete path this is its last fit. Past any other end it is an error.
+        """
+        name, value = self._one_of(s=s, lam=lam, df=df)
+        if np.ndim(value):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+        (value,) = self._reached(name, value).tolist()
+        if name == "df":
+            return self.breakpoint(int(np.argmax(np.append(self.df[:-1], np.inf) >= value)))
+        return self._fit_at(name, value)
+
     @abstractmethod
-    def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
-        """The exact fit at the budget s, or at the penalty lam."""
+    def _fit_at(self, name: str, value: float) -> Fit:
+        """At a value of "s" or "lam" that the path reaches."""
+
+    @abstractmethod
+    def predict_at(self, rows: Floats, name: str, values: Floats) -> Floats:
+        """Coded rows by such values."""
 
     @abstractmethod
     def breakpoint(self, index: int) -> Fit:
@@ -143,6 +166,12 @@ class Path(Solved, ABC):
     @property
     def quantile(self) -> float:
         return self.problem.quantile
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """The labels of a lasso's `coef`, such as "age" or "arm=b". A kernel's have none."""
+        columns = np.arange(len(self.problem.dictionary))
+        return self.problem.column_names(columns) if self.problem.is_lasso else None
 
     @cached_property
     def winsorized_loss(self) -> Floats:
@@ -161,18 +190,62 @@ class Path(Solved, ABC):
 
     def select(
         self,
-        criterion: Criterion = "gacv",
+        criterion: Criterion | None = None,
         *,
         max_df: float | None = None,
         max_s: float | None = None,
     ) -> Fit:
-        """The breakpoint with the smallest criterion, without refitting.
+        """The best fit by "gacv", "sic", a function of (loss, df, n), or "cv".
 
-        Both criteria collapse as the fit nears interpolation, so by default only a safe range
-        is searched; `max_df` or `max_s` replace it. `fit.selection` reports the range.
-        The loss is `winsorized_loss`, so that a few wild values of y do not decide.
+        The default is "cv" for a lasso, and "gacv" for a kernel. "cv" is `cross_validate()` with
+        its defaults, and "1se" its other rule. The criteria need no refitting, and compare
+        `winsorized_loss`. They collapse as the fit nears interpolation, so only a safe range is
+        searched; `max_df` or `max_s` replace it. `fit.selection` reports the range.
         """
-        return selection.select(self, criterion, max_df, max_s)
+        criterion, last = self._criterion(criterion), selection.last_within(self, max_df, max_s)
+        if criterion not in RULE_OF:
+            return selection.select(self, criterion, last)
+        return self._default_cross_validation(last).select(RULE_OF[criterion])
+
+    def cross_validate(
+        self,
+        cv: Any = 5,
+        groups: ArrayLike | None = None,
+        n_jobs: int | None = None,
+        *,
+        progress: bool = True,
+    ) -> "CrossValidation":
+        """The held-out loss at every penalty, from the exact path of each fold.
+
+        The folds keep this path's weights, bandwidths, centres and scales.
+
+        Parameters
+        ----------
+        cv : int, splitter or iterable of splits
+            A number of folds keeps the copies of a row together, whatever the rows' order.
+        groups : array-like of shape (n_rows,), optional
+            Groups to hold out whole. A splitter receives them.
+        n_jobs : int, optional
+            Workers, through joblib. The result does not depend on it.
+        progress : bool
+            Show a progress bar once the folds have lasted two seconds.
+        """
+        from .cross_validation import CrossValidation, held_out_curve
+
+        folds = folds_of(self.problem, cv, groups)
+        return CrossValidation(self, *held_out_curve(self, folds, n_jobs, progress))
+
+    def events(self) -> ColumnTable:
+        """What happens at each breakpoint, as a dict of columns.
+
+        They are `breakpoint`, its `s`, `lam` and `df`, the `event`, and the `index` and `name` of
+        its column or row. An event is "column enters", "column leaves", "row joins" or "row
+        leaves". Those up to a breakpoint give the `support` and the `interpolated` rows of the
+        segment after it.
+        """
+        from .events import events
+
+        return events(self)
 
     def predict(
         self, X: ArrayLike, s: ArrayLike | None = None, *, lam: ArrayLike | None = None
@@ -181,17 +254,13 @@ class Path(Solved, ABC):
 
         A single s or lam gives one value for each row.
         """
-        if s is None and lam is None:
-            return self._predict(X, self.intercept, self.all_coef_at(np.arange(len(self))))
-        name, values = self._one_of(s, lam)
+        name = "s" if self.penalty == "l1" else "lam"
+        values = getattr(self, name)
+        if s is not None or lam is not None:
+            name, values = self._one_of(s=s, lam=lam)
         if np.ndim(values) == 0:
             return self.at(**{name: np.asarray(values).item()}).predict(X)
-        fits = (self.at(**{name: value}) for value in values)
-        parts = [(fit.intercept, sparse.csr_array(fit.all_coef[None])) for fit in fits]
-        if not parts:
-            return np.empty((len(self.problem.features.read(X)), 0))
-        intercepts, coefs = zip(*parts, strict=True)
-        return self._predict(X, np.array(intercepts), sparse.vstack(coefs, format="csr"))
+        return self.predict_at(self.problem.features.read(X), name, self._reached(name, values))
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw the intercept and the coefficients along the path."""
@@ -200,12 +269,14 @@ class Path(Solved, ABC):
         return plot_path(self, ax, **options)
 
     def plot_criterion(
-        self, criterion: Criterion = "gacv", ax: "Axes | None" = None, **limits: float | None
+        self, criterion: Criterion | None = None, ax: "Axes | None" = None, **limits: float | None
     ) -> "Axes":
         """Draw a criterion, with the point that `select` chooses and the range it searches."""
         from ..plotting import plot_criterion
 
-        return plot_criterion(self, criterion, ax, **limits)
+        if (criterion := self._criterion(criterion)) not in RULE_OF:
+            return plot_criterion(self, criterion, ax, **limits)
+        return self._default_cross_validation(selection.last_within(self, **limits)).plot(ax)
 
     def __repr__(self) -> str:
         return (
@@ -215,25 +286,44 @@ class Path(Solved, ABC):
             f'  status "{self.status}": {self._explanation}'
         )
 
-    @staticmethod
-    def _one_of(s: Any, lam: Any) -> tuple[str, Any]:
-        if (s is None) == (lam is None):
-            raise TypeError("pass either s or lam")
-        return ("s", s) if lam is None else ("lam", lam)
+    def _criterion(self, criterion: Criterion | None) -> Criterion:
+        if criterion is None:
+            return "cv" if self.problem.is_lasso else "gacv"
+        return selection.checked_rule(criterion, "criterion")
 
-    def _checked_position(self, s: float | None, lam: float | None) -> tuple[str, float]:
-        """The name and value of the one argument given, which the path must reach."""
-        name, value = self._one_of(s, lam)
-        value = validation.check_nonnegative(value, name)
-        end = getattr(self, name)[-1]
-        if self.status != Status.COMPLETE and (value > end if name == "s" else value < end):
+    def _default_cross_validation(self, last: int | None) -> "CrossValidation":
+        from .cross_validation import CrossValidation
+
+        whole = CrossValidation(self, *self._default_curve)
+        return whole if last is None else whole.up_to(last)
+
+    @cached_property
+    def _default_curve(self) -> "Curve":
+        """Kept, since `select` and both plots need it."""
+        from .cross_validation import held_out_curve
+
+        return held_out_curve(self, default_folds(self.problem), None, True)
+
+    @staticmethod
+    def _one_of(**positions: Any) -> tuple[str, Any]:
+        given = [(name, value) for name, value in positions.items() if value is not None]
+        if len(given) != 1:
+            raise TypeError(f"pass either {' or '.join(positions)}")
+        return given[0]
+
+    def _reached(self, name: str, values: Any) -> Floats:
+        """One or more values of "s", "lam" or "df", which the path must reach."""
+        values = validation.as_nonnegatives(values, name)
+        end = self.lam[-1] if name == "lam" else getattr(self, name).max()
+        past = values[values < end if name == "lam" else values > end]
+        if self.status != Status.COMPLETE and len(past):
             raise ValueError(
-                f"{name} = {value:.6g} is past the end of the path at {name} = {end:.6g}. It ended "
-                f'with status "{self.status}": {self._explanation}'
+                f"{name} = {past[0]:.6g} is past the end of the path at {name} = {end:.6g}. It "
+                f'ended with status "{self.status}": {self._explanation}'
             )
-        return name, value
+        return values
 
 
 def warn_if_cut_short(path: Path, stacklevel: int = 4) -> None:
-    if path.status == Status.MAX_MEMORY or path.status.is_failure:
+    if path.status.is_cut_short:
         path.warn_of_early_end(f"s = {path.s[-1]:.6g} and df = {path.df[-1]}", stacklevel)

@@ -1,8 +1,8 @@
 """The checked input of a path, and its merged form for the solvers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from . import wild
 
 MAX_ENTRIES = 4 * 10**10
 """Most rows times centres: a path starts with one pass over that matrix."""
+
+_CENTRING_ROWS = 32  # their median lies well within the column's spread
 
 
 class Merged(NamedTuple):
@@ -53,6 +55,8 @@ class Problem:
         Columns of X that are further, unpenalised columns of the model.
     coding : FeatureCoding or None
         How X was made from the user's features. None if they were all numbers.
+    is_lasso : bool
+        Whether the columns are features, and not the values of a kernel.
     """
 
     X: Floats
@@ -67,6 +71,22 @@ class Problem:
     prices: Floats | None = None
     linear: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     coding: FeatureCoding | None = None
+    is_lasso: bool = False
+
+    def with_model(self, **changes: Any) -> Self:
+        """Another model of the same rows, which are not merged again."""
+        problem = replace(self, **changes)
+        vars(problem)["merged"] = self.merged
+        return problem
+
+    def on_rows(self, positions: Ints, weights: Floats) -> Self:
+        """The same model of some rising merged rows, with new weights."""
+        rows, group = self.merged.rows[positions], np.full(len(self.y), -1)
+        group[rows] = np.arange(len(rows))
+        problem = replace(self, sample_weight=np.zeros(len(self.y)))
+        problem.sample_weight[rows] = weights
+        vars(problem)["merged"] = Merged(rows, weights / weights.sum(), group)
+        return problem
 
     @cached_property
     def features(self) -> FeatureCoding:
@@ -135,26 +155,53 @@ class Problem:
     def winsorized_constant_loss(self) -> float:
         return best_constant(self.winsorized_y, self.quantile, self.merged.weights)[1]
 
+    @cached_property
+    def origins(self) -> Floats:
+        """For each solved column, a value that a lasso's free intercept takes up.
+
+        A column far from 0 is nearly the intercept's own. A median keeps whole numbers whole.
+        """
+        if not (self.is_lasso and self.free_intercept):
+            return np.zeros(len(self.solved_columns))
+        rows = self.merged.rows[:: len(self.merged.rows) // _CENTRING_ROWS + 1]
+        sample = Design.of(self.columns, self.X).take(rows, self.solved_columns).matrix()
+        return np.sort(sample, axis=0)[len(rows) // 2]
+
+    def design_on(self, rows: Ints | None) -> Design:
+        """The matrix of some rows of X, or of all, and the solved columns less their origins."""
+        design = Design.of(self.columns, self.X).take(rows, self.solved_columns)
+        return design.centred(self.origins)
+
     def design(self) -> Design:
-        """The matrix of the merged rows and the solved columns."""
-        design = Design.of(self.columns, self.X).take(self.merged.rows, self.solved_columns)
+        """That of the merged rows."""
+        design = self.design_on(self.merged.rows)
         return design.stored_if_small() if design.functions else design
 
-    def column_name(self, column: int) -> str:
-        (term,) = filter(len, self.columns.take(np.array([column])).terms)
-        if term.kind != "linear":
-            return f"centre {column if self.centers is None else self.centers[column]}"
-        feature = term.features[0]
-        return self.feature_names[feature] if self.feature_names else f"column {feature}"
+    def column_names(self, columns: Ints, unnamed: str = "x") -> list[str]:
+        """For some of `columns`: a feature's name, or the row or the index of a centre."""
+        terms = self.columns.terms
+        names = self.feature_names or [f"{unnamed}{j}" for j in range(self.X.shape[1])]
+        read = np.concatenate([t.features if t.kind == "linear" else [-1] * len(t) for t in terms])
+        return [
+            names[int(read[column])]
+            if read[column] >= 0
+            else f"centre {column if self.centers is None else self.centers[column]}"
+            for column in columns.tolist()
+        ]
+
+    @property
+    def column_noun(self) -> str:
+        return "columns" if self.is_lasso else "centres"
 
     def __str__(self) -> str:
         terms = self.dictionary.terms
-        model = f"{terms[0].kind} kernel" if len(terms) == 1 else f"{len(terms)} terms"
+        kind = "lasso" if self.is_lasso else f"{terms[0].kind} kernel"
+        model = kind if len(terms) == 1 else f"{len(terms)} terms"
         if len(terms) == 1 and (bandwidth := self.bandwidth) is not None:
             model += ", bandwidth " + ", ".join(f"{h:.4g}" for h in np.ravel(bandwidth))
         if len(self.linear):
             model += f", {len(self.linear)} linear"
         return (
-            f"{len(self.y):,} rows, {len(self.dictionary):,} centres, {model}, "
+            f"{len(self.y):,} rows, {len(self.dictionary):,} {self.column_noun}, {model}, "
             f"{'free' if self.free_intercept else 'penalized'} intercept"
         )

@@ -16,7 +16,7 @@ from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from ..weighted import check_loss
 from .arguments import make_problem, refuse_collinear
 from .fit import Fit
-from .l1 import LoggedCoefficients, simplex_input
+from .l1 import LoggedCoefficients, intercepts, simplex_input
 from .path import Solved
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class QuantilePath(LoggedCoefficients, Solved):
         return values[:, given if np.ndim(levels) else 0]
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw the coefficients against the quantile."""
+        """Draw the slopes against the quantile, or else the fit at a few rows."""
         from ..plotting import plot_process
 
         return plot_process(self, ax, **options)
@@ -162,7 +162,7 @@ def quantile_path(
     # The solver logs falling quantiles, and each fit holds up to the quantile logged before it.
     quantile, points = np.unique(trace.quantile, return_index=True)
     fits = _fitted_points(points)
-    figures = trace.s[fits], trace.df[fits], trace.intercept[fits], trace.duals
+    figures = trace.s[fits], trace.df[fits], intercepts(problem, trace)[fits], trace.duals
     process = QuantilePath(problem, status, *figures, float(lam), quantile, trace.coefs, points)
     if status != Status.COMPLETE:
         process.warn_of_early_end(f"the quantile {quantile[0]:.6g}")

@@ -1,5 +1,6 @@
 """The path of kernel quantile regression with the squared RKHS norm."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -55,18 +56,11 @@ class SquaredNormPath(Path):
         freeze(coef.data, coef.indices, coef.indptr)
         return coef
 
-    def at(self, s: float | None = None, *, lam: float | None = None) -> Fit:
-        """The exact minimiser of loss + lam * norm^2, or the exact fit of norm s.
-
-        Past the end of a complete path this is its last fit. Past any other end it is an error.
-        """
-        lam = self._penalty_at(s, lam)
-        point = self._locate(np.array([lam]))
+    def _fit_at(self, name: str, value: float) -> Fit:
+        lams = self._penalties_at(name, np.array([value]))
+        lam, point = float(lams[0]), self._locate(lams)
         left, right = int(point.left[0]), int(point.right[0])
-        ends = self._duals(np.array([left, right]))
-        theta = ends[0] + point.dual_share[0] * (ends[1] - ends[0])
-        if left == 0 < right:  # the duals are constant above the first finite breakpoint
-            theta = ends[1]
+        (intercept,), (coef,), (theta,) = self.solutions(lams)
         return Fit(
             self.problem,
             "squared_norm",
@@ -74,8 +68,8 @@ class SquaredNormPath(Path):
             lam=lam,
             loss=float(point.blend(self.loss)[0]),
             df=int(self.df[left] if left == right else self._segment_df(left)),
-            intercept=float(point.blend(self.intercept)[0]),
-            coef=self._coef(point)[0],
+            intercept=float(intercept),
+            coef=coef,
             dual=self.problem.merged.spread(theta),
         )
 
@@ -87,21 +81,31 @@ class SquaredNormPath(Path):
         empty = sparse.csr_array((0, len(self.problem.y)))
         return sparse.vstack([empty, *map(sparse.csr_array, parts)], "csr")
 
-    def predict(
-        self, X: ArrayLike, s: ArrayLike | None = None, *, lam: ArrayLike | None = None
-    ) -> Floats:
-        rows, lams = self.problem.features.read(X), self.lam
-        if s is not None or lam is not None:
-            name, values = self._one_of(s, lam)
-            if np.ndim(values) == 0:
-                return super().predict(X, s, lam=lam)
-            lams = np.array([self._penalty_at(**{name: value}) for value in values])
+    def solutions(self, lams: Floats) -> tuple[Floats, Floats, Floats]:
+        """At a few penalties: the intercept, the coefficients and the merged rows' theta."""
+        points = self._locate(lams)
+        indices, inverse = np.unique([points.left, points.right], return_inverse=True)
+        left, right = self._duals(indices)[inverse.reshape(2, -1)]
+        theta = left + points.dual_share[:, None] * (right - left)
+        is_first = points.left == 0  # the duals are constant above the first finite breakpoint
+        theta[is_first] = right[is_first]
+        return points.blend(self.intercept), self._coef(points), theta
+
+    def predict_at(self, rows: Floats, name: str, values: Floats) -> Floats:
+        lams, out = self._penalties_at(name, values), np.empty((len(values), len(rows)))
+        order = np.argsort(lams)  # a small lam magnifies the rounding that builds up
+        for part, fits in self.fitted(rows, lams[order]):
+            out[order[part]] = fits
+        return out.T
+
+    def fitted(self, rows: Floats, lams: Floats) -> Iterator[tuple[Ints, Floats]]:
+        """The positions of a few of some sorted penalties at a time, and their fits by coded rows.
+
+        Few duals change between neighbouring penalties, so each sum is an update of the last.
+        """
         columns = Design.of(self.problem.dictionary, rows).take(columns=self._distinct_x[1])
-        out = np.empty((len(lams), len(rows)))
-        # Few duals change between neighbouring penalties, so each sum is an update of the last.
-        # A small lam magnifies the rounding that builds up, so the smallest go first.
         last_duals, last_sums = np.zeros(columns.shape[1]), np.zeros(len(rows))
-        for part in self._split(np.argsort(lams)):
+        for part in self._split(np.arange(len(lams))):
             points = self._locate(lams[part])
             factors, duals = self._factors_and_duals(points)
             changed = np.flatnonzero((duals != last_duals).any(axis=0))
@@ -112,22 +116,19 @@ class SquaredNormPath(Path):
             last_duals, last_sums = duals[-1], sums[-1].copy()
             sums *= factors[:, None]
             sums += points.blend(self.intercept)[:, None]
-            out[part] = sums
-        return out.T
+            yield part, sums
 
-    def _penalty_at(self, s: float | None = None, lam: float | None = None) -> float:
-        name, value = self._checked_position(s, lam)
+    def _penalties_at(self, name: str, values: Floats) -> Floats:
         if name == "lam":
-            return value
-        right = int(self.s.searchsorted(value))
-        if right == len(self) or self.s[right] == value:
-            return float(self.lam[min(right, len(self) - 1)])
+            return values
+        right = self.s.searchsorted(values).clip(max=len(self) - 1)
         # s^2 is linear in 1 / lam^2. Ratios keep the squares within range.
-        low, ratio = self.s[right - 1] / self.s[right], self.lam[right] / self.lam[right - 1]
-        share = ((value / self.s[right]) ** 2 - low**2) / (1 - low**2)
-        with np.errstate(divide="ignore", over="ignore"):
-            lam = self.lam[right] / np.sqrt(ratio**2 + share * (1 - ratio**2))
-        return float(np.clip(lam, self.lam[right], self.lam[right - 1]))
+        with np.errstate(all="ignore"):
+            low, ratio = self.s[right - 1] / self.s[right], self.lam[right] / self.lam[right - 1]
+            share = ((values / self.s[right]) ** 2 - low**2) / (1 - low**2)
+            lams = self.lam[right] / np.sqrt(ratio**2 + share * (1 - ratio**2))
+        lams = lams.clip(self.lam[right], self.lam[right - 1])
+        return np.where(values < self.s[right], lams, self.lam[right])
 
     def _norm_at(self, lam: float, point: _Positions) -> float:
         left, right = point.left[0], point.right[0]
@@ -201,7 +202,8 @@ class SquaredNormPath(Path):
 
     def _ended_at(self, max_s: float, min_lam: float) -> Self:
         """The path with its last breakpoint moved back to the first limit that it passed."""
-        lam = max(min_lam, self._penalty_at(s=max_s) if self.s[-1] >= max_s else 0.0)
+        at_max_s = float(self._penalties_at("s", np.array([max_s]))[0])
+        lam = max(min_lam, at_max_s if self.s[-1] >= max_s else 0.0)
         status = Status.MIN_LAM if lam == min_lam else Status.MAX_S
         point = self._locate(np.array([lam]))
         left, right = int(point.left[0]), int(point.right[0])

@@ -29,9 +29,9 @@ _CHECK_GROWTH = 1.05
 
 def row_points(problem: Problem) -> Floats:
     """The merged rows, in the units in which they are neighbours. Precomputed ones have none."""
-    X = problem.X[problem.merged.rows]
-    source = Design.of(problem.dictionary, X).source
-    linear = X[:, problem.linear]
+    rows = problem.merged.rows
+    source = Design.of(problem.dictionary, problem.X).take(rows).source
+    linear = problem.X[:, problem.linear][rows]
     linear = linear / moments(linear, problem.merged.weights)[1]
     return np.column_stack([source.row_points.T * source.factors, linear])
 

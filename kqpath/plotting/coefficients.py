@@ -3,17 +3,23 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox, TransformedBbox
 from scipy import sparse
+from scipy.optimize import isotonic_regression
 
 from .. import validation
 from .._types import Floats, Ints
+from ..frames import Schema
 from ..paths.problem import Problem
-from .axes import shortened
+from .axes import level_names, shortened
 from .style import INK, MUTED
 
 _MAX_GREY_LINES = 300
+_LABEL_HEIGHT = 0.045  # as a share of the axes
 _LARGE_INTERCEPT = 2.0  # times the largest coefficient, which then gets under half of the axis
 
 
@@ -50,14 +56,51 @@ def draw_coefficients(
     others = [np.column_stack([x, line]) for line in lines[labelled:]]
     opacity = 0.7 if len(others) < 40 else 0.3
     ax.add_collection(LineCollection(others, colors=MUTED, linewidths=0.6, alpha=opacity))
-    for column, line in zip(columns[:labelled], lines, strict=False):
-        ax.plot(x, line, linewidth=1.5, label=_label(problem, column))
+    for label, line in zip(column_labels(problem, columns[:labelled]), lines, strict=False):
+        ax.plot(x, line, linewidth=1.5, label=label)
     return lines
 
 
-def _label(problem: Problem, column: int) -> str:
-    """A linear column by its feature, and any other by its coefficient's index."""
-    owner = problem.columns.bounds[1:-1].searchsorted(column, side="right")
-    if problem.columns.terms[owner].kind == "linear":
-        return shortened(problem.column_name(column))
-    return rf"$\alpha_{{{column}}}$"
+def name_line_ends(ax: Axes, lines: list[Line2D]) -> None:
+    """Write each line's label at its right end, moved apart where they would overlap."""
+    ax.autoscale_view()
+    to_share = ax.transData - ax.transAxes
+    ends = np.array([to_share.transform(line.get_xydata())[-1, 1] for line in lines])
+    order, gap = np.argsort(ends), min(_LABEL_HEIGHT, 1 / max(len(lines), 1))
+    steps = gap * np.arange(len(lines))
+    # The heights nearest to the ends that are a gap apart and within the axes
+    heights = isotonic_regression(ends[order] - steps).x
+    heights = heights.clip(gap / 2, 1 + gap / 2 - gap * len(lines)) + steps
+    for height, line in zip(heights, (lines[index] for index in order), strict=True):
+        style: dict[str, Any] = {"va": "center", "size": "small", "color": line.get_color()}
+        ax.text(1.005, height, str(line.get_label()), transform=ax.transAxes, **style)
+
+
+def keep_below(ax: Axes, share: float, artists: list[Artist]) -> None:
+    """Cut what runs off the top of a picture at this share of the height, under its legend."""
+    for artist in artists:
+        artist.set_clip_box(TransformedBbox(Bbox.from_extents(0, 0, 1, share), ax.transAxes))
+
+
+def column_labels(problem: Problem, columns: Ints) -> list[str]:
+    """A linear column by its feature, and a centre by where it lies, if that is brief."""
+    labels, coding = problem.column_names(columns), problem.features
+    features = np.setdiff1d(coding.owner, coding.owner[problem.linear])
+    if problem.dictionary.terms[0].width and problem.centers is not None and len(features) <= 2:
+        for place in np.flatnonzero(columns < len(problem.centers)):
+            (codes,) = coding.decode(problem.X[problem.centers[columns[place]], None])
+            labels[place] = ", ".join(_value(coding.schema, j, codes[j]) for j in features)
+            if len(features) == 1:
+                name = coding.schema.names[features[0]] if coding.is_named else "x"
+                labels[place] = f"{name} = {labels[place]}"
+            else:
+                labels[place] = f"at ({labels[place]})"
+    return list(map(shortened, labels))
+
+
+def _value(schema: Schema, feature: int, code: float) -> str:
+    if levels := level_names(schema, feature):
+        return levels[int(code)]
+    if schema.kinds[feature] == "date":
+        return str(np.datetime_as_string(np.datetime64(round(code), "s"), unit="auto"))
+    return f"{code:.4g}"

@@ -1,6 +1,7 @@
 """Coefficients and criteria along a path."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,41 +10,56 @@ from scipy import sparse
 from .. import validation
 from .._types import Floats, Ints
 from ..paths.fit import Fit
+from ..paths.lasso import column_deviations
 from ..paths.path import Path
 from ..selection import Criterion
-from .coefficients import by_importance, draw_coefficients, draw_intercept
-from .style import ACCENT, MUTED, add_legend, add_legend_on_top, prepare
+from .coefficients import (
+    by_importance,
+    draw_coefficients,
+    draw_intercept,
+    keep_below,
+    name_line_ends,
+)
+from .style import ACCENT, MUTED, add_legend_on_top, prepare
 
 _SAMPLES = 400  # about one for each pixel
 _LEAD_IN = 0.05  # of the picture's width, before the first coefficient starts
+_LABELLED, _NAMED = 6, 10  # lines that a legend can hold, and that have colours of their own
+_LEGEND_HEIGHT = 0.09  # of one line, as a share of the axes
+_PAST_CHOICE = 1.5  # a lasso's picture ends at this multiple of the chosen s
 _WIDE_RANGE = 15.0  # a ratio beyond which a linear axis hides the start of the path
 
 
 def plot_path(
-    path: Path, ax: Axes | None = None, *, max_s: float | None = None, labelled: int = 6
+    path: Path, ax: Axes | None = None, *, max_s: float | None = None, labelled: int | None = None
 ) -> Axes:
     """Draw the intercept and the coefficients against s (against lam for the squared norm).
 
     A line marks the fit that `path.select()` chooses. An axis is logarithmic when its values
     span decades. An intercept that would flatten the coefficients has its own axis, on the right.
+    A lasso's picture has the standardised coefficients, with their names at the right.
 
     Parameters
     ----------
     max_s : float, optional
         Draw up to this budget, which may be infinite. By default the picture starts just before
         the first coefficient does, and the range that `select` searches ends in its middle.
-    labelled : int
+    labelled : int, optional
         How many coefficients get a colour and a label: the features in `linear`, and then those
-        with the largest average share of the L1 norm. The next 300 are grey.
+        with the largest average share of the L1 norm. The next 300 are grey. The default is 6, or
+        10 for a lasso.
     """
     knots, chosen = _knots(path), path.select()
     assert chosen.selection is not None
     idle = _intercept_only_budget(path) if max_s is None else 0.0
-    if max_s is None:
+    is_lasso = path.problem.is_lasso and path.problem.free_intercept
+    if max_s is None and is_lasso:
+        max_s = _PAST_CHOICE * max(chosen.s, path.at(df=min(_NAMED, path.df.max())).s) or np.inf
+    elif max_s is None:
         max_s = idle + (2 * max(chosen.selection.s_range[1] - idle, 0) or np.inf)
     end = float(np.interp(validation.check_nonnegative(max_s, "max_s"), path.s, knots))
     ax = prepare(ax)
-    time = knots[chosen.selection.index]
+    time = chosen.s if path.penalty == "l1" else knots[chosen.selection.index]
     middle = _time_of_progress(path, 0.5, end)
     if path.penalty == "l1":  # on linear axes, its segments are straight
         middle = max(middle, (idle + min(time, end)) / 2)
@@ -53,17 +69,29 @@ def plot_path(
     blend, used = _interpolation(knots, times)
     coef, intercept = blend @ path.all_coef_at(used), blend @ path.intercept[used]
     slopes, x = np.arange(len(path.problem.dictionary), coef.shape[1]), _on_axis(path, times)
+    if is_lasso:
+        coef = sparse.csr_array(coef * column_deviations(path.problem)[0])
     columns = np.r_[slopes, by_importance(coef[:, : len(path.problem.dictionary)])]
 
+    labelled = (_NAMED if is_lasso else _LABELLED) if labelled is None else labelled
     lines = draw_coefficients(ax, path.problem, x, coef, columns, labelled)
-    axes = draw_intercept(ax, x, intercept, lines)
+    named = list(ax.lines)[len(ax.lines) - min(labelled, len(lines)) :]
+    axes = [ax] if is_lasso else draw_intercept(ax, x, intercept, lines)
     marks = []
     if times[0] <= time <= end:
-        place, label = float(_on_axis(path, time)), f"GACV: {_position(chosen)}"
+        place = float(_on_axis(path, time))
+        label = f"{chosen.selection.criterion}: {_position(chosen)}"
         marks.append(ax.axvline(place, color=ACCENT, linewidth=1, linestyle=":", label=label))
     _scale_y(ax, np.abs(lines[len(slopes) :, times >= middle]).max(axis=0, initial=0))
-    ax.set(ylabel="coefficient", title=f"Coefficient paths at quantile {path.quantile:g}")
-    share = add_legend_on_top(axes)
+    ax.set_ylabel("standardised " * is_lasso + "coefficient")
+    ax.set_title(f"Coefficient paths at quantile {path.quantile:g}")
+    if is_lasso:
+        share = 1 - _LEGEND_HEIGHT
+        ax.set_ymargin(_LEGEND_HEIGHT * 1.25)
+        name_line_ends(ax, named)
+        ax.legend(handles=marks, loc="upper center", fontsize="small", frameon=False)
+    else:
+        share = add_legend_on_top(axes)
     for mark in marks:
         mark.set_ydata([0, share])
     return ax
@@ -90,16 +118,16 @@ def plot_criterion(
     shown = _envelope(values, times.searchsorted(_grid(start, knots[-1])), [first, index, last])
     searched = shown[(first <= shown) & (shown <= last)]
 
-    ax.axvspan(x[first], x[last], color="C0", alpha=0.1, linewidth=0, label="searched range")
-    ax.plot(x[shown], values[shown], color=MUTED, linewidth=1)
-    ax.plot(x[searched], values[searched], color="C0", linewidth=1.5)
-    label = f"chosen: {_position(fit)}, df = {fit.df}"
-    ax.axvline(x[index], color=ACCENT, linewidth=0.8, linestyle=":")
+    span = ax.axvspan(x[first], x[last], color="C0", alpha=0.1, lw=0, label="searched range")
+    curves = ax.plot(x[shown], values[shown], color=MUTED, linewidth=1)
+    curves += ax.plot(x[searched], values[searched], color="C0", linewidth=1.5)
+    label = f"chosen{' at its edge' * fit.selection.is_at_edge}: {_position(fit)}, df = {fit.df}"
+    mark = ax.axvline(x[index], color=ACCENT, linewidth=0.8, linestyle=":")
     ax.plot(x[index], values[index], "o", color=ACCENT, label=label, zorder=3)
     _frame(ax, values[searched], values[shown])
     name = criterion.upper() if isinstance(criterion, str) else "criterion"
     ax.set(ylabel=name, title=f"Selection at quantile {path.quantile:g}")
-    add_legend(ax)
+    keep_below(ax, add_legend_on_top([ax]), [span, mark, *curves])
     return ax
 
 
@@ -124,7 +152,7 @@ def _knots(path: Path) -> Floats:
     return 1 / np.where(path.lam > 0, path.lam, finite.min() / 3 if len(finite) else 1.0)
 
 
-def _on_axis(path: Path, times: Floats) -> Floats:
+def _on_axis(path: Path, times: Any) -> Any:
     return times if path.penalty == "l1" else 1 / times
 
 

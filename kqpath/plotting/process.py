@@ -9,7 +9,7 @@ from .. import validation
 from .._types import Ints
 from ..paths.problem import Problem
 from ..paths.process import QuantilePath
-from .coefficients import by_importance, draw_coefficients, draw_intercept
+from .coefficients import column_labels, draw_coefficients
 from .style import CURVE_POINTS, MUTED, add_legend_on_top, prepare
 
 
@@ -20,14 +20,16 @@ def plot_process(
     features: Sequence[str | int] | None = None,
     labelled: int = 6,
 ) -> Axes:
-    """Draw the slopes against the quantile, or the intercept and coefficients if there are none.
+    """Draw the slopes against the quantile, or the fit at some of the rows if there are none.
+
+    A kernel's coefficients jump between neighbouring centres, so they would say little.
 
     Parameters
     ----------
     features : list of names or indices, optional
         The linear features to draw. The default is all of them.
     labelled : int
-        How many lines get a colour and a label, as in `path.plot`.
+        How many slopes get a colour and a label, or at how many rows the fit is drawn.
     """
     problem, levels = process.problem, process.quantile
     linear = _linear_columns(problem, features)
@@ -39,15 +41,27 @@ def plot_process(
     if len(linear):
         columns = linear[np.argsort(-abs(coef[:, linear]).sum(axis=0), kind="stable")]
         ax.axhline(0, color=MUTED, linewidth=0.8)
+        draw_coefficients(ax, problem, x, coef[steps], columns, labelled)
+        ax.set(ylabel="slope", title=f"Coefficients at lam = {process.lam:.3g}")
     else:
-        columns = by_importance(coef)
-    lines = draw_coefficients(ax, problem, x, coef[steps], columns, labelled)
-    axes = [ax] if len(linear) else draw_intercept(ax, x, process.intercept[shown][steps], lines)
+        centers = _typical_centers(problem, int(validation.check_nonnegative(labelled, "labelled")))
+        assert problem.centers is not None
+        fits = process.predict_coded(
+            problem.X[problem.centers[centers]], process.intercept[shown], coef
+        )
+        for label, line in zip(column_labels(problem, centers), fits, strict=True):
+            ax.plot(x, line[steps], linewidth=1.5, label=label)
+        ax.set(ylabel="fitted quantile of y", title=f"The fit at lam = {process.lam:.3g}")
     ax.autoscale_view()
-    ax.set(xlabel="quantile", xlim=(0, 1), ylabel="slope" if len(linear) else "coefficient")
-    ax.set_title(f"Coefficients at lam = {process.lam:.3g}")
-    add_legend_on_top(axes)
+    ax.set(xlabel="quantile", xlim=(0, 1))
+    add_legend_on_top([ax])
     return ax
+
+
+def _typical_centers(problem: Problem, count: int) -> Ints:
+    """The middle ones of so many equal shares of the candidates, which are sorted by x."""
+    places = (np.arange(count) + 0.5) / count * len(problem.candidates)
+    return problem.candidates[np.unique(places.astype(np.int64))]
 
 
 def _linear_columns(problem: Problem, features: Sequence[str | int] | None) -> Ints:

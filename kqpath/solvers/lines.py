@@ -1,5 +1,6 @@
 """A sparse vector for each breakpoint, held in pages."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._types import Floats, Ints
+from ..compiled.jit import entry
 from .packing import EMPTY, pack, unpack
 
 
@@ -52,17 +54,38 @@ class Lines:
 
     def write(self, indices: Ints, out: Floats) -> Floats:
         """Write the entries of some rising lines into the rows of `out`, and return it."""
-        cuts = indices.searchsorted(self._firsts)
-        for number in np.flatnonzero(np.diff(cuts)).tolist():
-            starts, ids, values = self._open(number)
-            rows = np.arange(cuts[number], cuts[number + 1])
-            lines = indices[rows] - self._firsts[number]
-            counts = starts[lines + 1] - starts[lines]
-            entries = np.arange(counts.sum()) + (starts[lines + 1] - counts.cumsum()).repeat(counts)
-            held = ids[entries] != EMPTY
-            places = (rows * out.shape[1]).repeat(counts) + ids[entries]
-            np.put(out, places[held], values[entries[held]])
+        places = np.arange(out.shape[1])
+        for rows, page, lines in self._pages_with(indices):
+            _scatter(*page, lines, places, out[rows])
         return out
+
+    def dense(self, indices: Ints, n_ids: int) -> tuple[Ints, Floats]:
+        """The rising ids in some rising lines, and those lines as a matrix on these ids alone."""
+        parts, is_used = list(self._pages_with(indices)), np.zeros(n_ids, bool)
+        for _, (starts, ids, _), lines in parts:
+            _mark(starts, ids, lines, is_used)
+        places, out = is_used.cumsum() - 1, np.zeros((len(indices), np.count_nonzero(is_used)))
+        for rows, page, lines in parts:
+            _scatter(*page, lines, places, out[rows])
+        return np.flatnonzero(is_used), out
+
+    def dot(self, vector: Floats) -> Floats:
+        """For each line, the sum of its values times the entries of `vector` at their ids."""
+        vector, parts = np.append(vector, 0.0), []  # for EMPTY
+        for starts, ids, values in map(self._open, range(len(self.pages))):
+            line = np.arange(len(starts) - 1).repeat(np.diff(starts))
+            parts.append(np.bincount(line, values * vector[ids], len(starts) - 1))
+        return np.concatenate(parts)
+
+    def first_lines(self, n_ids: int) -> Ints:
+        """For each id, the first line that holds it, or else the number of lines."""
+        first = np.full(n_ids + 1, self._firsts[-1])
+        for number in range(len(self.pages)):
+            starts, ids, _ = self._open(number)
+            new = np.flatnonzero(first[ids] == self._firsts[-1])
+            line = self._firsts[number] + starts.searchsorted(new, side="right") - 1
+            np.minimum.at(first, ids[new], line)
+        return first[:-1]
 
     def whole(self) -> Page:
         """The lines of a trace that has one page."""
@@ -95,6 +118,18 @@ class Lines:
         number, page = self._cut_page(count)
         return type(self)((*self.pages[:number], *[page] * (len(page.starts) > 1)))
 
+    def _pages_with(self, indices: Ints) -> Iterator[tuple[slice, Page, Ints]]:
+        """For each page's share of some rising lines: a page that holds them, and where."""
+        cuts = indices.searchsorted(self._firsts).tolist()
+        for number in np.flatnonzero(np.diff(cuts)).tolist():
+            rows, page = slice(cuts[number], cuts[number + 1]), self.pages[number]
+            lines = indices[rows] - self._firsts[number]
+            # A page that is read alone is kept open, since its other lines often come next.
+            if isinstance(page, Page) or len(lines) == len(indices):
+                yield rows, self._open(number), lines
+            else:
+                yield rows, Page(*unpack(*page, lines)), np.arange(len(lines))
+
     def _cut_page(self, index: int) -> tuple[int, Page]:
         """The number of the page with this line, and its lines before that one."""
         number = int(self._firsts[:-1].searchsorted(index, side="right")) - 1
@@ -113,5 +148,23 @@ class Lines:
         if (opened := self._opened.get(number)) is None:
             # Neighbouring lines are often read in turn.
             self._opened.clear()
-            opened = self._opened[number] = Page(page.starts, *unpack(*page))
+            opened = self._opened[number] = Page(*unpack(*page, np.arange(len(page.starts) - 1)))
         return opened
+
+
+@entry
+def _mark(starts: Ints, ids: np.ndarray, lines: Ints, is_used: np.ndarray) -> None:
+    for row in range(len(lines)):
+        for place in range(starts[lines[row]], starts[lines[row] + 1]):
+            if 0 <= ids[place] < len(is_used):  # neither EMPTY, nor from a damaged file
+                is_used[ids[place]] = True
+
+
+@entry
+def _scatter(
+    starts: Ints, ids: np.ndarray, values: Floats, lines: Ints, places: Ints, out: Floats
+) -> None:
+    for row in range(len(lines)):
+        for place in range(starts[lines[row]], starts[lines[row] + 1]):
+            if 0 <= ids[place] < len(places):
+                out[row, places[ids[place]]] = values[place]

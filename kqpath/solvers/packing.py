@@ -31,10 +31,12 @@ def pack(starts: Ints, ids: np.ndarray, values: Floats, error: float) -> Ints:
     return words[: _pack(starts, ids, values, words, held.copy(), held, last)].copy()
 
 
-def unpack(starts: Ints, words: Ints) -> tuple[np.ndarray, Floats]:
-    ids, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-    _unpack(starts, ids, values, words, *_blank_line(starts))
-    return ids, values
+def unpack(starts: Ints, words: Ints, lines: Ints) -> tuple[Ints, np.ndarray, Floats]:
+    """The starts, ids and values of some rising lines. The stream is read as far as the last."""
+    own_starts = np.append(0, (starts[lines + 1] - starts[lines]).cumsum())
+    ids, values = np.empty(own_starts[-1], np.int32), np.empty(own_starts[-1])
+    _unpack(starts, lines, ids, values, words, *_blank_line(starts))
+    return own_starts, ids, values
 
 
 def _blank_line(starts: Ints) -> tuple[Ints, Floats]:
@@ -108,11 +110,18 @@ def _pack(
 
 @entry
 def _unpack(
-    starts: Ints, ids: np.ndarray, values: Floats, words: Ints, held: Ints, last: Floats
+    starts: Ints,
+    lines: Ints,
+    ids: np.ndarray,
+    values: Floats,
+    words: Ints,
+    held: Ints,
+    last: Floats,
 ) -> None:
-    unit, position = from_bits(words[0]), _WORD
-    for line in range(len(starts) - 1):
-        for place in range(starts[line + 1] - starts[line]):
+    unit, position, n_lines, n_entries = from_bits(words[0]), _WORD, 0, 0
+    for line in range(lines[-1] + 1):
+        width = starts[line + 1] - starts[line]
+        for place in range(width):
             ahead = _peek(words, position)
             if ahead & (2**_CODE - 1) == _NEW_ID:
                 held[place] = (ahead >> _CODE & (2**_HALF - 1)) - 1
@@ -127,4 +136,7 @@ def _unpack(
                 folded = ahead >> _CODE & ((1 << code) - 1)
                 last[place] += (folded >> 1 ^ -(folded & 1)) * unit
                 position += _CODE + code
-            ids[starts[line] + place], values[starts[line] + place] = held[place], last[place]
+        while n_lines < len(lines) and lines[n_lines] == line:
+            for place in range(width):
+                ids[n_entries + place], values[n_entries + place] = held[place], last[place]
+            n_lines, n_entries = n_lines + 1, n_entries + width

@@ -32,6 +32,11 @@ class Status(StrEnum):
         return self in (Status.STALLED, Status.BREAKDOWN)
 
     @property
+    def is_cut_short(self) -> bool:
+        """Whether the path is shorter than was asked for, and than float64 allows."""
+        return self.is_failure or self == Status.MAX_MEMORY
+
+    @property
     def explanation(self) -> str:
         """The reason in words, with the way to go further where there is one."""
         return {

@@ -12,7 +12,7 @@ from .archive import File, Record, read_archive, reporting_damage, write_archive
 FORMAT_VERSION = 4
 
 # Imported on demand, since the models need scikit-learn.
-_MODULES = {"path": "paths", "fit": "fits", "model": "models"}
+_MODULES = {"path": "paths", "fit": "fits", "model": "models", "lasso": "lasso"}
 
 
 def encode(kind: str, instance: Any) -> Record:

@@ -15,6 +15,7 @@ def encode(problem: Problem) -> Record:
     return pick(problem, _FIELDS) | {
         "dictionary": dictionaries.encode(problem.dictionary, problem.X),
         "feature_names": problem.feature_names,
+        "is_lasso": problem.is_lasso,
         "coding": problem.coding and frames.encode_coding(problem.coding),
     }
 
@@ -28,6 +29,7 @@ def decode(record: Record, kernel: KernelFunction | None) -> Problem:
         dictionary=dictionary,
         feature_names=names and tuple(names),
         coding=record["coding"] and frames.decode_coding(record["coding"]),
+        is_lasso=record.get("is_lasso", False),  # from version 4
     )
 
 

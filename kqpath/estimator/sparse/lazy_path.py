@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Floats
-from ...columns.design import Design
 from ...paths import follow
 from ...paths.extent import follow_past_range
 from ...paths.fit import Fit, Penalty
@@ -40,23 +39,15 @@ class LazyPath:
     def evaluate(self, points: list[PathPoint], X: Floats) -> tuple[Floats, Floats]:
         """Points by (lam, s, df), and points by their predictions at the rows of X."""
         path = self._reach(points[-1])
-        if path.penalty == "l1" and points[-1].s == np.inf:
+        name, values = _within(path, points)
+        if path.penalty == "l1" and name == "lam":
             # These fits are breakpoints. As `Fit`s, their duals would cost more than the path did.
-            lams = np.maximum([point.lam for point in points], path.lam[-1])
-            at = np.searchsorted(-path.lam, -lams)
-            figures = np.column_stack([lams, path.s[at], path.df[at]])
-            coef, intercepts = path.coef_at(at).toarray(), path.intercept[at]
+            at = np.searchsorted(-path.lam, -values)
+            figures = np.column_stack([values, path.s[at], path.df[at]])
         else:
-            fits = [_fit_at(path, point) for point in points]
+            fits = (_fit_at(path, point) for point in points)
             figures = np.array([(fit.lam, fit.s, fit.df) for fit in fits])
-            coef, intercepts = (
-                np.array([f.coef for f in fits]),
-                np.array([f.intercept for f in fits]),
-            )
-        used = np.flatnonzero(coef.any(axis=0))
-        design = Design.of(path.problem.dictionary, X).take(columns=used)
-        values = np.hstack([coef[:, used] @ matrix.T for _, matrix in design.blocks()])
-        return figures, values + intercepts[:, None]
+        return figures, path.predict_at(X, name, values).T
 
     def through_trusted_range(self) -> Path:
         """The path to well past the end of the range that `select` searches."""
@@ -70,6 +61,12 @@ class LazyPath:
 
 
 def _fit_at(path: Path, point: PathPoint) -> Fit:
-    if point.s < np.inf:
-        return path.at(min(point.s, float(path.s[-1])))
-    return path.at(lam=max(point.lam, float(path.lam[-1])))
+    name, (value,) = _within(path, [point])
+    return path.at(**{name: value})
+
+
+def _within(path: Path, points: list[PathPoint]) -> tuple[str, Floats]:
+    """Points of one kind, moved back to the path's end if they lie past it."""
+    if points[-1].s < np.inf:
+        return "s", np.minimum([point.s for point in points], path.s[-1])
+    return "lam", np.maximum([point.lam for point in points], path.lam[-1])

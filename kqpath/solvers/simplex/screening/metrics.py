@@ -101,6 +101,7 @@ def _kernel_among(source: Source, points: Floats) -> Source:
         bounds=np.array([0, count]),
         column_points=points[: source.terms[0, 2]],
         column_ids=np.arange(count),
+        column_origins=np.zeros(count),
         column_factors=np.ones(count),
     )
 

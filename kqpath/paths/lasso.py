@@ -1,0 +1,146 @@
+"""The lasso: the L1 path of a linear model, with named and standardised columns.
+
+Standardising a column is the same as pricing it at its standard deviation. So the path keeps the
+user's columns, and its coefficients are in their units.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import validation
+from .._types import Floats, Ints
+from ..columns.bandwidth import is_constant
+from ..columns.design import Design
+from ..columns.terms import Dictionary, Term
+from ..solvers.status import DEFAULT_MAX_MEMORY
+from ..weighted import distinct_rows
+from .arguments import coded_data, feature_factors, refuse_collinear
+from .extent import check_max_df, follow_to
+from .l1 import SolutionPath, l1_stages
+from .problem import Problem
+
+# Standardised columns that agree to this much are equal, but for the rounding of their units.
+_SAME_COLUMN = 2.0**-36
+# Only a column that ranges over less than this share of its size can be a rounded constant.
+_NARROW = 1e-5
+
+
+def lasso_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    quantile: float = 0.5,
+    *,
+    standardize: bool = True,
+    penalty_factor: ArrayLike | Mapping[Any, float] | None = None,
+    sample_weight: ArrayLike | None = None,
+    max_df: int | str | None = "auto",
+    min_lam: float | None = None,
+    max_s: float | None = None,
+    max_memory: float | None = DEFAULT_MAX_MEMORY,
+    progress: bool = True,
+) -> SolutionPath:
+    """Minimise the mean check loss of b + X @ coef plus lam * s, exactly, for every lam.
+
+    The intercept b is free, and s is the L1 norm of the standardised coefficients. The
+    coefficients themselves are in the units of X and y.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or data frame of shape (n_rows, n_features)
+        Without missing values. Each level of a factor is contrasted with the first. A constant
+        column, or one that repeats an earlier one in any units, has a coefficient of 0.
+    y : array-like of shape (n_rows,)
+    quantile : float, strictly between 0 and 1
+    standardize : bool
+        Whether s counts each coefficient times its column's weighted standard deviation.
+    penalty_factor : dict by name, or array-like of shape (n_features,), optional
+        A further factor on each feature's part of s; 1 by default. 0 is unpenalised, and
+        infinity leaves the feature out.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight of 2 is the row twice, and a weight of 0 is no row.
+    max_df : "auto", int or None
+        End at the first breakpoint with this df, which counts the intercept. None is the whole
+        path. So is "auto", unless that is costly; then it ends once the fits clearly overfit.
+    min_lam, max_s : float, optional
+        End at the first breakpoint with this penalty or less, or at this budget.
+    max_memory : float or None
+        Bytes for the stored path and the solver's matrices. The path ends there, with a warning.
+    progress : bool
+        Show a progress bar once a run has lasted two seconds.
+    """
+    df_limit = check_max_df(max_df, max_s, min_lam)
+    max_s = validation.check_limit(max_s, "max_s")
+    min_lam = 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam")
+    max_memory = validation.check_limit(max_memory, "max_memory")
+    problem = lasso_problem(X, y, quantile, standardize, penalty_factor, sample_weight)
+    return follow_to(l1_stages(problem, max_memory), df_limit, max_s, min_lam, progress)
+
+
+def lasso_problem(
+    X: Any, y: Any, quantile: float, standardize: bool, penalty_factor: Any, sample_weight: Any
+) -> Problem:
+    """Check the arguments of `lasso_path`."""
+    quantile = validation.check_fraction(quantile, "quantile")
+    standardize = validation.check_flag(standardize, "standardize")
+    data = coded_data(X, y, sample_weight, "precomputed", None)
+    owner, columns = data.coding.owner, np.arange(data.X.shape[1])
+    factors = feature_factors(penalty_factor, data, np.arange(owner[-1] + 1))
+    problem = data.problem(quantile, True, Dictionary((Term.linear(columns),)), columns, owner)
+
+    deviations, fingerprints = column_deviations(problem)
+    prices = np.ones(len(columns)) if factors is None else factors[owner]
+    varies = deviations > 0
+    if standardize:
+        prices[varies] *= deviations[varies]
+    # What cannot take a coefficient is barred, so that a path of constant columns still has one.
+    costs = np.divide(prices, deviations, out=np.full(len(prices), np.inf), where=varies)
+    usable = _cheapest_of_equals(costs, fingerprints)
+    prices = np.where(np.isin(columns, usable), prices, np.inf)
+    problem = problem.with_model(
+        candidates=usable if len(usable) else columns[:1],
+        prices=np.array([prices, prices]),
+        is_lasso=True,
+    )
+    refuse_collinear(problem)
+    return problem
+
+
+def column_deviations(problem: Problem) -> tuple[Floats, Floats]:
+    """The weighted standard deviation of each of a lasso's columns, which is 0 for a constant.
+
+    Also two random projections of each standardised column, by which equal ones can be told.
+    """
+    merged = problem.merged
+    design = Design.of(problem.dictionary, problem.X).take(merged.rows)
+    features = problem.dictionary.terms[0].features
+    low, high = problem.X.min(axis=0)[features], problem.X.max(axis=0)[features]
+    if len(merged.rows) < len(problem.y):  # rows of weight 0 may hold anything
+        ends = np.array([(part.min(axis=0), part.max(axis=0)) for _, part in design.blocks()])
+        low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
+    varies = high > low
+    narrow = np.flatnonzero(varies & (high - low <= _NARROW * np.abs(high)))
+    varies[narrow] = ~is_constant(design.take(columns=narrow).matrix())
+
+    ranges = np.where(varies, high - low, 1.0)  # in this unit, no square overflows
+    design = design.centred(low).scaled(1 / ranges)
+    design = design.centred(design.tdot(merged.weights) * ranges)
+    probes = np.random.default_rng(0).normal(size=(2, len(merged.rows))) * np.sqrt(merged.weights)
+    variances, projections = np.zeros(len(low)), np.zeros((2, len(low)))
+    for rows, part in design.blocks():
+        variances += np.einsum("i,ij,ij->j", merged.weights[rows], part, part)
+        projections += np.einsum("ki,ij->kj", probes[:, rows], part)
+    spread = np.sqrt(variances)
+    return spread * ranges * varies, (projections / np.where(spread > 0, spread, 1.0)).T
+
+
+def _cheapest_of_equals(costs: Floats, fingerprints: Floats) -> Ints:
+    """The rising columns of finite cost, but only the first cheapest of those that are equal."""
+    order = np.argsort(costs.astype(np.float32), kind="stable")  # rounding must not decide
+    unsigned = fingerprints * np.where(fingerprints[:, :1] < 0, -1.0, 1.0)
+    if not (is_usable := costs[order] < np.inf).any():
+        return order[:0]
+    keys = np.round(unsigned[order] / _SAME_COLUMN)
+    return np.sort(order[distinct_rows(keys, is_usable.astype(np.float64))[0]])
