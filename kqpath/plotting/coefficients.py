@@ -86,21 +86,22 @@ def column_labels(problem: Problem, columns: Ints) -> list[str]:
     """A linear column by its feature, and a centre by where it lies, if that is brief."""
     labels, coding = problem.column_names(columns), problem.features
     features = np.setdiff1d(coding.owner, coding.owner[problem.linear])
+    digits = 4 // max(len(features), 1)
     if problem.dictionary.terms[0].width and problem.centers is not None and len(features) <= 2:
         for place in np.flatnonzero(columns < len(problem.centers)):
             (codes,) = coding.decode(problem.X[problem.centers[columns[place]], None])
-            labels[place] = ", ".join(_value(coding.schema, j, codes[j]) for j in features)
+            labels[place] = ", ".join(_value(coding.schema, j, codes[j], digits) for j in features)
             if len(features) == 1:
                 name = coding.schema.names[features[0]] if coding.is_named else "x"
                 labels[place] = f"{name} = {labels[place]}"
             else:
-                labels[place] = f"at ({labels[place]})"
+                labels[place] = f"({labels[place]})"
     return list(map(shortened, labels))
 
 
-def _value(schema: Schema, feature: int, code: float) -> str:
+def _value(schema: Schema, feature: int, code: float, digits: int) -> str:
     if levels := level_names(schema, feature):
         return levels[int(code)]
     if schema.kinds[feature] == "date":
         return str(np.datetime_as_string(np.datetime64(round(code), "s"), unit="auto"))
-    return f"{code:.4g}"
+    return f"{code:.0f}" if 10**digits <= abs(code) < 1e6 else f"{code:.{digits}g}"
