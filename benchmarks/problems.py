@@ -57,7 +57,7 @@ def lasso_sample(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray, t
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n_rows, n_columns)) + rng.normal(size=(n_rows, 1))
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    y = X[:, :10] @ np.resize([1.0, -1.0], min(n_columns, 10)) + rng.standard_t(4, n_rows)
+    y = X[:, :10].sum(axis=1) + rng.standard_t(4, n_rows)
     theta = LASSO_QUANTILE - (y < np.quantile(y, LASSO_QUANTILE))
     first = float(np.abs(theta @ X).max() / n_rows)
     return X, y, (first, first / 20)

@@ -263,9 +263,10 @@ def _add_row(settings: Record, state: Record, basis: Basis, rows: Side, i: int) 
 def _drop_column(
     settings: Record, state: Record, basis: Basis, rows: Side, columns: Side, slot: int
 ) -> None:
-    # After a tie or an overshoot, the coefficient is near 0, not at it.
-    _move_rows(settings, state, basis, rows, rows.cache[slot], -basis.coef[slot])
+    # After a tie or an overshoot, the value is near 0, not at it. A coefficient is set to 0. A
+    # residual stays as it is, since the basis would magnify that move into the coefficients.
     if columns.position[slot] >= settings.n_swapped:
+        _move_rows(settings, state, basis, rows, rows.cache[slot], -basis.coef[slot])
         rise = basis.coef[slot] * columns.value[columns.position[slot]]
         state.dual_loss += rise * settings.lam_rate
         state.n_active -= 1
