@@ -29,6 +29,10 @@ FUNCTIONS = "solution_path", "lasso_path"
 SHOWN = 10
 
 
+class OutOfTimeError(Exception):
+    """Not a TimeoutError, which compiled code would take for a fault of its cache, and go on."""
+
+
 def prepared(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series] | None:
     """The complete rows, without columns that are mostly missing or that name the rows."""
     frame = frame.drop(columns="rownames", errors="ignore")
@@ -61,8 +65,8 @@ def run(function: str, X: pd.DataFrame, y: pd.Series, limit: float) -> dict:
     try:
         with warnings.catch_warnings(action="ignore"):
             path = getattr(kqpath, function)(X, y, progress=False)
-    except (TimeoutError, ValueError) as error:
-        status = "stopped" if isinstance(error, TimeoutError) else f"refused: {error}"
+    except (OutOfTimeError, ValueError) as error:
+        status = "stopped" if isinstance(error, OutOfTimeError) else f"refused: {error}"
         return {"seconds": time.process_time() - start, "status": status}
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
@@ -102,7 +106,7 @@ def report(results: pd.DataFrame, function: str) -> None:
 
 
 def _stop(*_: object) -> None:
-    raise TimeoutError
+    raise OutOfTimeError
 
 
 def main() -> None:

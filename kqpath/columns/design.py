@@ -15,6 +15,8 @@ from .terms import Dictionary, Term, call_kernel
 
 BLOCK_ENTRIES = 2**22
 """Entries (32 MB) of the largest piece of a matrix that is held at once."""
+CACHED_ENTRIES = 2**16
+"""Those of a piece that stays in the processor's second cache for several passes."""
 
 # Each kind's code, and the factor that turns a scaled distance into the one in its exponent.
 _KINDS = {
@@ -114,6 +116,20 @@ class Design:
             )
         return type(self)(source, self.functions)
 
+    @property
+    def is_linear_model(self) -> bool:
+        """Whether it is stored columns and an intercept."""
+        return self.source.terms[:, 0].tolist() == [evaluate.STORED, evaluate.CONSTANT]
+
+    def gathered(self, rows: Ints) -> Self:
+        """Like `take`. A linear model's rows are copied together, which makes passes quicker."""
+        if not self.is_linear_model:
+            return self.take(rows)
+        source = self.source
+        values, ids = source.values.take(source.row_ids[rows], axis=0), np.arange(len(rows))
+        points = np.empty((0, len(rows)))
+        return type(self)(source._replace(values=values, row_ids=ids, row_points=points), {})
+
     def with_intercept(self) -> Self:
         """The matrix with a last column of ones."""
         source = self.source
@@ -138,10 +154,9 @@ class Design:
         source = self.source._replace(column_factors=self.source.column_factors * factors)
         return type(self)(source, self.functions)
 
-    def stored_if_small(self) -> Self:
-        """The same matrix, evaluated once and for all if it fits in one block."""
-        rows, columns = self.shape
-        return self.of_matrix(self.matrix()) if rows * columns <= BLOCK_ENTRIES else self
+    def stored(self) -> Self:
+        """The same matrix, evaluated once and for all."""
+        return self.of_matrix(self.matrix())
 
     def matrix(self) -> Floats:
         out = np.empty(self.shape)
@@ -168,13 +183,15 @@ class Design:
         else:
             self._write(columns, out, are_rows=False)
 
-    def blocks(self) -> Iterator[tuple[Ints, Floats]]:
+    def blocks(self, entries: int = BLOCK_ENTRIES) -> Iterator[tuple[Ints, Floats]]:
         """Pairs of row indices and those rows of the matrix."""
         rows, columns = self.shape
-        size = max(BLOCK_ENTRIES // max(columns, 1), 1)
+        size = max(entries // max(columns, 1), 1)
         for start in range(0, rows, size):
             block = np.arange(start, min(start + size, rows))
-            yield block, self.take(block).matrix()
+            out = np.empty((len(block), columns))
+            self.write_rows(block, out)
+            yield block, out
 
     def dot(self, coef: Floats) -> Floats:
         """matrix @ coef, for a vector."""
@@ -184,6 +201,11 @@ class Design:
 
     def combination(self, columns: Ints, coef: Floats) -> Floats:
         """matrix[:, columns] @ coef, for columns in any order."""
+        source = self.source
+        if self.is_linear_model:
+            is_stored, out = columns < source.bounds[1], np.empty(self.shape[0])
+            evaluate.sum_stored(source, columns[is_stored], coef[is_stored], out)
+            return np.add(out, coef[~is_stored].sum(), out=out)
         order = columns.argsort()
         return self.take(columns=columns[order]).dot(coef[order])
 
@@ -199,10 +221,10 @@ class Design:
         unknown = np.flatnonzero(self.is_scalable)
         sizes = np.ones(self.shape[1])
         if len(unknown):
-            parts = (np.abs(part).max(axis=0) for _, part in self.take(columns=unknown).blocks())
-            sizes[unknown] = 0.0
-            for part in parts:
-                sizes[unknown] = np.maximum(sizes[unknown], part)
+            largest = np.zeros(len(unknown))
+            for _, part in self.take(columns=unknown).blocks(CACHED_ENTRIES):
+                np.maximum(largest, np.abs(part, out=part).max(axis=0), out=largest)
+            sizes[unknown] = largest
         return sizes
 
     def _write(self, lines: Ints, out: Floats, *, are_rows: bool) -> None:

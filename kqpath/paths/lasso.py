@@ -16,6 +16,7 @@ from ..columns.bandwidth import is_constant
 from ..columns.design import Design
 from ..columns.terms import Dictionary, Term
 from ..solvers.status import DEFAULT_MAX_MEMORY
+from ..threads import one_blas_thread
 from ..weighted import distinct_rows
 from .arguments import coded_data, feature_factors, refuse_collinear
 from .extent import check_max_df, follow_to
@@ -24,7 +25,7 @@ from .problem import Problem
 
 # Standardised columns that agree to this much are equal, but for the rounding of their units.
 _SAME_COLUMN = 2.0**-36
-# Only a column that ranges over less than this share of its size can be a rounded constant.
+# Only a column that varies by less than this share of its size can be a rounded constant.
 _NARROW = 1e-5
 
 
@@ -108,32 +109,25 @@ def lasso_problem(
     return problem
 
 
+@one_blas_thread()
 def column_deviations(problem: Problem) -> tuple[Floats, Floats]:
     """The weighted standard deviation of each of a lasso's columns, which is 0 for a constant.
 
     Also two random projections of each standardised column, by which equal ones can be told.
     """
     merged = problem.merged
-    design = Design.of(problem.dictionary, problem.X).take(merged.rows)
-    features = problem.dictionary.terms[0].features
-    low, high = problem.X.min(axis=0)[features], problem.X.max(axis=0)[features]
-    if len(merged.rows) < len(problem.y):  # rows of weight 0 may hold anything
-        ends = np.array([(part.min(axis=0), part.max(axis=0)) for _, part in design.blocks()])
-        low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
-    varies = high > low
-    narrow = np.flatnonzero(varies & (high - low <= _NARROW * np.abs(high)))
-    varies[narrow] = ~is_constant(design.take(columns=narrow).matrix())
-
-    ranges = np.where(varies, high - low, 1.0)  # in this unit, no square overflows
-    design = design.centred(low).scaled(1 / ranges)
-    design = design.centred(design.tdot(merged.weights) * ranges)
-    probes = np.random.default_rng(0).normal(size=(2, len(merged.rows))) * np.sqrt(merged.weights)
-    variances, projections = np.zeros(len(low)), np.zeros((2, len(low)))
-    for rows, part in design.blocks():
-        variances += np.einsum("i,ij,ij->j", merged.weights[rows], part, part)
-        projections += np.einsum("ki,ij->kj", probes[:, rows], part)
-    spread = np.sqrt(variances)
-    return spread * ranges * varies, (projections / np.where(spread > 0, spread, 1.0)).T
+    columns = Design.of(problem.dictionary, problem.X).take(merged.rows).matrix()
+    first = columns[0].copy()
+    columns -= first
+    sizes = merged.weights @ np.abs(columns)
+    narrow = np.flatnonzero((sizes > 0) & (sizes <= _NARROW * np.abs(first)))
+    sizes[narrow[is_constant(columns[:, narrow] + first[narrow])]] = 0.0
+    columns /= np.where(sizes > 0, sizes, np.inf)  # so that no square overflows
+    columns -= merged.weights @ columns
+    columns *= np.sqrt(merged.weights)[:, None]
+    spread = np.sqrt(np.einsum("ij,ij->j", columns, columns))
+    projections = np.random.default_rng(0).normal(size=(2, len(columns))) @ columns
+    return spread * sizes, (projections / np.where(spread > 0, spread, 1.0)).T
 
 
 def _cheapest_of_equals(costs: Floats, fingerprints: Floats) -> Ints:

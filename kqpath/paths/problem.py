@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._types import Floats, Ints
-from ..columns.design import Design
+from ..columns.design import BLOCK_ENTRIES, Design
 from ..columns.terms import Dictionary, Term
 from ..frames import FeatureCoding
 from ..weighted import best_constant, distinct_rows, sample_size
@@ -175,7 +175,11 @@ class Problem:
     def design(self) -> Design:
         """That of the merged rows."""
         design = self.design_on(self.merged.rows)
-        return design.stored_if_small() if design.functions else design
+        rows, columns = design.shape
+        if design.functions:
+            return design.stored() if rows * columns <= BLOCK_ENTRIES else design
+        # A tall lasso's rows are read again and again, which is quicker in their stored order.
+        return design.stored() if self.is_lasso and rows > columns else design
 
     def column_names(self, columns: Ints, unnamed: str = "x") -> list[str]:
         """For some of `columns`: a feature's name, or the row or the index of a centre."""

@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Ints
-from ..columns.design import Design
+from ..columns.design import CACHED_ENTRIES, Design
 
 SHORTEST_RUN = 128
 """Fits. A bound on fewer would cost about as much as their residuals."""
 
 _PARTS = 8
-_CACHED_ENTRIES = 2**16
 
 
 class Block(NamedTuple):
@@ -49,8 +48,8 @@ def blocks(
 
 def _split(block: Block, margin: float) -> Iterator[tuple[Block, bool]]:
     coef, first = block.coef, block.fits.start
-    if len(coef) <= SHORTEST_RUN or len(coef) * len(block.rows) <= _CACHED_ENTRIES:
-        size = max(_CACHED_ENTRIES // len(coef), SHORTEST_RUN)
+    if len(coef) <= SHORTEST_RUN or len(coef) * len(block.rows) <= CACHED_ENTRIES:
+        size = max(CACHED_ENTRIES // len(coef), SHORTEST_RUN)
         for start in range(0, len(block.rows), size):
             yield block.on(slice(start, start + size)), False
         return

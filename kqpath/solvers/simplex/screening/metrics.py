@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from ...._types import Floats, Ints
-from ....columns.design import Design
+from ....columns.design import CACHED_ENTRIES, Design
 from ....compiled.evaluate import RADIAL, Source
 from ....compiled.vectors import EPSILON
 from ....threads import one_blas_thread
@@ -25,6 +25,9 @@ _MOST_ROWS_PER_COLUMN = 4
 # Keeps the metric definite. Its diagonal is at most 1.
 _RIDGE = 1e-11
 _MARGIN = 1.05  # covers the error of its factor
+# How many times shorter the way of the last move is made. On simulated lassos of 20,000 and 200,000
+# rows, working sets then lasted three times as long, and anything from 5 to 8 did as well.
+_STRETCH = 6.0
 
 
 class Metric(NamedTuple):
@@ -57,6 +60,22 @@ class Metric(NamedTuple):
             rounding += 4 * EPSILON * (count + 1) * shift**2
         uncovered = np.abs(changes[:, count : len(ids)]).sum(axis=1)
         return np.sqrt(squared.clip(0) + rounding) + uncovered
+
+    def stretched(self, move: Floats, effects: Floats) -> "Metric":
+        """A leverage metric in which the way of the last move is shorter, since the next is alike.
+
+        `effects` bounds that move of the coefficients at each row. A row's dual norm then counts
+        mostly its own speed along that way, and not the worst direction for it.
+        """
+        assert self.dual_norms is not None
+        matrix = self.source.values
+        image = np.einsum("ij,j->i", matrix, move)
+        if not (squared := (move * image).sum()) > 0:
+            return self
+        matrix = matrix - np.outer(image, image * ((1 - _STRETCH**-2) / squared))
+        along = np.minimum(effects * (_MARGIN / squared) ** 0.5, self.dual_norms)
+        dual_norms = np.sqrt(self.dual_norms**2 + (_STRETCH**2 - 1) * along**2)
+        return self._replace(source=self.source._replace(values=matrix), dual_norms=dual_norms)
 
     def with_means(self, weights: Floats) -> "Metric | None":
         """The columns' metric for a path in the quantile, unless that would cost too much."""
@@ -119,8 +138,8 @@ def _leverage_metric(design: Design) -> Metric:
     scale = diagonal.max()
     gram = (gram + np.diag(_RIDGE * np.maximum(diagonal, _RIDGE * scale))) / (2 * scale)
     factor = linalg.cholesky(gram, lower=True)
-    leverage = np.empty(rows)
-    for block, part in design.blocks():
-        whitened = linalg.solve_triangular(factor, part.T, lower=True, check_finite=False)
+    inverse, leverage = linalg.lapack.dtrtri(factor, lower=True)[0], np.empty(rows)
+    for block, part in design.blocks(max(CACHED_ENTRIES, columns**2)):
+        whitened = linalg.blas.dtrmm(1.0, inverse, part.T, lower=True, overwrite_b=True)
         leverage[block] = np.einsum("ij,ij->j", whitened, whitened)
     return Metric(Design.of_matrix(gram).source, columns, np.sqrt(_MARGIN * leverage))

@@ -127,13 +127,15 @@ class WorkingRows(WorkingSet):
         vertex, self._y, self._weights = start.vertex, program.y, program.weights
         self.sign, self.perturbation = vertex.side.copy(), vertex.perturbation.copy()
         self.sign[vertex.rows] = 0.0
+        self._leverage = metric if metric and metric.dual_norms is not None else None
+        self._last_coef: Floats | None = None
         price = self._prices(np.arange(0 if metric else len(self.sign)))
         whole = _whole_side(start.residual, price, self.sign, self.perturbation, _NONE)
         super().__init__(program.design, whole, vertex.rows, vertex.columns, metric, capacity)
 
     @staticmethod
     def take(design: Design, positions: Ints) -> Design:
-        return design.take(rows=positions)
+        return design.gathered(positions)
 
     def load(self, slots: slice, members: Ints) -> None:
         self.design.write_columns(members, self.side.cache[slots])
@@ -150,7 +152,10 @@ class WorkingRows(WorkingSet):
         assert self._metric is not None
         self.sync()
         level = self._screen.nearest_safe(self.distance, len(columns))
+        before = level.value
         level.value = self._y.take(level.ids) - level.design.combination(columns, coef)
+        if level is self._all and self._leverage:
+            self._stretch_metric(columns, coef, before)
         slack = level.value * self.sign.take(level.ids)  # negative after an overshoot
         is_tied = slack <= ROUNDED_RESIDUAL * np.abs(coef).sum()
         slack[is_tied] = 0.0
@@ -159,6 +164,16 @@ class WorkingRows(WorkingSet):
             slack /= self._metric.dual_norms[level.ids]
         members = self.side.member[: len(columns)]
         self._choose(slack, members[members >= 0], 0.0, pivots, columns)
+
+    def _stretch_metric(self, columns: Ints, coef: Floats, before: Floats) -> None:
+        """Every row is about to be screened afresh, so the metric may change."""
+        assert self._leverage is not None
+        now = np.bincount(columns, coef, self.design.shape[1])
+        if self._last_coef is not None:
+            sizes = np.abs(now).sum() + np.abs(self._last_coef).sum() + np.abs(before)
+            effects = np.abs(self._all.value - before) + ROUNDED_RESIDUAL * sizes
+            self._metric = self._leverage.stretched(now - self._last_coef, effects)
+        self._last_coef = now
 
     def _prices(self, ids: Ints) -> Floats:
         return self._weights.take(ids)[None].repeat(2, axis=0)
