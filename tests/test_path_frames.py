@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from l1_checks import assert_certified, gram
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kqpath
@@ -42,11 +43,25 @@ FUNCTIONS = pytest.mark.parametrize(
 def test_a_frame_equals_its_matrix(follow, frame):
     path = follow(frame(COLUMNS), bandwidth=WIDTHS)
     expected = follow(BY_HAND, bandwidth=np.repeat(WIDTHS, [1, 3, 1, 1])).predict(BY_HAND)
-    assert_array_equal(path.predict(frame(COLUMNS)), expected)
+    assert_array_equal(path.predict(frame(COLUMNS)), follow(X, bandwidth=WIDTHS).predict(X))
+    assert_allclose(path.predict(X), expected, rtol=0, atol=1e-10)  # codes round in their own way
     assert_allclose(path.predict(X[7:9]), expected[7:9], atol=1e-10)  # they lack a level
     assert_array_equal(path.bandwidth, WIDTHS)
     with pytest.raises(ValueError, match="fitted on"):
         path.predict(frame(dict(reversed(COLUMNS.items()))))
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+def test_a_factor_of_many_levels_is_one_column_of_codes(kernel):
+    rng = np.random.default_rng(0)
+    level, x = np.arange(400) % 100, rng.normal(size=400)
+    y = rng.normal(size=100)[level] + x + rng.normal(0, 0.2, 400)
+    frame = pd.DataFrame({"site": pd.Categorical(level), "x": x})
+    path = kqpath.solution_path(frame, y, kernel=kernel, max_df=150)
+    assert path.problem.X.shape == (400, 2)
+    by_hand = np.column_stack([np.eye(100)[level], x]) / np.repeat(path.bandwidth, [100, 1])
+    assert_certified(path, gram(by_hand, kernel=kernel, bandwidth=1.0), y)
+    assert path.loss[-1] < 0.2 * path.problem.constant_loss
 
 
 @FUNCTIONS
@@ -138,6 +153,6 @@ def test_factors_that_cannot_be_fitted_are_named(monkeypatch):
         kqpath.solution_path(X.assign(copy=X["arm"]), Y, linear=["arm", "copy"], bandwidth=1.0)
     with pytest.raises(ValueError, match="'id' of X has 2,000 levels"):
         kqpath.solution_path(pd.DataFrame({"id": [f"n{i}" for i in range(2000)]}), np.ones(2000))
-    monkeypatch.setattr("kqpath.frames.coding.MOST_DENSE_BYTES", 2000)
-    with pytest.raises(ValueError, match="column 'arm', make 6 columns, too many for 45 rows"):
-        kqpath.solution_path(X, Y)
+    monkeypatch.setattr("kqpath.frames.coding.MOST_DENSE_BYTES", 1500)
+    with pytest.raises(ValueError, match="column 'arm', make 5 columns, too many for 45 rows"):
+        kqpath.lasso_path(X, Y)

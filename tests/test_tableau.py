@@ -23,6 +23,7 @@ from kqpath.solvers import log
 from kqpath.solvers.lines import PackedPage
 from kqpath.solvers.packing import EMPTY, pack, unpack
 from kqpath.solvers.simplex import driver, planner, tableau
+from kqpath.solvers.simplex.form import SimplexForm
 from kqpath.solvers.status import Outcome
 
 SAMPLE = example2(120, random_state=0)
@@ -222,3 +223,13 @@ def test_max_df_bounds_the_pivots_among_ties_under_a_smooth_kernel():
     assert path.status == "max_df"
     assert path.duals.n_released[-1] <= 7 * 1000 * len(path)
     assert_certified(path, gram(x, bandwidth=2.5), y)
+
+
+def test_a_residual_that_leaves_the_basis_does_not_spoil_the_tableau(monkeypatch):
+    """On a grid, pivots are often small. The revised form would then invert again and again."""
+    a, b = (each.ravel() / 24 for each in np.meshgrid(np.arange(24), np.arange(24)))
+    X, inverted, invert = np.c_[a, np.sin(3 * a + 2 * b), np.cos(4 * b) * a], [], SimplexForm.invert
+    monkeypatch.setattr(SimplexForm, "invert", lambda *given: inverted.append(invert(*given)))
+    path = solution_path(X, b, bandwidth=0.3)
+    assert_certified(path, gram(X, bandwidth=0.3), b)
+    assert len(inverted) < 20

@@ -48,17 +48,18 @@ class Design:
     def of(cls, dictionary: Dictionary, X: Floats) -> Self:
         """The matrix of `dictionary` on the rows of X, which is shared, not copied."""
         terms, bounds = dictionary.terms, dictionary.bounds
-        table = np.empty((len(terms), 3), dtype=np.int64)
+        table = np.empty((len(terms), 4), dtype=np.int64)
         column_points = np.zeros((max(term.width for term in terms), bounds[-1]))
         column_ids = np.zeros(bounds[-1], dtype=np.int64)
         features, factors, first = [], [], 0
         for index, term in enumerate(terms):
             kind, factor = _KINDS[term.kind]
-            table[index] = kind, first, term.width
-            owned = slice(bounds[index], bounds[index + 1])
-            column_points[: term.width, owned] = term.centers.T
-            features.append(term.features[: term.width])
-            factors.append(factor / term.scales[: term.width])
+            is_factor = np.zeros(term.width, bool) if term.is_factor is None else term.is_factor
+            table[index] = kind, first, term.width, term.width - np.count_nonzero(is_factor)
+            owned, order = slice(bounds[index], bounds[index + 1]), is_factor.argsort(kind="stable")
+            column_points[: term.width, owned] = term.centers.T[order]
+            features.append(term.features[order])
+            factors.append(factor / term.scales[order] * np.where(is_factor[order], 2**0.5, 1.0))
             first += term.width
             if kind == evaluate.STORED:
                 column_ids[owned] = term.features
@@ -135,7 +136,7 @@ class Design:
         source = self.source
         padding = np.zeros((len(source.column_points), 1))
         source = source._replace(
-            terms=np.concatenate([source.terms, [[evaluate.CONSTANT, 0, 0]]]),
+            terms=np.concatenate([source.terms, [[evaluate.CONSTANT, 0, 0, 0]]]),
             bounds=np.concatenate([source.bounds, source.bounds[-1:] + 1]),
             column_points=np.concatenate([source.column_points, padding], axis=1),
             column_ids=np.concatenate([source.column_ids, [0]]),
@@ -168,7 +169,7 @@ class Design:
         self._write(rows, out, are_rows=True)
         for term, function in self.functions.items():
             source = self.source
-            _, first, width = source.terms[term]
+            _, first, width, _ = source.terms[term]
             owned = slice(source.bounds[term], source.bounds[term + 1])
             if out[:, owned].size:
                 X = source.row_points[first : first + width, rows].T.copy()

@@ -10,6 +10,8 @@ from .._types import Floats, Ints, Kernel, KernelFunction
 
 RADIAL_KERNELS = ("gaussian", "laplacian", "matern")
 
+_SHARED_INDICATORS = 32  # two sets of them tell the square of this many levels apart
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -32,6 +34,9 @@ class Term:
         One for each feature. The last two kinds do not use them.
     centers : ndarray of shape (n_columns, n_features)
         Of width 0 for a linear term.
+    is_factor : ndarray of bool, optional
+        For a radial kernel, the features that number the levels of a factor. Unequal levels are
+        sqrt(2) apart, as their indicator columns would be.
     """
 
     kind: str
@@ -39,6 +44,7 @@ class Term:
     scales: Floats
     centers: Floats
     function: KernelFunction | None = None
+    is_factor: np.ndarray | None = None
 
     @classmethod
     def of_kernel(
@@ -99,6 +105,26 @@ class Dictionary:
         parts = np.split(columns, np.searchsorted(columns, bounds[1:-1]))
         pieces = zip(self.terms, parts, bounds[:-1], strict=True)
         return type(self)(tuple(term.take(part - first) for term, part, first in pieces))
+
+
+def euclidean(points: Floats, is_factor: np.ndarray | None) -> tuple[Floats, Ints]:
+    """Columns in which rows are as far apart as a kernel takes them, and the feature of each.
+
+    A factor has an indicator for each level. Many levels instead share two sets of indicators, in
+    which all pairs are sqrt(2) apart but for the few that share one, which are 1 apart.
+    """
+    if is_factor is None:
+        return points, np.arange(points.shape[1])
+    pairs = zip(points.T, is_factor, strict=True)
+    parts = [_indicators(x.astype(np.int64)) if is_coded else x[:, None] for x, is_coded in pairs]
+    return np.hstack(parts), np.arange(len(parts)).repeat([part.shape[1] for part in parts])
+
+
+def _indicators(codes: Ints) -> Floats:
+    if (count := codes.max() + 1) <= 2 * _SHARED_INDICATORS:
+        return np.eye(count)[codes]
+    each, lap = np.eye(_SHARED_INDICATORS) / 2**0.5, codes // _SHARED_INDICATORS
+    return np.hstack([each.take(own, axis=0, mode="wrap") for own in (codes, codes + lap)])
 
 
 def call_kernel(kernel: KernelFunction, X: Floats, centers: Floats) -> Floats:

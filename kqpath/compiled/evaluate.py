@@ -33,7 +33,7 @@ _SERIES = tuple(_NEAR_BEST.convert(kind=Polynomial).coef.tolist())
 class Source(NamedTuple):
     """What jitted code needs to evaluate a design matrix. Columns are grouped by term."""
 
-    terms: Ints  # per term: kind, first line of row_points, number of lines
+    terms: Ints  # per term: kind, first line of row_points, lines, and those before its factors
     factors: Floats  # per line of row_points: what its differences are multiplied by
     bounds: Ints  # term t owns the columns bounds[t]:bounds[t + 1]
     row_points: Floats  # each term's features in turn, by rows
@@ -69,14 +69,24 @@ def _squared_distances(
 
 @step
 def _kernel(
-    kind: int, factors: Floats, points: Floats, start: int, center: Floats, sign: float, out: Floats
+    term: Ints,
+    factors: Floats,
+    points: Floats,
+    start: int,
+    center: Floats,
+    sign: float,
+    out: Floats,
 ) -> None:
     """Set out[i] to the kernel between `center` and the column start + i of `points`.
 
     `sign` is 1 if the points are rows, and -1 if they are centres.
     """
-    length = len(out)
-    _squared_distances(factors, points, start, center, kind != RISING, out)
+    length, kind, n_numbers = len(out), term[0], term[3]
+    _squared_distances(factors, points, start, center[:n_numbers], kind != RISING, out)
+    for k in range(n_numbers, len(center)):  # two levels are equal, or a fixed distance apart
+        codes, own, apart = points[k, start:], center[k], factors[k] * factors[k]
+        for i in range(length):
+            out[i] = (out[i] if k else 0.0) + (0.0 if codes[i] == own else apart)
     if kind in (LAPLACIAN, MATERN):
         for i in range(length):
             out[i] = math.sqrt(out[i])
@@ -120,7 +130,8 @@ def fill_column(source: Source, column: int, start: int, out: Floats) -> None:
             out[i] = (stored[ids[i]] - origin) * factor
     elif kind != EXTERNAL:
         center = source.column_points[:width, column]
-        _kernel(kind, source.factors[first:], source.row_points[first:], start, center, 1.0, out)
+        points = source.row_points[first:]
+        _kernel(source.terms[term], source.factors[first:], points, start, center, 1.0, out)
 
 
 @step
@@ -143,7 +154,8 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
                 part[j] = (stored[ids[j]] - origins[j]) * factors[j]
         elif kind != EXTERNAL:
             center = source.row_points[first : first + width, row]
-            _kernel(kind, source.factors[first:], source.column_points, low, center, -1.0, part)
+            points = source.column_points
+            _kernel(source.terms[term], source.factors[first:], points, low, center, -1.0, part)
 
 
 @step

@@ -1,4 +1,4 @@
-"""The path functions' model matrix: numbers as they are, and factors as indicator columns."""
+"""The path functions' model matrix: numbers as they are, and factors as codes or indicators."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from .._types import Floats, Ints
 from .schema import Schema
 from .table import MOST_DENSE_BYTES, Table, read_table
 
-# Each level is a dense column, and the cost of a kernel entry grows with their number.
+# In a linear model each level is a dense column, and a kernel needs centres for each.
 _MOST_LEVELS = 1000
 _ESTIMATOR = "KernelQuantileRegressor"
 
@@ -25,8 +25,9 @@ class FeatureCoding:
     ----------
     methods : list of str
         For each feature: "value" is one column, less the feature's origin. "indicators" is one for
-        each level, and "contrasts" is that without the first level. "distances" is indicators that
-        only a radial kernel reads, so that a new level has a place too.
+        each level, and "contrasts" is that without the first level. "codes" is one column of the
+        levels' numbers, which a radial kernel compares. Files before version 4 have "distances"
+        there: indicators among which a new level has a place too.
     origins : ndarray of shape (n_features,)
         A date's earliest value, and otherwise 0. From 1970, a trend would need a huge intercept.
     is_named : bool
@@ -54,7 +55,7 @@ class FeatureCoding:
             if kind == "date":
                 origins[index] = codes[weights > 0, index].min()
             elif kind == "factor":
-                in_kernel = "distances" if is_radial else "indicators"
+                in_kernel = "codes" if is_radial else "indicators"
                 method = "contrasts" if index in linear else in_kernel
                 methods[index] = method if len(schema.levels[index]) > 1 else "indicators"
                 _check_levels(schema.names[index], schema.levels[index])
@@ -114,10 +115,10 @@ class FeatureCoding:
 
     def encode(self, codes: Floats) -> Floats:
         """From what `Schema.codes` gives."""
-        if set(self.methods) == {"value"} and not self.origins.any():
+        if not self._factors and not self.origins.any():
             return np.ascontiguousarray(codes)
         out = (codes - self.origins).take(self.owner, axis=1)
-        for index, columns in self._factors():
+        for index, columns in self._factors:
             count, code = len(self.schema.levels[index]), codes[:, index, None]
             out[:, columns] = code == np.arange(self.methods[index] == "contrasts", count)
             # A new level is as far from each level as they are from one another.
@@ -127,17 +128,20 @@ class FeatureCoding:
     def decode(self, matrix: Floats) -> Floats:
         """The codes of rows that were fitted."""
         codes = matrix[:, self.owner.searchsorted(np.arange(len(self.methods)))] + self.origins
-        for index, columns in self._factors():
+        for index, columns in self._factors:
             levels = np.arange(self.methods[index] == "contrasts", len(self.schema.levels[index]))
             codes[:, index] = (matrix[:, columns] == 1) @ levels
         return codes
 
     def _indicated(self, index: int) -> tuple[str, ...]:
         """The levels of a feature that have a column."""
-        return self.schema.levels[index][self.methods[index] == "contrasts" :]
+        method = self.methods[index]
+        return () if method == "codes" else self.schema.levels[index][method == "contrasts" :]
 
+    @cached_property
     def _factors(self) -> list[tuple[int, slice]]:
-        factors = (index for index, method in enumerate(self.methods) if method != "value")
+        """The features that have indicator columns, and those columns."""
+        factors = (i for i, method in enumerate(self.methods) if method not in ("value", "codes"))
         return [(index, slice(*self.owner.searchsorted([index, index + 1]))) for index in factors]
 
     def _refuse_new_levels(self, index: int, codes: Floats, table: Table) -> None:

@@ -1,6 +1,7 @@
 """From the arguments of a path function to its checked problem."""
 
 import numbers
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -11,7 +12,7 @@ from .. import validation
 from .._types import Floats, Ints, Kernel
 from ..columns.bandwidth import default_bandwidth
 from ..columns.centers import spread_centers
-from ..columns.terms import RADIAL_KERNELS, Dictionary, Term
+from ..columns.terms import RADIAL_KERNELS, Dictionary, Term, euclidean
 from ..frames.coding import FeatureCoding, complete_codes, read_rows
 from ..frames.schema import Schema
 from ..weighted import distinct_rows
@@ -225,9 +226,13 @@ def _kernel_columns(
 ) -> _Penalised:
     read = np.delete(np.arange(data.X.shape[1]), data.linear)
     points = data.X[:, read] if len(data.linear) else data.X
-    scales = None if callable(kernel) else _scales(data, kernel, bandwidth, points, read)
-    rows = _center_rows(centers, points, scales, data.weights)
-    term = Term.of_kernel(kernel, points[rows], scales, read)
+    is_factor = (np.array(data.coding.methods) == "codes")[data.coding.owner[read]]
+    term = Term.of_kernel(kernel, points, None, read)
+    term = replace(term, is_factor=is_factor if is_factor.any() else None)
+    if not callable(kernel):
+        term = replace(term, scales=_scales(data, term, bandwidth))
+    rows = _center_rows(centers, term, data.weights)
+    term = term.take(rows)
     factors = _penalty_factors(penalty_factor, rows)
     usable = data.weights if centers is None else np.ones(len(rows))
     # Of equal centres, the cheapest takes the coefficient.
@@ -235,26 +240,26 @@ def _kernel_columns(
     return term, order[distinct_rows(term.centers[order], usable[order])[0]], rows, factors
 
 
-def _center_rows(
-    centers: int | ArrayLike | None, X: Floats, scales: Floats | None, weights: Floats
-) -> Ints:
+def _center_rows(centers: int | ArrayLike | None, term: Term, weights: Floats) -> Ints:
+    """`term` has a centre on every row."""
     if centers is None:
-        return np.arange(len(X))
+        return np.arange(len(term))
     if not _is_count(centers):
-        return validation.as_indices(centers, "centers", len(X))
-    points = X if scales is None else X * (scales.min() / scales)  # as the kernel sees them
+        return validation.as_indices(centers, "centers", len(term))
+    points, owner = euclidean(term.centers, term.is_factor)
+    points = points * (term.scales.min() / term.scales[owner])  # as the kernel sees them
     return spread_centers(points, weights, int(validation.check_positive(centers, "centers")))
 
 
-def _scales(
-    data: CodedData, kernel: str, bandwidth: ArrayLike | None, points: Floats, columns: Ints
-) -> Floats:
-    """The bandwidths of `points`, which are those columns of X. A factor's columns share one."""
-    features, groups = np.unique(data.coding.owner[columns], return_inverse=True)
+def _scales(data: CodedData, term: Term, bandwidth: ArrayLike | None) -> Floats:
+    """The bandwidths of a radial term's features. It has a centre on every row."""
+    features = data.coding.owner[term.features]
     if bandwidth is None:
-        linear = data.X[:, data.linear]
-        learned = default_bandwidth(points, data.y, data.weights, kernel, groups, linear)
-        return validation.as_scales(learned, len(columns))
+        (points, owner), linear = euclidean(term.centers, term.is_factor), data.X[:, data.linear]
+        learned = default_bandwidth(points, data.y, data.weights, term.kind, owner, linear)
+        # A level that only rows of weight 0 have is a constant, with a huge bandwidth.
+        least = np.minimum.reduceat(learned, owner.searchsorted(np.arange(len(features))))
+        return validation.as_scales(least, len(features))
     if named := validation.by_name(bandwidth, data.names is not None):
         places = validation.as_features(list(named), "bandwidth", data.names, len(data.X.T))
         given = dict(zip(places.tolist(), named.values(), strict=True))
@@ -263,4 +268,4 @@ def _scales(
         bandwidth = [given[feature] for feature in features]
     elif np.shape(bandwidth) == (len(data.coding.methods),):  # it counts the linear features too
         bandwidth = np.asarray(bandwidth)[features]
-    return validation.as_scales(bandwidth, len(features))[groups]
+    return validation.as_scales(bandwidth, len(features))

@@ -38,7 +38,7 @@ class Problem:
     Attributes
     ----------
     X, y, sample_weight : ndarray
-        As given, in float64, but that X has indicator columns in place of its factors.
+        As given, in float64, but that X has codes or indicator columns for its factors.
     dictionary : Dictionary
         One column for each centre.
     candidates : ndarray of int

@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 
 from .._types import Floats
 from ..columns.design import Design
+from ..columns.terms import euclidean
 from ..weighted import check_losses, median_and_deviation, moments, weighted_quantile
 
 if TYPE_CHECKING:
@@ -31,9 +32,13 @@ def row_points(problem: Problem) -> Floats:
     """The merged rows, in the units in which they are neighbours. Precomputed ones have none."""
     rows = problem.merged.rows
     source = Design.of(problem.dictionary, problem.X).take(rows).source
+    # A term's factors come after its numbers, and their differences count as those of indicators.
+    is_factor = np.concatenate([np.arange(width) >= n for _, _, width, n in source.terms])
+    points, owner = euclidean(source.row_points.T, is_factor if is_factor.any() else None)
     linear = problem.X[:, problem.linear][rows]
     linear = linear / moments(linear, problem.merged.weights)[1]
-    return np.column_stack([source.row_points.T * source.factors, linear])
+    scales = source.factors / np.where(is_factor, 2**0.5, 1.0)
+    return np.column_stack([points * scales[owner], linear])
 
 
 def wild_excess(problem: Problem) -> Floats:

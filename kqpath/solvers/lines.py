@@ -12,6 +12,10 @@ from .._types import Floats, Ints
 from ..compiled.jit import entry
 from .packing import EMPTY, pack, unpack
 
+# A line is found by reading its page from the start, so a packed page is short. But its first line
+# takes twice the room of the others.
+_PACKED_ENTRIES, _FEWEST_PACKED_LINES = 2**14, 24
+
 
 class Page(NamedTuple):
     """Line t holds the entries starts[t]:starts[t + 1]."""
@@ -20,8 +24,15 @@ class Page(NamedTuple):
     ids: np.ndarray
     values: Floats
 
-    def packed(self, error: float) -> "PackedPage":
-        return PackedPage(self.starts, pack(*self, error))
+    def packed(self, error: float) -> list["PackedPage"]:
+        starts, ids, values = self
+        count = len(starts) - 1
+        size, pages = max(_PACKED_ENTRIES * count // max(starts[-1], 1), _FEWEST_PACKED_LINES), []
+        for first in range(0, count, size):
+            own = starts[first : first + size + 1]
+            entries, own = slice(own[0], own[-1]), own - own[0]
+            pages.append(PackedPage(own, pack(own, ids[entries], values[entries], error)))
+        return pages
 
 
 class PackedPage(NamedTuple):
@@ -95,15 +106,15 @@ class Lines:
     def take(self, indices: Ints, labels: Ints, width: int) -> sparse.csr_array:
         """Some lines as a matrix, with the id j in the column labels[j]."""
         order = np.argsort(indices, kind="stable")
-        parts = np.split(indices[order], indices[order].searchsorted(self._firsts[1:-1]))
-        labels, blocks = np.append(labels, width).astype(np.int32), []
-        for number, part in enumerate(parts):
-            if len(part):
-                starts, ids, values = self._open(number)
-                entries = values, labels[ids], starts.astype(np.int32)
-                page = sparse.csr_array(entries, shape=(len(starts) - 1, width + 1))
-                blocks.append(page[part - self._firsts[number]][:, :width])
-        matrix = sparse.vstack(blocks or [sparse.csr_array((0, width))], format="csr")
+        parts = [(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))]
+        for _, (starts, ids, values), lines in self._pages_with(indices[order]):
+            counts = starts[lines + 1] - starts[lines]
+            entries = np.arange(counts.sum()) + (starts[lines + 1] - counts.cumsum()).repeat(counts)
+            parts.append((counts, ids[entries], values[entries]))
+        counts, ids, values = map(np.concatenate, zip(*parts, strict=True))
+        held = ids != EMPTY
+        starts = np.append(0, held.cumsum())[counts.cumsum()]
+        matrix = sparse.csr_array((values[held], labels[ids[held]], starts), (len(indices), width))
         return matrix if (np.diff(indices) >= 0).all() else matrix[np.argsort(order)]
 
     def ending_with(self, index: int, ids: np.ndarray, values: Floats) -> Self:

@@ -1,6 +1,6 @@
 """The log of breakpoints: buffers that a jitted loop writes, and the store that owns them.
 
-A full buffer of lines is packed into a page, so the log is never copied as it grows.
+A full buffer of lines is packed into pages, so the log is never copied as it grows.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ POINT = np.dtype(
 )
 _COUNTS = np.dtype([("n_points", "i8"), ("n_released", "i8")])
 
-# A page unpacks in a few milliseconds. A short path fits in the first, and is never packed.
+# Of the buffers, in entries and in lines. A short path fits in the first, and is never packed.
 _SMALLEST_PAGE, _LINES_PER_PAGE = 2**17, 768
 _FIRST_POINTS = 1024
 
@@ -78,7 +78,7 @@ class LogStore:
     def __init__(self, start_side: np.ndarray, errors: Errors = lambda *_: (0.0, 0.0)):
         self._start_side, self._errors = start_side.astype(np.int8), errors
         self._pages: tuple[list[Page | PackedPage], ...] = [], []
-        self._n_packed = 0
+        self._n_packed = self._packed_bytes = 0
         releases = (np.empty(_FIRST_POINTS, kind) for kind in (np.int32, np.int8))
         points = record(POINT, _FIRST_POINTS)
         self.log = Log(record(_COUNTS), points, *_buffers(_SMALLEST_PAGE), *releases)
@@ -99,9 +99,8 @@ class LogStore:
     @property
     def nbytes(self) -> int:
         """With the copies that a trace makes of all but the pages."""
-        packed = sum(Lines(tuple(pages)).nbytes for pages in self._pages)
         entries, counts = self.last["coef_end"] + self.last["dual_end"], self._counts
-        return packed + 2 * int(
+        return self._packed_bytes + 2 * int(
             12 * entries + POINT.itemsize * len(self) + 5 * counts["n_released"]
         )
 
@@ -149,14 +148,14 @@ class LogStore:
 
     def trace(self) -> Trace:
         """The path so far, which later steps leave as it is."""
-        tails: Sequence[Page | PackedPage]
+        tails: Sequence[Sequence[Page | PackedPage]]
         if self._n_packed:
             tails = self._packed(len(self))
         else:
             tails = [
-                Page(*map(np.copy, self._open_page(kind, len(self)))) for kind in (COEF, THETA)
+                [Page(*map(np.copy, self._open_page(kind, len(self))))] for kind in (COEF, THETA)
             ]
-        pages = [[*full, tail] for full, tail in zip(self._pages, tails, strict=True)]
+        pages = [[*full, *tail] for full, tail in zip(self._pages, tails, strict=True)]
         return self._trace(self.log.points[: len(self)], pages, np.copy)
 
     def _trace(self, points: np.ndarray, pages: list, keep: Callable = np.asarray) -> Trace:
@@ -173,7 +172,7 @@ class LogStore:
         starts = np.append(0, self._ranges(kind, slice(self._n_packed, stop))[1])
         return Page(starts, self.log.ids[kind, : starts[-1]], self.log.values[kind, : starts[-1]])
 
-    def _packed(self, stop: int) -> list[PackedPage]:
+    def _packed(self, stop: int) -> list[list[PackedPage]]:
         pages = [self._open_page(kind, stop) for kind in (COEF, THETA)]
         width = max(int(np.diff(page.starts).max()) for page in pages)
         s = self.log.points["s"][self._n_packed : stop]
@@ -183,8 +182,9 @@ class LogStore:
     def _close_page(self) -> None:
         """Pack every point but the last."""
         if len(self) - 1 > self._n_packed:
-            for pages, page in zip(self._pages, self._packed(len(self) - 1), strict=True):
-                pages.append(page)
+            for pages, new in zip(self._pages, self._packed(len(self) - 1), strict=True):
+                pages.extend(new)
+                self._packed_bytes += Lines(tuple(new)).nbytes
         self._n_packed, lines = len(self) - 1, self._last_lines()
         self.set_last_lines(lines, (0, 0))
 

@@ -17,14 +17,21 @@ _PROBE_TOLERANCE = 1e-9
 def encode(dictionary: Dictionary, X: Floats | None = None) -> list[Record]:
     """A kernel function comes with its values at some centres, and some rows of X if given."""
     return [
-        pick(term, _TERM) | {"function": term.function, "probe": _probe(term, X)}
+        pick(term, (*_TERM, "function", "is_factor")) | {"probe": _probe(term, X)}
         for term in dictionary.terms
     ]
 
 
 def decode(records: list[Record], kernel: KernelFunction | None) -> Dictionary:
     """`kernel` takes the place of each function of which a file kept only the name."""
-    terms = (Term(**pick(record, _TERM), function=_function(record, kernel)) for record in records)
+    terms = (
+        Term(
+            **pick(record, _TERM),
+            function=_function(record, kernel),
+            is_factor=record.get("is_factor"),  # from version 4
+        )
+        for record in records
+    )
     return Dictionary(tuple(terms))
 
 

@@ -18,6 +18,7 @@ from .loop import advance
 from .planner import FIRST_REVIEW, LONGEST_STRETCH, REVIEW_PIVOTS, Planner
 from .program import EvaluatedVertex, Program, Vertex
 from .screening.metrics import Metric, find_metrics
+from .screening.ridge import sharper_metric
 from .state import SETTINGS, STATE, Candidates
 from .tableau import RETRIED_SHARE, Tableau, tableau_slots
 from .tolerances import (
@@ -254,6 +255,7 @@ class Driver:
         if is_due:
             self.settings["next_review"] = state["pivots"] + REVIEW_PIVOTS
             self._save_restart_point(lambda: form.vertex(state))
+            self._sharpen_row_metric()
         if is_due and self._finds_row_metric():
             self._use_revised_form(form.evaluate(state), REVIEW_PIVOTS)
         elif is_due and (kind := self._planner.after_revised(size)):
@@ -270,6 +272,12 @@ class Driver:
         self._metrics = found, self._metrics[1]
         self._planner = self._new_planner()
         return True
+
+    def _sharpen_row_metric(self) -> None:
+        (of_rows, of_columns), n_active = self._metrics, int(self.state["n_active"])
+        if sharper := sharper_metric(of_rows, self._program.design, n_active):
+            self._metrics = sharper, of_columns
+            self.form.use_row_metric(sharper, self.state)
 
     def _new_planner(self) -> Planner:
         return Planner(self._program.design.shape, any(self._metrics), self._max_memory)
@@ -318,6 +326,7 @@ class Driver:
         if not self._make_room():
             return Outcome.MAX_MEMORY
         self._save_restart_point(lambda: now.vertex)
+        self._sharpen_row_metric()
         self._stretch = min(2 * self._stretch, LONGEST_STRETCH)
         left, fall = state["parameter"], checkpoint.state["parameter"] - state["parameter"]
         self._horizon = min(max(_HORIZON * fall, _NEAREST_HORIZON * left), left)

@@ -39,6 +39,10 @@ class SimplexForm(ABC):
         rows, _, _, columns, _, _ = self.arguments
         return len(rows.ids) + len(columns.ids)
 
+    @abstractmethod
+    def use_row_metric(self, metric: Metric, state: Record) -> None:
+        """Between two pivots, take a sharper metric for rows that had one."""
+
     def invert(self, state: Record) -> None:
         """Compute the inverse afresh."""
         size, basis = int(state["n_slots"]), self.basis
@@ -146,6 +150,10 @@ class RevisedForm(SimplexForm):
         self.choose_rows(state, self.basis.coef[:size])
         self.choose_columns(state)
         return True
+
+    def use_row_metric(self, metric: Metric, state: Record) -> None:
+        self.rows.use(metric)
+        self.choose_rows(state, self.basis.coef[: state["n_slots"]])
 
     def choose_rows(self, state: Record, coef: Floats) -> None:
         if self.rows.is_screened:

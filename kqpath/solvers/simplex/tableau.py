@@ -20,6 +20,7 @@ from ..trace import Trace
 from .exchange import bring_forward, exchange
 from .form import SimplexForm
 from .program import EvaluatedVertex, Program, Vertex
+from .screening.metrics import Metric
 from .state import Record, Side, new_basis
 from .tolerances import GAP_FROM_DRIFT, MEASURED_GAP, MOST_EXCESS, ROUNDING, SUM_ROUNDING
 
@@ -79,6 +80,9 @@ class Tableau(SimplexForm):
     def work(self, size: int, pivots: float) -> float:
         """The cost of a pivot, for a basis of this size and stretches of this length."""
         return tableau_work(*self._program.design.shape)
+
+    def use_row_metric(self, metric: Metric, state: Record) -> None:
+        """A whole tableau screens nothing."""
 
     def fold(self, state: Record, now: EvaluatedVertex) -> None:
         """Bring the tableau up to the present vertex."""

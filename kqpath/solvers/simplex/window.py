@@ -60,6 +60,10 @@ class Window(Tableau):
     def work(self, size: int, pivots: float) -> float:
         return window_work(self._whole.design.shape, size, self._spare, pivots)
 
+    def use_row_metric(self, metric: Metric, state: Record) -> None:
+        self._metrics = metric, self._metrics[1]
+        self._mobility = _mobility(self._whole, metric), self._mobility[1]
+
     def fold(self, state: Record, now: EvaluatedVertex) -> None:
         self._choose(now)
 

@@ -19,12 +19,12 @@ _MOST_GENERAL_COLUMNS = 1500
 # With 100 columns that is some 600 unscreened pivots, so a path on up to this many rows starts
 # without it.
 _MOST_UNSCREENED_ROWS = 12_000
-_SAMPLED_ROWS_PER_COLUMN = 4
+SAMPLED_ROWS_PER_COLUMN = 4
 # A metric's means cost rows^2. With more rows than this, the columns are little of a pivot's work.
 _MOST_ROWS_PER_COLUMN = 4
 # Keeps the metric definite. Its diagonal is at most 1.
 _RIDGE = 1e-11
-_MARGIN = 1.05  # covers the error of its factor
+MARGIN = 1.05  # covers the error of its factor
 # How many times shorter the way of the last move is made. On simulated lassos of 20,000 and 200,000
 # rows, working sets then lasted three times as long, and anything from 5 to 8 did as well.
 _STRETCH = 6.0
@@ -34,7 +34,8 @@ class Metric(NamedTuple):
     """A matrix M with abs(line_i @ change) <= dual_norms[i] * sqrt(change' M change) for each i.
 
     The entries of M are at most 1. It covers the first `n_screened` columns of the design. The
-    change of any later coefficient is added to the norm as it is.
+    change of any later coefficient is added to the norm as it is. With `features`, M is
+    features @ features.T, plus `share` times all that.
     """
 
     source: Source
@@ -43,6 +44,13 @@ class Metric(NamedTuple):
     n_unscreened: int = 0  # of the metric's own ids
     means: Floats = np.empty(0)  # M @ weights, while the quantile moves the duals
     mean_squared: float = 0.0  # weights @ means
+    features: Floats = np.empty((0, 0))  # ids by features
+    share: float = 1.0
+    rank: int = 0  # the landmarks that were sought for those features
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.source.terms[0, 0] in RADIAL
 
     def norms(self, ids: Ints, changes: Floats) -> Floats:
         """Upper bounds on the norms of some changes, which are rows over these rising ids.
@@ -51,15 +59,17 @@ class Metric(NamedTuple):
         """
         count = ids.searchsorted(len(self.source.column_ids) - self.n_unscreened)
         covered, within = ids[:count], changes[:, :count]
-        matrix = self._matrix.take(covered, covered).matrix()
-        squared = np.einsum("ij,ij->i", within @ matrix, within)
+        matrix = self.matrix.take(covered, covered).matrix()
+        squared = self.share * np.einsum("ij,ij->i", within @ matrix, within)
         rounding = 4 * EPSILON * count * np.einsum("ij,ij->i", within, within)
+        if self.features.size:
+            squared += np.square(changes @ self.features[ids]).sum(axis=1)
         if len(self.means):
             shift = changes[:, -1]
             squared += shift * (2 * within @ self.means[covered] + shift * self.mean_squared)
             rounding += 4 * EPSILON * (count + 1) * shift**2
         uncovered = np.abs(changes[:, count : len(ids)]).sum(axis=1)
-        return np.sqrt(squared.clip(0) + rounding) + uncovered
+        return np.sqrt(squared.clip(0) + rounding) + self.share**0.5 * uncovered
 
     def stretched(self, move: Floats, effects: Floats) -> "Metric":
         """A leverage metric in which the way of the last move is shorter, since the next is alike.
@@ -73,7 +83,7 @@ class Metric(NamedTuple):
         if not (squared := (move * image).sum()) > 0:
             return self
         matrix = matrix - np.outer(image, image * ((1 - _STRETCH**-2) / squared))
-        along = np.minimum(effects * (_MARGIN / squared) ** 0.5, self.dual_norms)
+        along = np.minimum(effects * (MARGIN / squared) ** 0.5, self.dual_norms)
         dual_norms = np.sqrt(self.dual_norms**2 + (_STRETCH**2 - 1) * along**2)
         return self._replace(source=self.source._replace(values=matrix), dual_norms=dual_norms)
 
@@ -81,11 +91,12 @@ class Metric(NamedTuple):
         """The columns' metric for a path in the quantile, unless that would cost too much."""
         if len(weights) > _MOST_ROWS_PER_COLUMN * self.n_screened:
             return None
-        means = self._matrix.tdot(weights)
+        means = self.matrix.tdot(weights)
         return self._replace(means=means, mean_squared=float((weights * means).sum()))
 
     @property
-    def _matrix(self) -> Design:
+    def matrix(self) -> Design:
+        """M, apart from `features` and `share`."""
         source = self.source
         square = source._replace(row_points=source.column_points, row_ids=source.column_ids)
         return Design(square, {})
@@ -131,7 +142,7 @@ def _leverage_metric(design: Design) -> Metric:
     By Cauchy-Schwarz, the bound holds for any positive definite M; this one makes it tight.
     """
     rows, columns = design.shape
-    stride = max(rows // (_SAMPLED_ROWS_PER_COLUMN * columns), 1)
+    stride = max(rows // (SAMPLED_ROWS_PER_COLUMN * columns), 1)
     sample = design.take(np.arange(0, rows, stride)).matrix()
     gram = sample.T @ sample
     diagonal = gram.diagonal()
@@ -142,4 +153,4 @@ def _leverage_metric(design: Design) -> Metric:
     for block, part in design.blocks(max(CACHED_ENTRIES, columns**2)):
         whitened = linalg.blas.dtrmm(1.0, inverse, part.T, lower=True, overwrite_b=True)
         leverage[block] = np.einsum("ij,ij->j", whitened, whitened)
-    return Metric(Design.of_matrix(gram).source, columns, np.sqrt(_MARGIN * leverage))
+    return Metric(Design.of_matrix(gram).source, columns, np.sqrt(MARGIN * leverage))

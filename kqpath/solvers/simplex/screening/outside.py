@@ -17,7 +17,7 @@ _TINY = np.finfo(np.float64).tiny
 class OutsideCheck(NamedTuple):
     first_event: int  # the first point that breaks a bound, or the number of points
     end: Floats  # the values at the last point
-    spread: Floats  # the range of each value
+    spread: Floats  # the range of each value, apart from its fall with the bounds
 
 
 class _Chords(NamedTuple):
@@ -78,10 +78,12 @@ def check_outside(
         np.ones(len(base)) if metric is None or metric.dual_norms is None else metric.dual_norms
     )
     (end, spread), suspects = np.empty((2, len(base))), []
+    # A value that only follows its bound comes no nearer to an event.
+    shrinkage = lam[-1] / lam[long.marks, None]
     for block in np.array_split(np.arange(len(base)), len(base) // _BLOCK + 1):
         matrix = lines(block)
         values = long.moves @ matrix + base[block]
-        end[block], spread[block] = values[-1], np.ptp(values, axis=0)
+        end[block], spread[block] = values[-1], np.ptp(values * shrinkage, axis=0)
         kept = long.may_cross(values, prices.take(block, axis=1), dual_norms[block]).any(axis=0)
         suspects.append((block[kept], matrix.T[kept]))
 

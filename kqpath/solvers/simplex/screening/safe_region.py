@@ -27,6 +27,7 @@ DISTANCE = np.dtype(
         ("bound_rate", "f8"),  # how fast the bounds close in as the parameter falls
         ("cross", "f8"),  # means @ moved
         ("mean_squared", "f8"),  # weights @ means
+        ("share", "f8"),  # as on the metric
         ("first_uncovered", "i8"),  # the metric leaves out the ids from this one on
         ("n_entries", "i8"),
     ]
@@ -46,15 +47,16 @@ class SafeRegion(NamedTuple):
     gram: Floats  # the metric between slots
     gradient: Floats  # by slot: metric @ moved
     change: Floats  # scratch
-    uncovered: Floats  # the changes of the ids that the metric leaves out
+    uncovered: Floats  # the changes of the ids that only `features` cover
     means: Floats  # as on the metric; empty unless the quantile moves every dual
+    features: Floats  # as on the metric
 
 
 def new_region(metric: Metric, capacity: int, radius: float, bound_rate: float) -> SafeRegion:
     """A region for a basis of up to `capacity` slots."""
     sums, source = record(DISTANCE), metric.source
     sums["radius"], sums["bound_rate"] = radius, bound_rate
-    sums["mean_squared"] = metric.mean_squared
+    sums["mean_squared"], sums["share"] = metric.mean_squared, metric.share
     sums["first_uncovered"] = len(source.column_ids) - metric.n_unscreened
     entries = 2 * capacity + _SPARE_ENTRIES if capacity else 0
     source = source._replace(
@@ -65,7 +67,7 @@ def new_region(metric: Metric, capacity: int, radius: float, bound_rate: float) 
     gradient, change = np.empty((2, capacity))
     gram, uncovered = np.empty((capacity, capacity)), np.zeros(metric.n_unscreened)
     by_slot = np.full(capacity, -1), gram, gradient, change
-    return SafeRegion(sums, source, moved, line, *by_slot, uncovered, metric.means)
+    return SafeRegion(sums, source, moved, line, *by_slot, uncovered, metric.means, metric.features)
 
 
 def idle_region(source: Source) -> SafeRegion:
@@ -85,7 +87,7 @@ def try_move(
         return True
     change, uncovered, cross = region.change, region.uncovered, sums.cross
     travelled = sums.travelled + length
-    outside = norm(uncovered, len(uncovered)) + abs(travelled) * sums.bound_rate
+    outside = norm(uncovered, len(uncovered))
     for slot in range(size):
         if region.entry[slot] < 0 or region.metric.row_ids[region.entry[slot]] != member[slot]:
             region.entry[slot] = -1
@@ -98,7 +100,6 @@ def try_move(
         extra = member[slot] - sums.first_uncovered
         if extra >= 0:
             outside += abs(uncovered[extra] + change[slot]) - abs(uncovered[extra])
-            change[slot] = 0.0
         if len(region.means):
             cross += change[slot] * region.means[member[slot]]
     product = region.line
@@ -110,7 +111,8 @@ def try_move(
     shift = travelled if len(region.means) else 0.0
     whole = squared + shift * (2 * cross + shift * sums.mean_squared)
     error = rounding + 8 * EPSILON * abs(shift) * (total + abs(shift))
-    distance = math.sqrt(max(whole, 0.0) + error) + outside
+    distance = math.sqrt(max(whole, 0.0) + error) + math.sqrt(sums.share) * outside
+    distance += abs(travelled) * sums.bound_rate
     # An unbounded step gives NaN, which must not expire a working set that holds everything.
     if not distance <= sums.radius and sums.radius < math.inf:
         return False
@@ -137,6 +139,12 @@ def _admit(region: SafeRegion, slot: int, member: int, size: int) -> None:
         metric.row_points[feature, entry] = metric.column_points[feature, member]
     line = region.line[: entry + 1]
     fill_column(by_reference(metric), member, FIRST, line)
+    features, last_covered = region.features, sums.first_uncovered - 1
+    for other in range(entry + 1):
+        own = metric.row_ids[other]
+        line[other] = sums.share * line[other] if max(own, member) <= last_covered else 0.0
+        if len(features):
+            line[other] += dot(features[own], features[member], features.shape[1])
     region.gradient[slot] = dot(line, region.moved, entry)
     for other in range(size):
         if region.entry[other] >= 0:

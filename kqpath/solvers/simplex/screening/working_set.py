@@ -127,7 +127,7 @@ class WorkingRows(WorkingSet):
         vertex, self._y, self._weights = start.vertex, program.y, program.weights
         self.sign, self.perturbation = vertex.side.copy(), vertex.perturbation.copy()
         self.sign[vertex.rows] = 0.0
-        self._leverage = metric if metric and metric.dual_norms is not None else None
+        self._leverage = metric if metric and not metric.is_kernel else None
         self._last_coef: Floats | None = None
         price = self._prices(np.arange(0 if metric else len(self.sign)))
         whole = _whole_side(start.residual, price, self.sign, self.perturbation, _NONE)
@@ -145,6 +145,12 @@ class WorkingRows(WorkingSet):
             self.side.sign,
             self.side.perturbation,
         )
+
+    def use(self, metric: Metric) -> None:
+        """Take another kernel's metric. The rows must then be chosen again."""
+        assert self._screen is not None
+        self._metric = metric
+        del self._screen.levels[1:]
 
     def choose(self, columns: Ints, coef: Floats, pivots: int) -> None:
         """Screen the rows at the fit with these coefficients."""

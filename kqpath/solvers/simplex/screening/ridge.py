@@ -1,0 +1,76 @@
+"""A kernel's metric for the rows, sharpened by ridge leverage scores (Alaoui and Mahoney, 2015).
+
+A fit of wide kernels changes by far less than its RKHS norm does, since its coefficients cancel.
+So the metric is the mean square over the rows of the part that some landmarks span, plus a small
+share of the squared RKHS norm, which covers the rest. A row's dual norm is its ridge leverage.
+"""
+
+import numpy as np
+from scipy.linalg import block_diag, lapack
+
+from ...._types import Floats, Ints
+from ....columns.design import Design
+from ....threads import one_blas_thread
+from .metrics import MARGIN, SAMPLED_ROWS_PER_COLUMN, Metric
+
+# Landmarks for each active column, and the growth in their number that repays a new metric. The
+# share is this many times the variance that they leave, for each landmark. On 10,000 to 20,000 rows
+# of California housing, diamonds and protein, half or twice these did about as well.
+_LANDMARKS_PER_COLUMN, _GROWTH, _RIDGE = 1.5, 2, 4.0
+_FEWEST_LANDMARKS, _MOST_FEATURES, _MOST_ENTRIES = 8, 256, 2**23
+# A landmark that the others explain to this share of its variance would add only rounding.
+_LEAST_VARIANCE = 1e-8
+_ROUNDING = 1e-10  # of the variance that they leave at a row
+
+
+@one_blas_thread()
+def sharper_metric(metric: Metric | None, design: Design, n_active: int) -> Metric | None:
+    """A new metric for the rows, if theirs is a kernel's and the basis has outgrown it."""
+    rank = int(_LANDMARKS_PER_COLUMN * n_active) + _FEWEST_LANDMARKS
+    if not metric or not metric.is_kernel or rank < _GROWTH * metric.rank:
+        return None
+    (n_rows, n_columns), n_kernels = design.shape, metric.n_screened
+    if rank + metric.n_unscreened > min(_MOST_FEATURES, _MOST_ENTRIES / n_columns):
+        return None
+    landmarks, whitening = _landmarks(metric.matrix, n_kernels, rank)
+    # The other columns, such as the intercept, are coordinates as they are.
+    count, to_coordinates = len(landmarks), block_diag(whitening, np.eye(metric.n_unscreened))
+    spanning = design.take(columns=np.append(landmarks, np.arange(n_kernels, n_columns)))
+
+    sample = spanning.take(_spaced(n_rows, 2 * rank)).matrix() @ to_coordinates
+    left = 1 - np.square(sample[:, :count]).sum(axis=1).mean()
+    share = _RIDGE * max(left, _LEAST_VARIANCE) / count
+    spectrum, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+    spectrum, to_axes, leverage = spectrum.clip(0), to_coordinates @ axes, np.empty(n_rows)
+    for rows, lines in spanning.blocks():
+        squares = np.square(lines @ to_axes)
+        left = 1 + np.square(lines[:, count:]).sum(axis=1) - squares.sum(axis=1)
+        leverage[rows] = squares @ (1 / (spectrum + share)) + (left.clip(0) + _ROUNDING) / share
+
+    of_kernels, of_others = np.split(to_axes * np.sqrt(spectrum), [count])
+    kernels = metric.matrix.take(np.arange(n_kernels), landmarks)
+    features = np.vstack([*(lines @ of_kernels for _, lines in kernels.blocks()), of_others])
+    largest = np.einsum("ij,ij->i", features, features).max() + share
+    features /= largest**0.5
+    dual_norms = np.sqrt(MARGIN * largest * leverage)
+    return metric._replace(
+        dual_norms=dual_norms, features=features, share=share / largest, rank=rank
+    )
+
+
+def _landmarks(kernel: Design, n_kernels: int, rank: int) -> tuple[Ints, Floats]:
+    """Rising centres that span the others well, by a pivoted Cholesky factor of a sample.
+
+    Also the matrix that takes a function's values there to orthonormal coordinates.
+    """
+    sample = _spaced(n_kernels, rank)
+    gram = kernel.take(sample, sample).matrix()
+    factor, pivots, found, _ = lapack.dpstrf(gram, _LEAST_VARIANCE, lower=True)
+    count = min(rank, found)
+    inverse = np.tril(lapack.dtrtri(factor[:count, :count], lower=True)[0])
+    order = pivots[:count].argsort()
+    return sample[pivots[order] - 1], inverse.T[order]
+
+
+def _spaced(length: int, rank: int) -> Ints:
+    return np.arange(0, length, max(length // (SAMPLED_ROWS_PER_COLUMN * rank), 1))
