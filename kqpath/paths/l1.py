@@ -96,11 +96,13 @@ class SolutionPath(LoggedCoefficients, Path):
         design, order = design.centred(problem.origins).with_intercept(), np.argsort(left)
         out = np.empty((len(values), len(rows)))
         for part in (order[run] for run in self.runs(len(values))):
-            ends = np.concatenate([left[part], left[part] + (share[part] > 0)])
-            used, places = np.unique(ends, return_inverse=True)
-            columns, coef = self.centred_coef(used)
-            low, high = coef[places.reshape(2, -1)]
-            coef = low + share[part, None] * (high - low)
+            between = np.flatnonzero(share[part])
+            used, places = np.unique(
+                np.append(left[part], left[part[between]] + 1), return_inverse=True
+            )
+            columns, ends = self.centred_coef(used)
+            coef, following = ends[places[: len(part)]], ends[places[len(part) :]]
+            coef[between] += share[part[between], None] * (following - coef[between])
             for block, matrix in design.take(columns=columns).blocks():
                 out[part, block[0] : block[-1] + 1] = coef @ matrix.T
         return out.T

@@ -14,7 +14,7 @@ from .packing import EMPTY, pack, unpack
 
 # A line is found by reading its page from the start, so a packed page is short. But its first line
 # takes twice the room of the others.
-_PACKED_ENTRIES, _FEWEST_PACKED_LINES = 2**14, 24
+_PACKED_ENTRIES, _FEWEST_PACKED_LINES = 2**13, 24
 
 
 class Page(NamedTuple):

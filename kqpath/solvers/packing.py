@@ -33,14 +33,15 @@ def pack(starts: Ints, ids: np.ndarray, values: Floats, error: float) -> Ints:
 
 def unpack(starts: Ints, words: Ints, lines: Ints) -> tuple[Ints, np.ndarray, Floats]:
     """The starts, ids and values of some rising lines. The stream is read as far as the last."""
-    own_starts = np.append(0, (starts[lines + 1] - starts[lines]).cumsum())
+    own_starts = np.zeros(len(lines) + 1, np.int64)
+    (starts[lines + 1] - starts[lines]).cumsum(out=own_starts[1:])
     ids, values = np.empty(own_starts[-1], np.int32), np.empty(own_starts[-1])
     _unpack(starts, lines, ids, values, words, *_blank_line(starts))
     return own_starts, ids, values
 
 
 def _blank_line(starts: Ints) -> tuple[Ints, Floats]:
-    width = np.diff(starts).max()
+    width = (starts[1:] - starts[:-1]).max()
     return np.full(width, EMPTY), np.zeros(width)
 
 

@@ -280,7 +280,7 @@ class Driver:
             self.form.use_row_metric(sharper, self.state)
 
     def _new_planner(self) -> Planner:
-        return Planner(self._program.design.shape, any(self._metrics), self._max_memory)
+        return Planner(self._program.design.shape, any(self._metrics), self._max_memory, self.store)
 
     def _save_restart_point(self, vertex: Callable[[], Vertex]) -> None:
         """Between two pivots. A point within a stall would lead back into it."""
@@ -296,7 +296,7 @@ class Driver:
             tableau: Tableau = Window(program, self._metrics, start)
         else:
             tableau = Tableau(program, start.vertex, slots)
-        self.form = tableau
+        self.form, self._tableau_since = tableau, int(self.state["pivots"])
         self._begin_stretch(tableau, start)
 
     def _serve_tableau(self, outcome: Outcome) -> Outcome:
@@ -355,7 +355,8 @@ class Driver:
             self._stretch, self._horizon = pivots, share * self._horizon
             self._begin_stretch(tableau, checkpoint.start)
         else:
-            self._use_revised_form(checkpoint.start, self._planner.wait())
+            served = int(self.state["pivots"]) - self._tableau_since
+            self._use_revised_form(checkpoint.start, self._planner.wait(served))
 
     def _begin_stretch(self, tableau: Tableau, start: EvaluatedVertex) -> None:
         store = self.store

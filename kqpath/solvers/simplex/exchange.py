@@ -2,11 +2,13 @@
 
 import numpy as np
 from scipy.linalg.blas import dgemm, dtrsm
-from scipy.linalg.lapack import dgeequb, dgetc2, dlaswp
+from scipy.linalg.lapack import dgeequb, dgeqp3, dlaswp
 
 from ..._types import Floats, Ints
+from .form import factorise
 
 _NEGLIGIBLE = 1e-100  # products of smaller entries would be slow subnormals
+_QR_WORK = 64  # for each column: with less room, LAPACK would not work in blocks
 
 
 def exchange(table: Floats, rows: Ints, columns: Ints) -> None:
@@ -26,12 +28,16 @@ def _share_inverse(left: Floats, block: Floats, right: Floats) -> tuple[Floats, 
     """Two factors of left @ inv(block) @ right.
 
     The primal steps need accurate columns of that product, and the dual steps accurate rows. A
-    solve gives only one of the two. Complete pivoting, with a triangle for each side, gives both.
+    solve gives only one of the two. Pivoting on rows and columns, with a triangle for each side,
+    gives both.
     """
     row_scale, column_scale = dgeequb(block)[:2]
-    factors, row_swaps, column_swaps, _ = dgetc2(block * row_scale[:, None] * column_scale)
-    left = dtrsm(1.0, factors, dlaswp((left * column_scale).T, column_swaps), trans_a=1).T
-    right = dlaswp(right * row_scale[:, None], row_swaps).T
+    block = block * row_scale[:, None] * column_scale
+    # A pivoted QR orders the columns about as complete pivoting would, several times sooner.
+    order = dgeqp3(block, _QR_WORK * len(block))[1] - 1
+    factors, swaps = factorise(block[:, order])
+    left = dtrsm(1.0, factors, (left * column_scale).T[order], trans_a=1).T
+    right = dlaswp(right * row_scale[:, None], swaps).T
     return left, dtrsm(1.0, factors, right, side=1, lower=1, trans_a=1, diag=1).T
 
 

@@ -2,6 +2,7 @@
 
 import math
 
+from ..log import LogStore
 from .tableau import Tableau, tableau_work
 from .window import Window, window_work
 
@@ -11,7 +12,7 @@ FIRST_REVIEW, REVIEW_PIVOTS = 512, 256
 LONGEST_STRETCH = 800
 """Pivots on a tableau between two audits."""
 
-_TABLEAU_MEMORY = 0.8  # of max_memory
+_TABLEAU_MEMORY = 0.8  # of what the stored path leaves of max_memory
 # Set on 12,000 to 20,000 rows of California housing, protein and elevators.
 _SCREENING_COST = 3  # choosing working sets costs about twice as much as pivoting on them
 _HYSTERESIS = 1.2  # a tableau is left once it costs this many times as much as revised-form pivots
@@ -21,9 +22,9 @@ _REMEMBERED_STRETCHES = 4
 class Planner:
     """Its answers are a kind of tableau, or None for revised-form pivots."""
 
-    def __init__(self, shape: tuple[int, int], is_screened: bool, memory: float):
+    def __init__(self, shape: tuple[int, int], is_screened: bool, memory: float, store: LogStore):
         self._shape, self._is_screened = shape, is_screened
-        self._fits = 16 * math.prod(shape) <= _TABLEAU_MEMORY * memory
+        self._memory, self._store = memory, store
         self._usual_lengths, self._usual_stretch = 0.0, float(LONGEST_STRETCH)
         self._overrun = 1.0  # how much costlier than expected windows have turned out
         self._failures = 0
@@ -39,16 +40,31 @@ class Planner:
 
     def after_stretch(self, tableau: Tableau, size: int, pivots: int) -> type[Tableau] | None:
         self._usual_stretch += (pivots - self._usual_stretch) / _REMEMBERED_STRETCHES
-        work, (kind, expected) = tableau.work(size, self._usual_stretch), self._best_tableau(size)
+        work, expected = tableau.work(size, self._usual_stretch), self._best_tableau(size)[1]
         if work > _HYSTERESIS * self._revised_work(size):
             self._overrun *= max(work / expected, 1) if work < math.inf else 1
             return None
-        return kind if isinstance(tableau, Window) else Tableau
+        if not self._fits:
+            return Window if expected < math.inf else None
+        # A window that has had to grow may cost more than a new one would.
+        is_quicker = max(work, expected) < tableau_work(*self._shape)
+        return Window if isinstance(tableau, Window) and is_quicker else Tableau
 
-    def wait(self) -> int:
-        """The revised-form pivots to take after giving up a tableau: twice as many each time."""
+    def wait(self, served: int = 0) -> int:
+        """The revised-form pivots to take after giving up a tableau: twice as many each time.
+
+        One that lost its accuracy after it had `served` for many pivots is only worn by its folds,
+        so a fresh one may follow at once.
+        """
+        if served >= REVIEW_PIVOTS:
+            return 0
         self._failures += 1
         return REVIEW_PIVOTS * 2 ** (self._failures - 1)
+
+    @property
+    def _fits(self) -> bool:
+        """Whether there is room for a whole tableau, and for its matrix."""
+        return 16 * math.prod(self._shape) <= _TABLEAU_MEMORY * (self._memory - self._store.nbytes)
 
     def _revised_work(self, size: int) -> float:
         """The entries that a revised-form pivot reads."""

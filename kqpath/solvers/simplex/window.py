@@ -40,7 +40,9 @@ def window_work(
         return np.inf
     rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))
     each_stretch = rows * columns * (40 + size / 4) + 25 * size * sum(shape) + 1e8
-    return _SLOTS / 2 * (rows + columns) + size * sum(shape) / 40 + each_stretch / pivots
+    # The larger the basis, the less the bounds on the outside rule out. Fitted to txhousing too.
+    outside = size**2 * sum(shape) / 2000
+    return _SLOTS / 2 * (rows + columns) + outside + each_stretch / pivots
 
 
 class Window(Tableau):
