@@ -8,10 +8,21 @@ from .training import Trained
 
 # Rows over which effects are averaged. An importance is then known to about a tenth of its size.
 _BACKGROUND_ROWS = 200
+# Those of them that draw a curve. Spread evenly over the predictions, they do nearly as well.
+_CURVE_ROWS = 50
 
 
 def background(codes: Floats, weights: Floats) -> Floats:
     return codes[weighted_sample(weights, _BACKGROUND_ROWS)]
+
+
+def curve_rows(trained: Trained, codes: Floats, weights: Floats, quantiles: Floats) -> Floats:
+    """All of a small sample, or else background rows whose predictions are evenly spread."""
+    rows = background(codes, weights)
+    if len(rows) == len(codes):
+        return rows
+    order = trained.predict(rows, quantiles, smooth=True).mean(axis=1).argsort(kind="stable")
+    return rows[order[(2 * np.arange(_CURVE_ROWS) + 1) * len(rows) // (2 * _CURVE_ROWS)]]
 
 
 def importances(trained: Trained, rows: Floats, quantiles: Floats) -> Floats:

@@ -4,6 +4,7 @@ Standardising a column is the same as pricing it at its standard deviation. So t
 user's columns, and its coefficients are in their units.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from .._types import Floats, Ints
 from ..columns.bandwidth import is_constant
 from ..columns.design import Design
 from ..columns.terms import Dictionary, Term
+from ..frames.table import MOST_DENSE_BYTES
 from ..solvers.status import DEFAULT_MAX_MEMORY
 from ..threads import one_blas_thread
 from ..weighted import distinct_rows
@@ -86,6 +88,7 @@ def lasso_problem(
     """Check the arguments of `lasso_path`."""
     quantile = validation.check_fraction(quantile, "quantile")
     standardize = validation.check_flag(standardize, "standardize")
+    _check_size(getattr(X, "shape", ()))
     data = coded_data(X, y, sample_weight, "precomputed", None)
     owner, columns = data.coding.owner, np.arange(data.X.shape[1])
     factors = feature_factors(penalty_factor, data, np.arange(owner[-1] + 1))
@@ -128,6 +131,16 @@ def column_deviations(problem: Problem) -> tuple[Floats, Floats]:
     spread = np.sqrt(np.einsum("ij,ij->j", columns, columns))
     projections = np.random.default_rng(0).normal(size=(2, len(columns))) @ columns
     return spread * sizes, (projections / np.where(spread > 0, spread, 1.0)).T
+
+
+def _check_size(shape: tuple[int, ...]) -> None:
+    """Before anything is copied. The coding of a frame's factors has the same limit."""
+    if 8 * math.prod(shape) > MOST_DENSE_BYTES:
+        raise ValueError(
+            f"X has {math.prod(shape):,} entries, and a lasso takes at most "
+            f"{MOST_DENSE_BYTES // 8:,}, zeros included; use a sample of the rows, or leave out "
+            "columns that are nearly always 0 or unrelated to y"
+        )
 
 
 def _cheapest_of_equals(costs: Floats, fingerprints: Floats) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..estimator import KernelQuantileRegressor
-from ..estimator.effects import background, partial_dependence
+from ..estimator.effects import curve_rows, partial_dependence
 from ..estimator.sample import CodedData
 from .axes import FeatureAxis, draw_quantiles
 from .models import FeatureChoice, chosen_features
@@ -31,7 +31,8 @@ def plot_effects(
     if not chosen:
         raise ValueError("there is nothing to draw: features names no column, or none varies")
     drawn = panels(axes, len(chosen), "features", sharey=True)
-    trained, rows = model._trained, background(sample.codes, sample.weights)
+    trained = model._trained
+    rows = curve_rows(trained, sample.codes, sample.weights, model.quantiles_)
     for ax, feature in zip(drawn, chosen, strict=True):
         axis = FeatureAxis.of(trained.schema, feature, sample.codes, _TAIL)
         grid = axis.grid(_GRID_POINTS)

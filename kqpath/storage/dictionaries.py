@@ -17,7 +17,9 @@ _PROBE_TOLERANCE = 1e-9
 def encode(dictionary: Dictionary, X: Floats | None = None) -> list[Record]:
     """A kernel function comes with its values at some centres, and some rows of X if given."""
     return [
-        pick(term, (*_TERM, "function", "is_factor")) | {"probe": _probe(term, X)}
+        pick(term, _TERM)
+        | {"function": term.function, "probe": _probe(term, X)}
+        | ({} if term.is_factor is None else {"is_factor": term.is_factor})
         for term in dictionary.terms
     ]
 
@@ -28,7 +30,7 @@ def decode(records: list[Record], kernel: KernelFunction | None) -> Dictionary:
         Term(
             **pick(record, _TERM),
             function=_function(record, kernel),
-            is_factor=record.get("is_factor"),  # from version 4
+            is_factor=record.get("is_factor"),
         )
         for record in records
     )

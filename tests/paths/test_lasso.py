@@ -222,6 +222,12 @@ def test_bad_arguments(options, message):
         lasso_path(*table(), **options)
 
 
+def test_too_many_entries_are_refused_before_any_is_read():
+    for X in sparse.csr_array((10**5, 10**5)), np.broadcast_to(1.0, (10**5, 10**5)):
+        with pytest.raises(ValueError, match="10,000,000,000 entries, and a lasso takes at most"):
+            lasso_path(X, np.ones(10**5))
+
+
 def test_limits():
     X, y = sample(200, 30)
     whole, short = lasso_path(X, y), lasso_path(X, y, min_lam=0.05)
