@@ -9,7 +9,10 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +21,53 @@ import kqpath
 REPEAT_SECONDS = 1.0
 
 
+def warm_up() -> None:
+    """Compile or load the code, of large bases and of screening too."""
+    for n, max_df in (400, None), (3000, 5):
+        data = kqpath.datasets.example2(n, random_state=0)
+        kqpath.solution_path(data.X, data.y, kernel="laplacian", bandwidth=1, max_df=max_df)
+
+
+def least_seconds(work: Callable[[], Any], seconds: float = REPEAT_SECONDS) -> tuple[float, Any]:
+    """The least time of the runs that start within so many seconds, and the last result."""
+    times: list[float] = []
+    while sum(times) < seconds:
+        result, start = None, time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return min(times), result
+
+
+def warm_path(function: str, X: np.ndarray, y: np.ndarray, options: dict) -> dict:
+    warm_up()
+    follow = getattr(kqpath, function)
+    seconds, path = least_seconds(lambda: follow(X, y, progress=False, **options), 8.0)
+    return {"seconds": seconds, "breakpoints": len(path), "last_s": path.s[-1]}
+
+
+def predict_seconds(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    """Of 100 rows at 200 values, spread over a short path and over a whole one."""
+    found = {}
+    for label, max_df in ("to df = 50", 50), ("the whole path", None):
+        path = kqpath.solution_path(X, y, max_df=max_df)
+        for name in "s", "lam":
+            values = np.geomspace(*getattr(path, name)[[1, -2]], 200)
+            work = partial(path.predict, X[:100], **{name: values})
+            found[f"`predict` at 200 values of {name}, {label}"] = least_seconds(work)[0]
+    return found
+
+
+def effects_seconds(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    import matplotlib  # it would add to the other jobs' memory
+
+    matplotlib.use("agg")
+    fit_seconds, model = least_seconds(lambda: kqpath.KernelQuantileRegressor().fit(X, y), 6.0)
+    return {"`fit`": fit_seconds, "`plot_effects`": least_seconds(model.plot_effects, 4.0)[0]}
+
+
 def follow(X: np.ndarray, y: np.ndarray, options: dict, cold: bool, save: bool) -> dict:
-    if not cold:  # compile or load the code, of large bases and of screening too
-        for n, max_df in (400, None), (3000, 5):
-            data = kqpath.datasets.example2(n, random_state=0)
-            kqpath.solution_path(data.X, data.y, kernel="laplacian", bandwidth=1, max_df=max_df)
+    if not cold:
+        warm_up()
     times = []
     with warnings.catch_warnings(record=True) as caught:
         while not times or (sum(times) < REPEAT_SECONDS and not cold):
@@ -42,12 +87,9 @@ def follow(X: np.ndarray, y: np.ndarray, options: dict, cold: bool, save: bool) 
 
 def path_seconds(function: str, X: np.ndarray, y: np.ndarray, options: dict) -> float:
     """The least time of some calls of a path function. The first compiles or loads the code."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times[1:]) < REPEAT_SECONDS:
-        start = time.process_time()
-        getattr(kqpath, function)(X, y, progress=False, **options)
-        times.append(time.process_time() - start)
-    return min(times)
+    work = partial(getattr(kqpath, function), X, y, progress=False, **options)
+    work()
+    return least_seconds(work, 3 * REPEAT_SECONDS)[0]
 
 
 def peak_bytes() -> int:

@@ -155,7 +155,7 @@ class LogStore:
             tails = [
                 [Page(*map(np.copy, self._open_page(kind, len(self))))] for kind in (COEF, THETA)
             ]
-        pages = [[*full, *tail] for full, tail in zip(self._pages, tails, strict=True)]
+        pages = [full + list(tail) for full, tail in zip(self._pages, tails, strict=True)]
         return self._trace(self.log.points[: len(self)], pages, np.copy)
 
     def _trace(self, points: np.ndarray, pages: list, keep: Callable = np.asarray) -> Trace:

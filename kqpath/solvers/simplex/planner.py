@@ -47,7 +47,7 @@ class Planner:
         if not self._fits:
             return Window if expected < math.inf else None
         # A window that has had to grow may cost more than a new one would.
-        is_quicker = max(work, expected) < tableau_work(*self._shape)
+        is_quicker = max(work / _HYSTERESIS, expected) < tableau_work(*self._shape)
         return Window if isinstance(tableau, Window) and is_quicker else Tableau
 
     def wait(self, served: int = 0) -> int:

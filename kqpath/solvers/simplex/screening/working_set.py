@@ -174,7 +174,8 @@ class WorkingRows(WorkingSet):
     def _stretch_metric(self, columns: Ints, coef: Floats, before: Floats) -> None:
         """Every row is about to be screened afresh, so the metric may change."""
         assert self._leverage is not None
-        now = np.bincount(columns, coef, self.design.shape[1])
+        now = np.zeros(self.design.shape[1])
+        now[columns] = coef
         if self._last_coef is not None:
             sizes = np.abs(now).sum() + np.abs(self._last_coef).sum() + np.abs(before)
             effects = np.abs(self._all.value - before) + ROUNDED_RESIDUAL * sizes

@@ -18,6 +18,7 @@ from l1_checks import (
     sampled_budgets,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from screened_paths import tied_problems
 from sklearn.gaussian_process.kernels import ExpSineSquared, Matern
 
 from kqpath import Status, paths, solution_path
@@ -201,16 +202,6 @@ def test_summaries_name_the_essentials():
     path = follow(max_df=10)
     assert all(part in repr(path) for part in ("40 rows", "bandwidth 0.7", '"max_df"'))
     assert "GACV" in repr(path.select())
-
-
-@st.composite
-def tied_problems(draw):
-    n, width = draw(st.integers(1, 14)), draw(st.integers(1, 2))
-
-    def integers(low, high, count):
-        return np.array(draw(st.lists(st.integers(low, high), min_size=count, max_size=count)))
-
-    return integers(0, 3, n * width).reshape(n, width), integers(-2, 2, n), integers(1, 3, n)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -7,20 +7,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from l1_checks import INTERCEPTS, gram, mean_loss
+from l1_checks import INTERCEPTS, gram
 from numpy.testing import assert_allclose, assert_array_equal
+from other_path_checks import assert_squared_certified, objective
 from scipy import sparse
 from sklearn.linear_model import QuantileRegressor
 
 import kqpath
 from kqpath import squared_norm_path
-
-
-def objective(fit, K, y):
-    problem = fit.problem
-    norm = fit.coef @ K @ fit.coef + (0 if problem.free_intercept else fit.intercept**2)
-    residual = y - fit.intercept - K @ fit.coef
-    return mean_loss(residual, fit.quantile, problem.sample_weight) + fit.lam * norm
 
 
 def qp_optimum(K, y, quantile, lam, intercept, weights):
@@ -37,29 +31,6 @@ def qp_optimum(K, y, quantile, lam, intercept, weights):
     cones = [clarabel.ZeroConeT(n), clarabel.NonnegativeConeT(2 * n)]
     solver = clarabel.DefaultSolver(*matrices, np.r_[y, np.zeros(2 * n)], cones, options)
     return solver.solve().obj_val
-
-
-def assert_certified(path, K, y, points=25):
-    """Weak duality at breakpoints, between them and above the first, from the matrix K."""
-    assert (np.diff(path.lam) < 0).all()
-    assert (np.diff(path.s) >= 0).all()
-    problem, quantile = path.problem, path.quantile
-    allowed = 1e-7 * (problem.constant_loss or 1.0)
-    shares = problem.sample_weight / problem.sample_weight.sum()
-    knots = path.lam[1:][path.lam[1:] > 0]
-    chosen = np.unique(np.linspace(0, len(knots) - 1, points).astype(int))
-    for lam in np.r_[knots[chosen], (knots[chosen] + np.r_[9 * knots[0], knots][chosen]) / 2]:
-        fit = path.at(lam=lam)
-        dual = fit.dual.clip(quantile - 1, quantile) * shares
-        norm, target = dual @ K @ dual + dual.sum() ** 2, y
-        if problem.free_intercept:
-            assert abs(dual.sum()) < 1e-9
-            target = y - fit.intercept
-        assert objective(fit, K, y) - (dual @ target - norm / (4 * lam)) <= allowed
-        assert abs(fit.gap) <= allowed
-        assert abs(fit.loss - mean_loss(fit.residual, quantile, shares)) <= allowed
-    assert path.breakpoint(0).gap <= allowed
-    assert path.breakpoint(-1).gap <= allowed
 
 
 def assert_solves_qp(path, K, y, lams=(3.0, 0.05, 1e-3)):
@@ -79,7 +50,7 @@ def checked_path(X, y, quantile=0.5, bandwidth=0.7, **options):
     assert_array_equal(path.lam, again.lam)
     assert_array_equal(X, copies[0])
     assert_array_equal(y, copies[1])
-    assert_certified(path, gram(X, bandwidth=bandwidth), y)
+    assert_squared_certified(path, gram(X, bandwidth=bandwidth), y)
     assert_solves_qp(path, gram(X, bandwidth=bandwidth), y)
     return path
 
@@ -111,7 +82,7 @@ def test_agrees_with_qp(intercept, kernel, quantile):
     path = squared_norm_path(
         X, y, quantile, kernel=kernel, bandwidth=0.7, intercept=intercept, sample_weight=weights
     )
-    assert_certified(path, gram(X, kernel=kernel), y)
+    assert_squared_certified(path, gram(X, kernel=kernel), y)
     assert_solves_qp(path, gram(X, kernel=kernel), y, lams=(100.0, 1.0, 0.02, 1e-3, 1e-5))
 
 
@@ -132,7 +103,7 @@ def test_small_tied_problems(table, quantile, kernel, intercept):
     else:
         path = squared_norm_path(X, y, quantile, kernel=kernel, bandwidth=0.7, **options)
     assert path.status == "complete"
-    assert_certified(path, K, y, points=4)
+    assert_squared_certified(path, K, y, points=4)
     assert_solves_qp(path, K, y)
 
 
@@ -155,7 +126,7 @@ def test_engel_reaches_a_tiny_penalty():
     path = squared_norm_path(X, y, 0.5)
     assert path.status == "precision"
     assert path.lam[-1] < 1e-7
-    assert_certified(path, gram(X, bandwidth=path.bandwidth), y)
+    assert_squared_certified(path, gram(X, bandwidth=path.bandwidth), y)
     with pytest.raises(ValueError, match="precision"):
         path.at(lam=path.lam[-1] / 2)
 
@@ -229,7 +200,7 @@ def test_scale_of_y(factor, shift):
     assert other.selection.index == fit.selection.index
     assert other.s == pytest.approx(factor * fit.s, rel=1e-6)
     assert_allclose((other.predict(x) - shift) / factor, fit.predict(x), atol=1e-6)
-    assert_certified(moved, gram(x, bandwidth=0.1), factor * y + shift)
+    assert_squared_certified(moved, gram(x, bandwidth=0.1), factor * y + shift)
 
 
 @pytest.mark.parametrize(("shift", "dtype"), [(1.7e9, np.float64), (50_000, np.float32)])
@@ -258,7 +229,7 @@ def test_weights_repeat_rows():
     assert_array_equal(path.lam, repeated.lam)
     assert_allclose(path.select().predict(x), repeated.select().predict(x), atol=1e-9)
     assert_array_equal(path.select().coef[weights == 0], 0)
-    assert_certified(path, gram(x, bandwidth=path.bandwidth), y)
+    assert_squared_certified(path, gram(x, bandwidth=path.bandwidth), y)
 
 
 def test_extreme_quantiles():
@@ -276,7 +247,7 @@ def test_zero_kernel_rows_do_not_hide_the_end():
 def test_first_breakpoint_allows_for_rounding_on_interpolated_rows():
     K, y = gram([0, 1e-8], bandwidth=1.0), np.array([2.0, 1.0])
     path = squared_norm_path(K, y, 0.001, kernel="precomputed", sample_weight=[2, 1])
-    assert_certified(path, K, y)
+    assert_squared_certified(path, K, y)
 
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)

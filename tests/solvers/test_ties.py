@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-import test_quantile_path
-import test_squared_path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from l1_checks import (
@@ -14,6 +12,7 @@ from l1_checks import (
     mostly_zero,
     tied_sample,
 )
+from other_path_checks import assert_process_certified, assert_squared_certified
 
 from kqpath import quantile_path, solution_path, squared_norm_path
 from kqpath.paths import follow
@@ -35,9 +34,9 @@ def test_every_path_reaches_its_normal_end(kind, kernel, seed):
     assert_certified(path, K, y, points=6)
     squared = squared_norm_path(X, y, quantile, **options)
     assert squared.status in ("complete", "precision")
-    test_squared_path.assert_certified(squared, K, y, points=3)
+    assert_squared_certified(squared, K, y, points=3)
     process = quantile_path(X, y, 10 ** rng.uniform(-6, -3), **options)
-    test_quantile_path.assert_certified(process, K, y, highs=[])
+    assert_process_certified(process, K, y, highs=[])
 
 
 @pytest.mark.parametrize(
@@ -59,7 +58,7 @@ def test_a_matern_path_passes_flat_stretches_of_y(kind, seed, quantile, intercep
 def test_a_matern_quantile_path_passes_a_flat_stretch_of_y():
     x, y = tied_sample("mostly zero", 400, 0)
     process = quantile_path(x, y, 1e-6, kernel="matern", bandwidth=0.5)
-    test_quantile_path.assert_certified(process, gram(x, None, "matern", 0.5), y, highs=[])
+    assert_process_certified(process, gram(x, None, "matern", 0.5), y, highs=[])
 
 
 def test_a_long_plateau_at_zero_budget_is_progress():

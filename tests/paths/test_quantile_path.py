@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from l1_checks import INTERCEPTS, gram, loss_scale, mean_loss, priced_optimum
+from l1_checks import INTERCEPTS, gram, mean_loss, priced_optimum
 from numpy.testing import assert_allclose, assert_array_equal
-from test_l1_path import tied_problems
-from test_scale import TIED, screened, windowed
+from other_path_checks import LEVELS, assert_process_certified
+from screened_paths import TIED, screened, tied_problems, windowed
 
 from kqpath import load, quantile_path, solution_path
 from kqpath.columns.design import Design
@@ -20,30 +20,6 @@ from kqpath.solvers.simplex.screening import metrics
 
 SAMPLE = example2(60, random_state=1)
 X, Y = SAMPLE.X, SAMPLE.y
-LEVELS = (0.001, 0.07, 0.3, 0.5, 0.9, 0.999)
-
-
-def assert_certified(process, K, y, weights=None, highs=LEVELS[1::2]):
-    """Weak duality from the matrix K at many quantiles, and HiGHS at some."""
-    y, lam, free = np.asarray(y, float), process.lam, process.problem.free_intercept
-    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / np.sum(weights)
-    A, price = np.c_[K, np.ones(len(y))], np.r_[np.ones(K.shape[1]), not free]
-    assert process.status == "complete"
-    assert_array_equal(process.quantile[[0, -1]], [0, 1])
-    assert (np.diff(process.quantile) > 0).all()
-    inner = process.quantile[(process.quantile > 1e-3) & (process.quantile < 1 - 1e-3)]
-    for level in [*LEVELS, *inner[:: len(inner) // 12 + 1]]:
-        fit, allowed = process.at(level), 1e-7 * loss_scale(y, level, weights)
-        coef, dual = np.r_[fit.coef, fit.intercept], fit.dual * shares
-        loss, spent = mean_loss(y - A @ coef, level, weights), price @ np.abs(coef)
-        assert ((fit.dual >= level - 1) & (fit.dual <= level)).all()
-        assert (np.abs(dual @ A) - lam * price <= 1e-11 * np.abs(A).max(axis=0)).all()
-        assert loss + lam * spent - dual @ (y - free * fit.intercept) <= allowed
-        assert abs(fit.loss - loss) <= allowed
-        assert fit.gap <= allowed
-        if level in highs:
-            best = priced_optimum(A, y, level, np.array([price, price]), weights, lam=lam)
-            assert loss + lam * spent == pytest.approx(best, abs=max(allowed, 1e-9))
 
 
 def test_a_constant_passes_through_the_order_statistics():
@@ -59,7 +35,7 @@ def test_every_quantile_is_optimal(kernel, lam, intercept):
     weights = np.random.default_rng(0).uniform(0.2, 3, len(Y))
     options = {"kernel": kernel, "bandwidth": 0.7, "intercept": intercept, "sample_weight": weights}
     process = quantile_path(X, Y, lam, **options)
-    assert_certified(process, gram(X, kernel=kernel), Y, weights)
+    assert_process_certified(process, gram(X, kernel=kernel), Y, weights)
     fit = solution_path(X, Y, 0.37, **options).at(lam=lam)
     assert_allclose(process.at(0.37).coef, fit.coef, atol=1e-7)
     assert (process.at(0.37).df, process.at(0.37).s) == (fit.df, pytest.approx(fit.s))
@@ -68,7 +44,7 @@ def test_every_quantile_is_optimal(kernel, lam, intercept):
 def test_engels_linear_process():
     data = load_engel()
     process = quantile_path(data.X, data.y, 0, kernel="precomputed")
-    assert_certified(process, data.X, data.y)
+    assert_process_certified(process, data.X, data.y)
     median = process.at(0.5)  # as R's quantreg gives it
     assert_allclose([median.intercept, *median.coef], [81.48225, 0.5601806], rtol=1e-6)
 
@@ -81,7 +57,7 @@ def test_raw_columns_of_mixed_scales(lam, intercept):
     columns = rng.lognormal(0, [0.3, 0.5, 1.5], (100, 3)) * [1, 50, 1e4]
     y = 30 + 15 * columns[:, 0] + 0.1 * columns[:, 1] + rng.normal(0, 5, 100)
     process = quantile_path(columns, y, lam, kernel="precomputed", intercept=intercept)
-    assert_certified(process, columns, y)
+    assert_process_certified(process, columns, y)
 
 
 def test_linear_features_and_penalty_factors():
@@ -107,7 +83,7 @@ def test_tied_integer_data(problem, lam, bandwidth, intercept):
     process = quantile_path(
         X, y, lam, bandwidth=bandwidth, intercept=intercept, sample_weight=weights
     )
-    assert_certified(process, gram(X, bandwidth=bandwidth), y, weights, highs=[0.3])
+    assert_process_certified(process, gram(X, bandwidth=bandwidth), y, weights, highs=[0.3])
 
 
 EVEN = np.linspace(0, 1, 60)
@@ -137,7 +113,7 @@ HARD = {
 def test_hard_inputs(name, lam):
     x, y, bandwidth = HARD[name]
     process = quantile_path(x, y, lam, bandwidth=bandwidth, intercept="free")
-    assert_certified(process, gram(x, bandwidth=bandwidth), y, highs=[])
+    assert_process_certified(process, gram(x, bandwidth=bandwidth), y, highs=[])
 
 
 def test_weights_are_repeated_rows():
@@ -176,7 +152,7 @@ def test_windows_keep_every_breakpoint(monkeypatch, options):
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
 def test_windows_on_tied_data(monkeypatch, kernel):
     process = windowed(monkeypatch, *TIED, 1e-3, follow=quantile_path, kernel=kernel, bandwidth=0.7)
-    assert_certified(process, gram(TIED[0], kernel=kernel), TIED[1], highs=[])
+    assert_process_certified(process, gram(TIED[0], kernel=kernel), TIED[1], highs=[])
 
 
 def test_the_columns_metric_counts_the_move_of_the_quantile(monkeypatch):
@@ -197,7 +173,7 @@ def test_a_tableau_gives_the_same_process(monkeypatch, intercept):
     monkeypatch.setattr(driver.Driver, "_begin_stretch", lambda *a: stretches.append(begin(*a)))
     process = quantile_path(sample.X, sample.y, 2e-5, bandwidth=0.5, intercept=intercept)
     assert len(stretches) > 5
-    assert_certified(process, gram(sample.X, bandwidth=0.5), sample.y, highs=[0.3])
+    assert_process_certified(process, gram(sample.X, bandwidth=0.5), sample.y, highs=[0.3])
 
 
 def test_predictions_never_cross():

@@ -14,40 +14,15 @@ import numpy as np
 import pytest
 from l1_checks import INTERCEPTS, assert_certified, assert_same_losses, gram, mostly_zero
 from numpy.testing import assert_allclose, assert_array_equal
+from screened_paths import SAMPLE, TIED, screened, windowed
 
 from kqpath import progress, solution_path, threads
 from kqpath.columns import design
 from kqpath.columns.terms import Dictionary, Term
 from kqpath.datasets import example2
-from kqpath.solvers.simplex import driver, planner, window
-from kqpath.solvers.simplex.screening import levels as screening
+from kqpath.solvers.simplex import planner, window
 from kqpath.solvers.simplex.screening import metrics
 from kqpath.solvers.simplex.screening.outside import check_outside
-
-SAMPLE = example2(700, random_state=0)
-TIED = np.round(SAMPLE.X[:400] * 3) / 3, np.maximum(np.round(SAMPLE.y[:400]), 0)
-
-
-def screened(monkeypatch, *arguments, follow=solution_path, **options):
-    """The path with tiny, deeply nested working sets, after checking that they were used."""
-    shares, narrow = [], screening.Screen.narrow
-
-    def spy(screen, *given):
-        level = narrow(screen, *given)
-        shares.append(len(level.ids) / len(screen.levels[0].ids))
-        return level
-
-    with monkeypatch.context() as patch:
-        patch.setattr(metrics, "SMALLEST_SCREENED", 50)
-        patch.setattr(driver, "FIRST_REVIEW", 16)
-        patch.setattr(screening, "SMALLEST_WORKING_SET", 16)
-        patch.setattr(screening, "_NESTING", 2)
-        patch.setattr(screening, "_SHORT_LIFE", 2)
-        patch.setattr(planner.Planner, "after_revised", lambda *_: None)
-        patch.setattr(screening.Screen, "narrow", spy)
-        path = follow(*arguments, **options)
-    assert np.mean(np.array(shares) < 0.5) > 0.3
-    return path
 
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)
@@ -90,30 +65,6 @@ def test_screening_when_every_column_is_equally_far_from_joining(monkeypatch):
     x, y = np.arange(300), 1 + np.arange(300) * 0.618 % 1
     path = screened(monkeypatch, x, y, 0.31, bandwidth=0.01, max_s=1.5)
     assert_certified(path, np.eye(300), y)
-
-
-def windowed(monkeypatch, *arguments, follow=solution_path, **options):
-    """The path on small windows, after checking that they both served and missed events."""
-    shares, audit = [], window.Window.audit
-
-    def spy(*given):
-        shares.append(audit(*given))
-        return shares[-1]
-
-    with monkeypatch.context() as patch:
-        patch.setattr(metrics, "SMALLEST_SCREENED", 50)
-        patch.setattr(planner, "window_work", lambda *_: 1)
-        patch.setattr(planner, "_HYSTERESIS", np.inf)
-        patch.setattr(driver, "FIRST_REVIEW", 16)
-        patch.setattr(driver, "REVIEW_PIVOTS", 16)
-        patch.setattr(planner, "REVIEW_PIVOTS", 16)
-        patch.setattr(driver, "LONGEST_STRETCH", 100)
-        patch.setattr(window, "_FIRST_SPARE", (70.0, 70.0))
-        patch.setattr(window.Window, "audit", spy)
-        path = follow(*arguments, **options)
-    assert min(shares) < 1
-    assert shares.count(1) > 2
-    return path
 
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)
