@@ -1,14 +1,9 @@
-"""The record of the default model. Its paths are not stored, only the rows that give them.
+"""The schema of the default model. Its paths are not stored, only the rows that give them.
 
-Each part is stored as its class's name here and its fields, so a change to a field of any of these
-classes is a change of the format.
+The names here are the file's. Where a class holds something in another form, a codec converts it.
 """
 
-from dataclasses import fields, is_dataclass
-from typing import Any
-
 from ..columns.covariance import Covariance
-from ..columns.terms import Dictionary
 from ..estimator.learned.coordinates import Coordinates
 from ..estimator.learned.corrections import Corrections, PathRows
 from ..estimator.learned.experts import Experts
@@ -28,52 +23,104 @@ from ..estimator.learned.scale import Scale
 from ..estimator.learned.shape import Shape
 from ..estimator.learned.terms import Curve, Season, StraightLines, Warp
 from . import dictionaries
-from .archive import Record
+from .codecs import Codec, list_of, one_of, optional, record_of
 
-_PARTS: dict[str, Any] = {
-    "model": LearnedModel,
-    "inputs": Inputs,
-    "response": Response,
-    "location": Location,
-    "regression": Regression,
-    "formula": Formula,
-    "lines": StraightLines,
-    "curve": Curve,
-    "warp": Warp,
-    "season": Season,
-    "surface": Surface,
-    "coordinates": Coordinates,
-    "covariance": Covariance,
-    "experts": Experts,
-    "partition": Partition,
-    "scale": Scale,
-    "shape": Shape,
-    "residuals": Residuals,
-    "corrections": Corrections,
-    "path_rows": PathRows,
-    "monotone": Monotone,
-    "held_out": HeldOut,
-    "tests": HeldOutPairs,
-    "intervals": Intervals,
-}
-_NAMES = {kind: name for name, kind in _PARTS.items()}
+_COVARIANCE = record_of(Covariance, "inverse_scales", "signal", "linear", "noise", "smoothness")
+_WARP = record_of(Warp, "input", "knots", "positions")
+_SEASON = record_of(Season, "input", "period", "size")
+_COORDINATES = record_of(
+    Coordinates,
+    "factors",
+    "tables",
+    "owner",
+    "groups",
+    "mean",
+    "spread",
+    warps=list_of(_WARP),
+    seasons=list_of(_SEASON),
+)
+_LINES = record_of(StraightLines, "inputs", "low", "high", "margin", "mean", "spread", "loadings")
+_SURFACE = record_of(
+    Surface, "centers", "rotation", "is_exact", coordinates=_COORDINATES, covariance=_COVARIANCE
+)
+_TERM = one_of(
+    lines=(StraightLines, _LINES),
+    curve=(Curve, record_of(Curve, "size", "first", warp=_WARP)),
+    season=(Season, _SEASON),
+    surface=(Surface, _SURFACE),
+)
+_FORMULA = record_of(Formula, "free", "small", "large", "least", terms=list_of(_TERM))
+_REGRESSION = record_of(
+    Regression,
+    "variances",
+    "coef",
+    "effects",
+    "active",
+    "root",
+    "level_means",
+    "level_variances",
+    formula=_FORMULA,
+)
+_PARTITION = record_of(Partition, "axes", "cuts", "children", "reach")
+_EXPERTS = record_of(
+    Experts,
+    "Z",
+    "points",
+    "bounds",
+    "coef",
+    "power_law",
+    covariance=_COVARIANCE,
+    partition=_PARTITION,
+)
+_LOCATION = record_of(
+    Location,
+    "noise",
+    "share",
+    regression=_REGRESSION,
+    coordinates=_COORDINATES,
+    experts=optional(_EXPERTS),
+)
+_SCALE = record_of(Scale, "factor", "typical", "widest", "fence", regression=_REGRESSION)
 
+_RESIDUALS = record_of(Residuals, "table")
+_DICTIONARY = Codec(
+    lambda dictionary: {"terms": dictionaries.encode(dictionary)},
+    lambda record: dictionaries.decode(record["terms"], None),
+)
+_CORRECTIONS = record_of(Corrections, "intercept", "coef", "n_linear", dictionary=_DICTIONARY)
+_PATH_ROWS = record_of(
+    PathRows, "places", "z", "weights", "size", "scale_slopes", residuals=_RESIDUALS
+)
+_SHAPE = record_of(
+    Shape, "chosen", residuals=_RESIDUALS, corrections=_CORRECTIONS, path_rows=optional(_PATH_ROWS)
+)
+_HELD_OUT = record_of(
+    HeldOut,
+    "weights",
+    "errors",
+    "center",
+    "deviation",
+    "design_effect",
+    tests=record_of(HeldOutPairs, "pairs", "folds", "weights"),
+    z=record_of(Intervals, "low", "high"),
+)
 
-def encode(value: Any) -> Any:
-    if isinstance(value, Dictionary):
-        return {"part": "dictionary", "terms": dictionaries.encode(value)}
-    if type(value) in _NAMES:
-        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
-        return {"part": _NAMES[type(value)]} | {n: encode(getattr(value, n)) for n in names}
-    return [encode(item) for item in value] if isinstance(value, list | tuple) else value
+_INPUTS = record_of(Inputs, "source", "role", "center", "spread", "hashes")
+_RESPONSE = record_of(Response, "center", "spread", "knots", "latent", "bounds", "atoms", "edges")
+_MONOTONE = record_of(Monotone, "inputs", "directions", "grids", "n_outer")
 
-
-def decode(record: Record | Any) -> Any:
-    match record:
-        case {"part": "dictionary", "terms": terms}:
-            return dictionaries.decode(terms, None)
-        case {"part": name, **rest}:
-            return _PARTS[name](**{str(field): decode(value) for field, value in rest.items()})
-        case list():
-            return [decode(item) for item in record]
-    return record
+encode, decode = record_of(
+    LearnedModel,
+    "quantiles",
+    "directions",
+    "bandwidths",
+    "exact_range",
+    "kept_figures",
+    inputs=_INPUTS,
+    response=_RESPONSE,
+    location=_LOCATION,
+    scale=_SCALE,
+    shape=_SHAPE,
+    monotone=optional(_MONOTONE),
+    held_out=optional(_HELD_OUT),
+)
