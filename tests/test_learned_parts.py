@@ -5,13 +5,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from kqpath.estimator.learned.crossed import propagate
-from kqpath.estimator.learned.formula import Formula, ModelMatrix
-from kqpath.estimator.learned.intervals import Errors, Intervals
-from kqpath.estimator.learned.observations import Observations
-from kqpath.estimator.learned.residuals import Residuals
-from kqpath.estimator.learned.smoothing import WeightedFit
-from kqpath.estimator.learned.terms import Curve, Warp
+from kqpath.estimator.learned.data.errors import Errors
+from kqpath.estimator.learned.data.observations import Observations
+from kqpath.estimator.learned.distribution.residuals import fit_residuals
+from kqpath.estimator.learned.mixed.crossed import propagate
+from kqpath.estimator.learned.mixed.weighted_fit import WeightedFit
+from kqpath.estimator.learned.model.formula import Formula, ModelMatrix
+from kqpath.estimator.learned.model.intervals import Intervals
+from kqpath.estimator.learned.terms.curves import Curve, Warp
+from kqpath.estimator.learned.terms.protocol import Key
 from kqpath.weighted import reweighted_sample
 
 NONE = np.empty((0, 2), np.int64)
@@ -74,7 +76,7 @@ def test_a_factors_variance_is_that_of_the_analysis_of_variance():
     table = y.reshape(10, 300)
     within, between = table.var(axis=0, ddof=1).mean(), table.mean(axis=0).var(ddof=1)
     assert smooth.held_out.noise == pytest.approx(within, rel=0.005)
-    assert smooth.regression.variances["factor 0"] == pytest.approx(
+    assert smooth.regression.variances[Key("factor", 0)] == pytest.approx(
         between / within - 0.1, rel=0.02
     )
 
@@ -89,7 +91,7 @@ def test_the_residuals_of_intervals_are_turnbulls():
     rng = np.random.default_rng(0)
     z, limits = rng.logistic(0, 0.6, 20_000), rng.normal(0.5, 1, 20_000)
     intervals = Intervals(np.minimum(z, limits), np.where(z > limits, np.inf, z))
-    residuals = Residuals.of_intervals(intervals, rng.random(20_000), np.ones(20_000), 20_000)[0]
+    residuals = fit_residuals(intervals, rng.random(20_000), np.ones(20_000), 20_000)[0]
     expected = stats.ecdf(stats.CensoredData.right_censored(intervals.low, z > limits)).cdf
     at = np.array([-2, -0.5, 0.5, 1.2])
     assert_allclose(stats.norm.cdf(residuals.score(at)), expected.evaluate(at), atol=0.006)
@@ -106,5 +108,5 @@ def test_a_second_large_factor_leaves_held_out_errors_bounded_near_interpolation
     X, y = np.column_stack([np.arange(40.0), np.arange(40) % 7]), rng.normal(size=40)
     data = Observations(X, np.arange(40), y, 0 * y, 0 * y + 1, 0 * y + 1)
     formula = Formula(np.arange(0), [], NONE, np.array([[0, 40], [1, 7]]))
-    smooth = fitted(data, formula, {"factor 0": 1e5, "factor 1": 1e-3}, 0)
+    smooth = fitted(data, formula, {Key("factor", 0): 1e5, Key("factor", 1): 1e-3}, 0)
     assert_allclose(smooth.held_out.mean, (y.sum() - y) / 39, atol=0.01)

@@ -12,7 +12,7 @@ from .._types import Floats, Ints
 from ..columns.covariance import chunks
 from ..weighted import distinct_rows
 from ..workers import Shared, serial, workers
-from .learned import replicates
+from .learned.resampling import replicates
 from .sample import CodedData
 from .sparse import SparseModel
 from .training import Model, Trained, train_learned

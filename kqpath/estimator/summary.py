@@ -8,7 +8,7 @@ import numpy as np
 
 from .._types import Floats
 from .effects import importances
-from .learned import LearnedModel
+from .learned.model.whole import LearnedModel
 from .sparse import SparseModel
 from .sparse.listing import ActiveColumn, active_columns
 from .training import Trained

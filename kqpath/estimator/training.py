@@ -11,7 +11,8 @@ from .._types import Floats, Ints
 from ..frames import Encoding, Schema, Table
 from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
-from .learned import LearnedModel, fit_learned
+from .learned.fitting import fit_learned
+from .learned.model.whole import LearnedModel
 from .sample import CodedData, checked_censoring, checked_response, numbered_groups
 from .settings import Settings
 from .sparse import SparseModel, fit_sparse

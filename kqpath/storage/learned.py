@@ -4,27 +4,36 @@ The names here are the file's. Where a class holds something in another form, a 
 """
 
 from ..columns.covariance import Covariance
-from ..estimator.learned.coordinates import Coordinates
-from ..estimator.learned.corrections import Corrections, PathRows
-from ..estimator.learned.experts import Experts
-from ..estimator.learned.formula import Formula
-from ..estimator.learned.held_out import HeldOut, HeldOutPairs
-from ..estimator.learned.inputs import Inputs
-from ..estimator.learned.intervals import Intervals
-from ..estimator.learned.joint import Surface
-from ..estimator.learned.location import Location
-from ..estimator.learned.model import LearnedModel
-from ..estimator.learned.monotone import Monotone
-from ..estimator.learned.partition import Partition
-from ..estimator.learned.regression import Regression
-from ..estimator.learned.residuals import Residuals
-from ..estimator.learned.response import Response
-from ..estimator.learned.scale import Scale
-from ..estimator.learned.shape import Shape
-from ..estimator.learned.terms import Curve, Season, StraightLines, Warp
+from ..estimator.learned.model.corrections import Corrections, PathRows
+from ..estimator.learned.model.experts import Experts
+from ..estimator.learned.model.formula import Formula
+from ..estimator.learned.model.held_out import HeldOut, HeldOutPairs
+from ..estimator.learned.model.inputs import Inputs
+from ..estimator.learned.model.intervals import Intervals
+from ..estimator.learned.model.location import Location
+from ..estimator.learned.model.monotone import Monotone
+from ..estimator.learned.model.partition import Partition
+from ..estimator.learned.model.regression import Regression
+from ..estimator.learned.model.residuals import Residuals
+from ..estimator.learned.model.response import Response
+from ..estimator.learned.model.scale import Scale
+from ..estimator.learned.model.shape import Shape
+from ..estimator.learned.model.whole import LearnedModel
+from ..estimator.learned.terms.coordinates import Coordinates
+from ..estimator.learned.terms.curves import Curve, Warp
+from ..estimator.learned.terms.lines import StraightLines
+from ..estimator.learned.terms.protocol import Key
+from ..estimator.learned.terms.seasons import Season
+from ..estimator.learned.terms.surface import Surface
 from . import dictionaries
+from .archive import Record, pick
 from .codecs import Codec, list_of, one_of, optional, record_of
 
+_KEY = ("kind", "input", "variant")
+_VARIANCES = Codec(
+    lambda variances: [pick(key, _KEY) | {"size": size} for key, size in variances.items()],
+    lambda records: {Key(**pick(record, _KEY)): record["size"] for record in records},
+)
 _COVARIANCE = record_of(Covariance, "inverse_scales", "signal", "linear", "noise", "smoothness")
 _WARP = record_of(Warp, "input", "knots", "positions")
 _SEASON = record_of(Season, "input", "period", "size")
@@ -49,10 +58,9 @@ _TERM = one_of(
     season=(Season, _SEASON),
     surface=(Surface, _SURFACE),
 )
-_FORMULA = record_of(Formula, "free", "small", "large", "least", terms=list_of(_TERM))
+_FORMULA = record_of(Formula, "free", "small", "large", least=_VARIANCES, terms=list_of(_TERM))
 _REGRESSION = record_of(
     Regression,
-    "variances",
     "coef",
     "effects",
     "active",
@@ -60,6 +68,7 @@ _REGRESSION = record_of(
     "level_means",
     "level_variances",
     formula=_FORMULA,
+    variances=_VARIANCES,
 )
 _PARTITION = record_of(Partition, "axes", "cuts", "children", "reach")
 _EXPERTS = record_of(
@@ -80,7 +89,9 @@ _LOCATION = record_of(
     coordinates=_COORDINATES,
     experts=optional(_EXPERTS),
 )
-_SCALE = record_of(Scale, "factor", "typical", "widest", "fence", regression=_REGRESSION)
+_SCALE = record_of(
+    Scale, "factor", "typical", "widest", "fence", regression=_REGRESSION, center_warp=_WARP
+)
 
 _RESIDUALS = record_of(Residuals, "table")
 _DICTIONARY = Codec(
@@ -124,3 +135,31 @@ encode, decode = record_of(
     monotone=optional(_MONOTONE),
     held_out=optional(_HELD_OUT),
 )
+
+
+def from_version_3(record: Record) -> Record:
+    """Variances were named by text, and the scale's last term was the only place of its warp."""
+    location, scale = (
+        record[name] | {"regression": _regression_from_version_3(record[name]["regression"])}
+        for name in ("location", "scale")
+    )
+    scale["center_warp"] = scale["regression"]["formula"]["terms"][-1]["warp"]
+    return record | {"location": location, "scale": scale}
+
+
+def _regression_from_version_3(record: Record) -> Record:
+    formula = record["formula"] | {"least": _variances_from_version_3(record["formula"]["least"])}
+    return record | {
+        "formula": formula,
+        "variances": _variances_from_version_3(record["variances"]),
+    }
+
+
+def _variances_from_version_3(sizes: dict[str, float]) -> list[Record]:
+    """From names such as "joint", "shared line", "rough 3" and "season 1 365.2425 4"."""
+    records = []
+    for name, size in sizes.items():
+        kind, *rest = name.removeprefix("shared ").split()
+        index = int(rest[0]) if rest else None
+        records.append({"kind": kind, "input": index, "variant": " ".join(rest[1:]), "size": size})
+    return records

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import validation
 from .._types import KernelFunction
-from ..estimator.learned import LearnedModel
+from ..estimator.learned.model.whole import LearnedModel
 from ..estimator.regressor import KernelQuantileRegressor
 from ..estimator.sample import CodedData
 from ..estimator.sparse import SparseModel
@@ -82,6 +82,12 @@ def from_version_2(content: Record) -> Record:
         "sample": fit["sample"] and fit["sample"] | {"censored": None},
     }
     return content | {"fit": fit | changes}
+
+
+def from_version_3(content: Record) -> Record:
+    if (fit := content["fit"]) is None or fit["learned"] is None:
+        return content
+    return content | {"fit": fit | {"learned": learned.from_version_3(fit["learned"])}}
 
 
 def _encode_fit(estimator: KernelQuantileRegressor) -> Record:

@@ -13,20 +13,24 @@ from ...frames import Schema
 from ...threads import one_blas_thread
 from ...workers import Workers
 from ..sample import CodedData
-from .formula import ModelMatrix
-from .held_out import HeldOut, HeldOutPairs, as_float32, each_alone, on_splits
-from .inputs import GROUP, LINEAR, MISSING, Inputs
-from .intervals import Intervals
-from .location import Location, Prediction
-from .model import LearnedModel
-from .monotone import Monotone
-from .observations import Observations
-from .residuals import kish_design_effect, spread_evenly
-from .scale import Scale
-from .shape import Shape
-from .smoothing import Estimate, WeightedFit
-from .tuning import Tuning
-from .wild import without_wild
+from .data.inputs import choose_inputs
+from .data.observations import Observations
+from .distribution.monotone import monotone_grids
+from .distribution.residuals import kish_design_effect, spread_evenly
+from .distribution.scale import fit_scale
+from .distribution.shape import fit_shape
+from .location.blend import plain_location, with_experts
+from .location.held_out import each_alone, on_splits, tested_observations
+from .location.tuning import Tuning
+from .mixed.weighted_fit import Estimate, WeightedFit
+from .model.formula import ModelMatrix
+from .model.held_out import HeldOut, HeldOutPairs, as_float32
+from .model.inputs import GROUP, LINEAR, MISSING
+from .model.intervals import Intervals
+from .model.location import Prediction
+from .model.scale import Scale
+from .model.whole import LearnedModel
+from .response.wild import without_wild
 
 _TUNING_ROWS = 25_000  # bounds the time of the tuning
 # Held-out rows still helped to learn the variances, bends and scales. In simulations of 60 and 200
@@ -53,35 +57,36 @@ def fit_learned(
     directions : for each column of X, 1 or -1 if the quantiles must rise or fall with it
     are_groups_new : whether rows to predict come from other groups than the sample's
     """
-    inputs = Inputs.of(X, schema, sample, linear, directions != 0, are_groups_new)
+    inputs = choose_inputs(X, schema, sample, linear, directions != 0, are_groups_new)
     data, place = Observations.of(inputs, X, sample)
     directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
     tuning = Tuning.of(inputs, data.sample(_TUNING_ROWS), data, directions)
     cells = tuning.transforms.cells
-    intervals = tuning.response.intervals(cells, data)
+    intervals = cells.latent_intervals(tuning.response, data)
 
     smooth = _on_all_rows(tuning, without_wild(data, cells), intervals)
-    location, prediction = Location.of(smooth, tuning.coordinates)
+    location, prediction = plain_location(smooth, tuning.coordinates)
     if tuning.detail is not None:
-        rest = intervals, tuning.detail, pool
-        location, prediction = location.with_experts(prediction, smooth, *rest, learn_again=True)
+        location, prediction = with_experts(
+            location, prediction, smooth, intervals, tuning.detail, pool, learn_again=True
+        )
     if sample.splits is None:
         tests, prediction = each_alone(data, prediction)
     else:
         shares = _pair_shares(sample, place)
         tests, prediction = on_splits(smooth, intervals, location, inputs, shares, pool)
 
-    tested = tests.observations(data, inputs)
-    scale, held_out = _fit_scale(tuning, smooth, intervals, tests, tested, prediction)
+    tested = tested_observations(tests, data, inputs)
+    scale, held_out = _scale_and_errors(tuning, smooth, intervals, tests, tested, prediction)
     return LearnedModel(
         quantiles=quantiles,
         inputs=inputs,
-        response=tuning.response.with_atoms(cells, scale.typical),
+        response=cells.with_atoms(tuning.response, scale.typical),
         location=location,
         scale=scale,
-        shape=Shape.fit(tested, held_out, location.coordinates(tested.X), scale, pool),
+        shape=fit_shape(tested, held_out, location.coordinates(tested.X), scale, pool),
         directions=directions,
-        monotone=Monotone.of(tuning.additive, directions * (inputs.role != LINEAR)),
+        monotone=monotone_grids(tuning.additive, directions * (inputs.role != LINEAR)),
         bandwidths=tuning.bandwidths,
         exact_range=_exact_range(data),
         held_out=held_out,
@@ -105,7 +110,7 @@ def _pair_shares(sample: CodedData, place: Ints) -> Floats:
     return np.reshape(sums, (-1, 2, len(totals) + 1))[..., 1:] / totals
 
 
-def _fit_scale(
+def _scale_and_errors(
     tuning: Tuning,
     smooth: WeightedFit,
     intervals: Intervals,
@@ -123,7 +128,7 @@ def _fit_scale(
     blur = blur[tests.pairs] * ndtri(spread_evenly(len(tested.X)))[tested.point]
     prediction = prediction._replace(center=prediction.center + blur)
     usual, span = without_wild(tested, tuning.transforms.cells), tuning.span
-    scale, deviation = Scale.fit(
+    scale, deviation = fit_scale(
         smooth.regression.formula, usual, errors, prediction, design_effect, span
     )
     optimism = 1 + _OPTIMISM * smooth.n_variances / data.size

@@ -11,17 +11,21 @@ import numpy as np
 from ..._types import Floats, Ints
 from ...threads import one_blas_thread
 from ..sample import CodedData
-from .corrections import ANCHORS
-from .formula import ModelMatrix
-from .held_out import as_float32
-from .inputs import GROUP
-from .intervals import TAILS, Errors, Intervals
-from .location import Location
-from .mixed import NormalEquations
-from .model import LearnedModel
-from .observations import Observations
-from .residuals import Residuals
-from .shape import imputations, path_sample
+from .data.errors import TAILS, Errors
+from .data.observations import Observations
+from .distribution.corrections import refit_corrections
+from .distribution.residuals import fit_residuals
+from .distribution.shape import imputations, path_sample
+from .location.experts import perturb_experts
+from .location.held_out import tested_observations
+from .mixed.equations import NormalEquations
+from .model.corrections import ANCHORS
+from .model.formula import ModelMatrix
+from .model.held_out import as_float32
+from .model.inputs import GROUP
+from .model.intervals import Intervals
+from .model.location import Location
+from .model.whole import LearnedModel
 
 # The mean slope of Student's score over its mean weight, for noise from normal to Student's own.
 _CURVATURE = (TAILS + 1) / (TAILS + 3)
@@ -36,7 +40,7 @@ def replicates(
     assert held_out is not None
     assert path_rows is not None
     data, place = Observations.of(model.inputs, X, sample)
-    tested = held_out.tests.observations(data, model.inputs)
+    tested = tested_observations(held_out.tests, data, model.inputs)
     groups = None if sample.groups is None else _groups_of_pairs(sample.groups, place)
     if groups is None:
         factors = rng.gamma(data.counts[:, None], size=(len(data.y), count)) / data.counts[:, None]
@@ -67,7 +71,7 @@ def replicates(
             np.exp(stretches[points, j].clip(-3, 3)),
         )
         moved, drawn = Intervals(*((end - shift) / stretch for end in z)), factors[tests, j]
-        residuals, values = Residuals.of_intervals(
+        residuals, values = fit_residuals(
             moved, draws, weights * drawn, size, model.shape.residuals
         )
         own = replace(
@@ -77,7 +81,7 @@ def replicates(
             residuals=residuals,
             scale_slopes=scales[j].slopes,
         )
-        corrections = model.shape.corrections.refit(own, _anchors_beside(quantiles))
+        corrections = refit_corrections(model.shape.corrections, own, _anchors_beside(quantiles))
         shape = replace(model.shape, residuals=residuals, corrections=corrections, path_rows=None)
         spread = replace(scale, regression=scales[j])
         models.append(replace(model, location=location, scale=spread, shape=shape, held_out=None))
@@ -117,7 +121,7 @@ def _locations(
     locations = [replace(location, regression=each) for each in regressions]
     if location.experts is not None:
         left = sums / totals[:, None] - regression.changes(regressions, matrix)
-        experts = location.experts.perturb(totals, left)
+        experts = perturb_experts(location.experts, totals, left)
         locations = [
             replace(each, experts=own) for each, own in zip(locations, experts, strict=True)
         ]

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..._types import Floats
-from ...estimator.learned.partition import Partition
+from ...estimator.learned.model.partition import Partition
 from ...threads import one_blas_thread
 from ..archive import Record, pick
 

@@ -1,0 +1,1 @@
+"""The training rows, in the form that the fit reads."""

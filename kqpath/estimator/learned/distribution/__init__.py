@@ -1,0 +1,1 @@
+"""Learning the scale and the shape, from the location's held-out errors."""

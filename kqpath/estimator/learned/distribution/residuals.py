@@ -1,0 +1,67 @@
+"""Estimating the distribution of the residuals, some of which are known only as intervals."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtr, ndtri
+
+from ...._types import Floats, Ints
+from ....weighted import weighted_quantile
+from ..data.observations import Observations
+from ..model.intervals import Intervals
+from ..model.residuals import SCORES, Residuals
+
+# Quantiles are averaged over this many normal scores, divided by the cube root of the rows.
+_SMOOTHING = 1.0
+# Keeps the quantiles strictly rising, so that they can be inverted.
+_LEAST_STEP = 2e-8
+_EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
+
+
+def fit_residuals(
+    z: Intervals, draws: Floats, weights: Floats, size: float, start: Residuals | None = None
+) -> tuple[Residuals, Floats]:
+    """Turnbull's (1976) estimate, by stochastic EM, and a value for each row.
+
+    A row's value is the quantile of its `draw` within its interval. EM needs fewer steps from a
+    `start` nearby than from the normal.
+    """
+    wide, steps = np.flatnonzero(z.is_wide), _EM_STEPS // (3 if start else 1)
+    residuals, values, (low, high) = start or Residuals(SCORES), z.high.copy(), z.take(wide)
+    for _ in range(steps if len(wide) else 1):
+        below, above = (ndtr(residuals.score(end).clip(-6, 6)) for end in (low, high))
+        drawn = residuals.at(ndtri(below + draws[wide] * (above - below)))
+        values[wide] = drawn.clip(low, high)
+        residuals = _tabled(values, weights, size)
+    return residuals, values
+
+
+def _tabled(z: Floats, weights: Floats, size: float) -> Residuals:
+    """From values that are worth `size` independent ones."""
+    order = np.argsort(z)
+    z, shares = z[order], weights[order] / weights.sum()
+    # A new row falls below the i-th of n with probability i / (n + 1).
+    scores = ndtri(((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1))
+    table = np.interp(SCORES, scores, z) + SCORES - SCORES.clip(scores[0], scores[-1])
+    # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
+    width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
+    table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
+    steps = np.maximum(np.diff(table), _LEAST_STEP * (1 + 1e-4 * np.abs(table[1:])))
+    middle = len(SCORES) // 2
+    below, above = -np.cumsum(steps[:middle][::-1])[::-1], np.cumsum(steps[middle:])
+    return Residuals(table[middle] + np.concatenate([below, [0.0], above]))
+
+
+def spread_evenly(count: int) -> Floats:
+    """Numbers in (0, 1) of which neighbours lie far apart. They add less noise than random ones."""
+    return (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
+
+
+def kish_design_effect(errors: Floats, tested: Observations, clusters: Ints) -> float:
+    """Kish's: how many observations are worth one independent one, if clusters err together."""
+    if (count := len(np.unique(clusters))) == 1:
+        return 1.0
+    weights = tested.weights
+    sums = np.bincount(
+        clusters, weights * np.sign(errors - weighted_quantile(errors, 0.5, weights))
+    )
+    return max(float(sums @ sums / (weights**2 / tested.counts).sum()) * count / (count - 1), 1.0)

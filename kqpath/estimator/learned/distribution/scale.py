@@ -1,0 +1,97 @@
+"""Learning the scale, by Fisher scoring on the location's held-out errors."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from ...._types import Floats
+from ....weighted import moments
+from ..data.errors import Errors, scale_factor
+from ..data.observations import Observations
+from ..mixed.weighted_fit import WIDEST, WeightedFit
+from ..model.formula import Formula, ModelMatrix
+from ..model.intervals import Intervals
+from ..model.location import Prediction
+from ..model.scale import LOG_LIMIT, Scale, local_deviation
+from ..terms.curves import Curve, Warp
+from ..terms.protocol import ModelTerm
+
+# The waves of each curve, or of all together if that is more.
+_WAVES, _ALL_WAVES = 8, 24
+# Without the limit, a nearly constant held-out center could be magnified until it leaked y.
+_FIRST_VARIANCE, _MOST_VARIANCE = 0.01, 30.0
+# Fisher scoring takes so many rounds of so many variance updates, or ends at a step this small.
+_ROUNDS, _UPDATES, _SETTLED = 8, 4, 0.05
+# A residual is wild past the whole usual range of y, and so many deviations more.
+_FENCE = 8.0
+
+
+def fit_scale(
+    location: Formula,
+    data: Observations,
+    errors: Intervals,
+    held_out: Prediction,
+    design_effect: float,
+    span: float,
+) -> tuple[Scale, Floats]:
+    """The scale, and each pair's deviation had it been left out.
+
+    Each `design_effect` observations are worth one independent one. `span` is the latent range.
+    """
+    deviation = np.sqrt(held_out.variance + held_out.drift)
+    factor = scale_factor(errors, 0.0, deviation, data.weights)
+    X = np.column_stack([data.X, data.means(held_out.center)])
+    curve = _center_curve(X, data, factor * deviation)
+    terms = *_coarser(location), curve
+    matrix = ModelMatrix(replace(location, terms=terms, least={}), X)
+    smooth = _fisher_scoring(matrix, data, errors, factor * deviation, design_effect)
+    logs = smooth.held_out.mean - smooth.regression.linear_part(X)[data.point]
+    deviation = local_deviation(factor, logs, held_out, widest := WIDEST * max(span, 1.0))
+    typical = float(data.weights @ deviation / data.weights.sum())
+    fence = span + _FENCE * typical
+    return Scale(smooth.regression, curve.warp, factor, typical, widest, fence), deviation
+
+
+def _fisher_scoring(
+    matrix: ModelMatrix, data: Observations, errors: Intervals, usual: Floats, design_effect: float
+) -> WeightedFit:
+    logs, variances = np.zeros(len(usual)), dict.fromkeys(matrix.formula.keys, _FIRST_VARIANCE)
+    for _ in range(_ROUNDS):
+        score, information = Errors.of(errors, 0.0, usual * np.exp(logs)).scale_score
+        step, weights = (
+            np.clip(score / information, -LOG_LIMIT, LOG_LIMIT),
+            data.weights * information,
+        )
+        # The noise is Pearson's estimate, whatever share of the rows says nothing of the scale.
+        noise = design_effect * max(data.weights @ score**2 / weights.sum(), 0.5)
+        smooth = WeightedFit.fit(
+            matrix,
+            data,
+            logs + step,
+            weights,
+            variances,
+            noise_gain=0.0,
+            known_noise=noise,
+            updates=_UPDATES,
+            most=_MOST_VARIANCE,
+        )
+        fitted = smooth.fitted[data.point].clip(-LOG_LIMIT, LOG_LIMIT)
+        if weights @ (fitted - logs) ** 2 < _SETTLED**2 * weights.sum():
+            break
+        logs, variances = fitted, smooth.regression.variances
+    return smooth
+
+
+def _center_curve(X: Floats, data: Observations, deviation: Floats) -> Curve:
+    """On the latent response's own scale. Magnified, a nearly constant center would leak y."""
+    center = X[:, -1]
+    mean, spread = moments(center, data.sums(data.weights))
+    unit = np.hypot(spread * (np.ptp(center) > 1e-9), np.median(deviation))
+    knots = np.linspace(center.min(), center.max() + 1e-9, 65)
+    return Curve(Warp(X.shape[1] - 1, knots, ndtr((knots - mean) / (1.3 * unit))), _WAVES + 2)
+
+
+def _coarser(location: Formula) -> list[ModelTerm]:
+    n_curves = sum(key.kind == "rough" for key in location.keys)
+    return [term.coarser(max(_WAVES, _ALL_WAVES // max(n_curves, 1))) for term in location.terms]

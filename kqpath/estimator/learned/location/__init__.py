@@ -1,0 +1,1 @@
+"""Learning the centre of the latent response."""

@@ -1,0 +1,172 @@
+"""The choice of additive terms: a line and a curve for each number, seasons, and factors."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from ...._types import Floats, Ints
+from ....frames.numeric import fences
+from ....weighted import moments, weighted_sample
+from ..data.inputs import periods
+from ..data.observations import Observations
+from ..data.screening import InputScreen, strongest
+from ..mixed.weighted_fit import WeightedFit
+from ..model.formula import Formula
+from ..model.inputs import CALENDAR, DAY_OF_YEAR, GROUP, LINEAR, MISSING, NUMBER, TREND, Inputs
+from ..terms.curves import Curve, Warp
+from ..terms.lines import StraightLines
+from ..terms.protocol import Key, ModelTerm, Variances
+from ..terms.seasons import Season
+from .bending import Bends
+
+# Past so many numbers, only those that pass a screening get a line or a curve of their own. The
+# others enter through so many principal components, found on so many rows.
+_MOST_LINES, _MOST_CURVES, _COMPONENTS, _COMPONENT_ROWS = 200, 40, 50, 1000
+# The waves of all curves together bound the time: at first, and once they have been sized. One
+# curve has between the fewest and a quarter of those at first, and up to half later.
+_FIRST_WAVES, _WAVES, _FEWEST_WAVES = 160, 320, 5
+# With so many waves for each degree of freedom, the prior and not the basis limits a curve.
+_WAVES_PER_EDF = 3
+_HARMONICS = 12  # enough for a season's peak of two weeks, or a day's of an hour
+# Standard deviations of an input by which a line follows its slope past the data.
+_MARGIN = 0.15
+
+
+class AdditiveSearch:
+    """Proposes a `first` formula for a response, and learns from its fit how to bend numbers."""
+
+    def __init__(self, inputs: Inputs, data: Observations, response: Floats):
+        self.inputs, self.data = inputs, data
+        self._bends: dict[int, Bends] = {}
+        self._misfits: dict[int, Floats] = {}
+        lines, curves = self._screened(response)
+        size = max(_FIRST_WAVES // max(len(curves), 4), _FEWEST_WAVES + 1)
+        self._first_lines = self._lines(lines)
+        self._first_curves = [self._curve(index, size) for index in curves.tolist()]
+        self._ridge = [self._components()] if len(lines) < len(self._numbers) else []
+        self._unchanging = self.seasons(_HARMONICS)
+        self.first = self._formula(
+            [self._first_lines, *self._first_curves, *self._ridge, *self._unchanging]
+        )
+
+    def refine(self, smooth: WeightedFit) -> tuple[Formula, Variances]:
+        """With curves bent and sized as this fit of the first formula needed them.
+
+        Numbers that only its residuals show to matter join too.
+        """
+        edf = dict(zip(self.first.terms, smooth.edf, strict=True))
+        more_lines, more_curves = self._screened(smooth.target - smooth.held_out.mean)
+        sizes = dict.fromkeys(more_curves.tolist(), float(_FEWEST_WAVES))
+        for curve in self._first_curves:
+            index = curve.warp.input
+            if self.inputs.role[index] == NUMBER:
+                self._misfits[index] = self._bend_misfits(smooth, curve, edf[curve])
+            # A curve that used nearly all its waves may need many more.
+            sizes[index] = _WAVES_PER_EDF * edf[curve] / (1.2 - edf[curve] / curve.size)
+        terms: list[ModelTerm] = [self._lines(np.union1d(self._first_lines.inputs, more_lines))]
+        terms += [term for term in self._ridge if edf[term] > 0.1]  # idle, it would fill the file
+        terms += self._unchanging
+        share = min(_WAVES / (sum(sizes.values()) + 1), 1)
+        variances = dict(smooth.regression.variances)
+        for index, size in sorted(sizes.items()):
+            terms.append(self._curve(index, min(_FEWEST_WAVES + round(share * size), _WAVES // 2)))
+            # Once bent, a curve starts as a smooth one, and turns rough only if it must.
+            if self.inputs.role[index] == NUMBER and Key("rough", index) in variances:
+                variances[Key("smooth", index)] += 3 * variances[Key("rough", index)]
+                variances[Key("rough", index)] = 0.0
+        return self._formula(terms), variances
+
+    def _formula(self, terms: list[ModelTerm]) -> Formula:
+        levels = {index: len(hashes) for index, hashes in self.inputs.factors.items()}
+        return Formula.of(self.inputs.having(LINEAR), terms, levels)
+
+    def _lines(self, chosen: Ints) -> StraightLines:
+        X, weights = self.data.X[:, chosen], self._weights
+        low, high = np.reshape([fences(column, weights) for column in X.T], (-1, 2)).T
+        mean, spread = moments(X.clip(low, high), weights)
+        margin = np.where(self.inputs.role[chosen] == TREND, 1e12, _MARGIN * spread)
+        return StraightLines(chosen, low, high, margin, mean, spread)
+
+    def _curve(self, index: int, size: int) -> Curve:
+        """A date's curve leaves the straight part to its line, which goes on past the data."""
+        size = min(size, int(self._n_values[index]) + 1, max(len(self.data.X) // 2, 8))
+        return Curve(self.warp(index), size, 2 if self.inputs.role[index] == TREND else 1)
+
+    def warp(self, index: int, rows: float = np.inf) -> Warp:
+        """The likeliest bend, where an effect that was found counts for at most so many rows."""
+        if self.inputs.role[index] != NUMBER:
+            return self._bends_of(index).straight
+        share = min(rows / self.data.size, 1)
+        return self._bends_of(index).most_probable(share * self._misfits.get(index, 0.0))
+
+    def _bends_of(self, index: int) -> Bends:
+        if index not in self._bends:
+            self._bends[index] = Bends.of(index, self.data.X[:, index], self._weights)
+        return self._bends[index]
+
+    def seasons(self, harmonics: int) -> list[Season]:
+        """Of the year and the day. The week is a factor."""
+        return [
+            Season(index, period, min(resolved, harmonics))
+            for index in self.inputs.having(CALENDAR).tolist()
+            for period, resolved in periods(self.data.X[:, index])
+            if period != 7
+        ]
+
+    @cached_property
+    def screen(self) -> InputScreen:
+        return InputScreen(self.data, self.inputs.role)
+
+    @property
+    def interacting(self) -> Ints:
+        """The inputs that may have coordinates in a kernel."""
+        is_barred = np.isin(self.inputs.role, (LINEAR, DAY_OF_YEAR, GROUP))
+        return np.flatnonzero(~is_barred & (self._n_values > 1))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self.data.sums(self.data.weights)
+
+    @cached_property
+    def _n_values(self) -> Ints:
+        return 1 + np.count_nonzero(np.diff(np.sort(self.data.X.T), axis=1), axis=1)
+
+    @cached_property
+    def _numbers(self) -> Ints:
+        return self.inputs.having(NUMBER, TREND, MISSING)
+
+    def _screened(self, response: Floats) -> tuple[Ints, Ints]:
+        """The inputs that get a line, and those that get a curve."""
+        lines, room = self._numbers, int(np.clip(len(self.data.y) // 2, _MOST_CURVES, _MOST_LINES))
+        curves = lines[self._n_values[lines] > 2]
+        if len(lines) <= room and len(curves) <= _MOST_CURVES:
+            return lines, curves
+        scores = self.screen.scores(response)
+        curves = curves[strongest(scores[curves], _MOST_CURVES)]
+        return lines[strongest(scores[lines], room)], curves
+
+    def _components(self) -> StraightLines:
+        """The principal components of all numbers, for effects that are spread over many."""
+        lines = self._lines(self._numbers)
+        rows = lines.columns(self.data.X[weighted_sample(self._weights, _COMPONENT_ROWS)])
+        _, sizes, directions = randomized_svd(rows, min(_COMPONENTS, *rows.shape), random_state=0)
+        loadings = directions.T * np.sqrt(len(rows)) / sizes[0]
+        return replace(lines, loadings=loadings.astype(np.float32))
+
+    def _bend_misfits(self, smooth: WeightedFit, curve: Curve, edf: float) -> Floats:
+        """On the partial residuals of a curve of the first formula."""
+        regression, lines, index = smooth.regression, self._first_lines, curve.warp.input
+        bends = self._bends[index]
+        effect = curve.at(curve.warp.positions) @ regression.coef_of(curve)
+        for line in np.flatnonzero(lines.inputs == index):
+            slope = regression.coef_of(lines)[line] / lines.spread[line]
+            effect += slope * bends.knots.clip(lines.low[line], lines.high[line])
+        data, knots = smooth.data, bends.knots
+        nearest = ((knots[1:] + knots[:-1]) / 2).searchsorted(data.X[data.point, index])
+        residual = smooth.weights * (smooth.target - smooth.fitted[data.point])
+        totals, sums = (np.bincount(nearest, v, len(knots)) for v in (smooth.weights, residual))
+        return bends.misfits(
+            effect + sums / (totals + 1e-9), (totals + 1e-9) / smooth.held_out.noise, edf
+        )

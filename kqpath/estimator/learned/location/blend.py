@@ -1,0 +1,83 @@
+"""The location from a fitted regression, blended with experts where they gain."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ....columns.covariance import Covariance
+from ....workers import Workers
+from ..data.errors import TAILS
+from ..mixed.weighted_fit import WeightedFit
+from ..model.intervals import Intervals
+from ..model.location import Location, Prediction
+from ..terms.coordinates import Coordinates
+from .detail import Remainder, learn_detail, refit_under
+from .experts import fit_experts
+
+# The share of the held-out loss that experts must remove to be worth their time and file.
+_LEAST_GAIN = 0.005
+_SHARES = np.linspace(0, 1, 11)
+
+
+def plain_location(smooth: WeightedFit, coordinates: Coordinates) -> tuple[Location, Prediction]:
+    """The location, and its prediction of each pair had one observation been left out."""
+    data, regression = smooth.data, smooth.regression
+    mean, fit_variance, noise = smooth.held_out
+    location = Location(regression, noise, coordinates)
+    if not len(regression.slopes):
+        return location, Prediction(mean, 0 * mean, noise * (1 + fit_variance), 0 * mean)
+    # The paths add to the slopes of all rows, so a row is left out of the other terms only. Its
+    # error is then studentised for the slopes, and widened to that of a new row.
+    fitted, of_columns = regression.predict_centred(data.X)
+    fitted, of_slopes = fitted[data.point], (smooth.of_columns - of_columns)[data.point]
+    centred = np.maximum(smooth.fit_variance - of_slopes, 0)
+    leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
+    through_slopes = (smooth.leverage - leverage) / (1 - leverage)
+    error = (smooth.target - smooth.fitted[data.point]) / (1 - leverage)
+    center = fitted - leverage * error
+    linear = smooth.target - center - error * np.sqrt((1 + through_slopes) / (1 - through_slopes))
+    return location, Prediction(center, linear, noise * (1 + centred / (1 - leverage)), 0 * mean)
+
+
+def with_experts(
+    location: Location,
+    held_out: Prediction,
+    smooth: WeightedFit,
+    intervals: Intervals,
+    detail: Covariance,
+    pool: Workers,
+    learn_again: bool,
+) -> tuple[Location, Prediction]:
+    """With as large a share of them as helps held-out rows."""
+    data, plain = smooth.data, location.regression
+    remainder, weights, residual = Remainder.of(smooth, intervals, location.coordinates)
+    refitted = refit_under(detail, remainder, plain)
+    freed = smooth.fitted - refitted.mean(smooth.equations.matrix)
+    rest = remainder._replace(residual=remainder.residual + freed)
+    if learn_again:  # the plain regression's residuals had lost part of the detail
+        scales, groups = detail.inverse_scales, location.coordinates.groups
+        detail = learn_detail(rest, rest.weights, scales, groups) or detail
+    experts, influence = fit_experts(detail, rest, refitted, pool)
+
+    # A pair's held-out error is residual / (1 - own share * its point's leverage), plus what it
+    # had moved the large factors' effects by. The experts add the difference.
+    final, leverage, through_levels, neighbours = (values[data.point] for values in influence)
+    totals, mean = rest.weights[data.point], held_out.center + held_out.linear
+    own, errors = weights / data.counts / totals, residual + smooth.fitted[data.point] - mean
+    final = (final + residual - remainder.residual[data.point]) / (1 - own * leverage)
+    added = errors - final - through_levels * smooth.weights / data.counts * errors
+    left = (errors - _SHARES[:, None] * added) / np.sqrt(TAILS * held_out.variance)
+    losses = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
+    share = float(_SHARES[losses.argmin()])
+    if losses.min() >= (1 - _LEAST_GAIN) * losses[0]:
+        return location, held_out
+
+    # The plain regression's covariance still says how well each row is known.
+    regression = replace(plain, coef=plain.coef + share * (refitted.coef - plain.coef))
+    moved = regression.linear_part(data.X) - plain.linear_part(data.X)
+    linear = held_out.linear + moved[data.point]
+    center = mean + share * added - linear
+    same_point = (1 - own) * totals * detail.signal / detail.noise
+    left = experts.variance_share(np.hypot(neighbours, same_point)) ** share
+    held_out = Prediction(center, linear, held_out.variance * left, held_out.drift)
+    return replace(location, regression=regression, experts=experts, share=share), held_out

@@ -1,0 +1,242 @@
+"""A linear mixed model: penalised least squares whose prior variances are learned by REML.
+
+The variances follow the multiplicative update of Fellner and Schall, as in Wood and Fasiolo
+(2017), which needs no search. All are relative to the noise of an observation of weight 1.
+
+Small factors are indicator columns beside the terms. The precision of a large factor is diagonal:
+the first is eliminated exactly, and `crossed` deals with any others.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from ...._types import Floats
+from ....columns.covariance import inverse_factor
+from ..model.formula import SHARED_KINDS, Formula, ModelMatrix
+from ..model.regression import Regression
+from ..terms.protocol import Key, Variances
+from .crossed import Coupling, Sides, propagate
+
+# Updates of the variances in one fit. A model is fitted several times, each from the last.
+_UPDATES = 7
+# Each degree of freedom of a weak component is charged up to this share more, so that idle ones
+# fade. With 3, small simulations lost 9%; with 0.6, small real sets lost 1%.
+_CAUTION = 1.0
+# A column whose prior variance times its sum of squares is below this has faded, and is left out.
+_FADED = 2e-3
+# The greatest prior deviation of a standardised slope. Without it, a line and a curve's straight
+# part can cancel at huge sizes, to fit the data with the rounding between them.
+_STEEPEST = 5.0
+_FIRST_VARIANCE, _FLAT_PRIOR = 0.1, 1e7
+# Of a response of variance 1. With less, float64 could not tell a leverage from 1.
+_LEAST_NOISE = 1e-8
+# Of the Student's law that stands for a prior whose variance is itself uncertain.
+_PRIOR_FREEDOM = 6
+
+
+class Fitted(NamedTuple):
+    """With the effective degrees of freedom of each term, and the effective number of variances.
+
+    `cavities` has the variance of each row's large factors together, had the row been left out.
+    """
+
+    regression: Regression
+    noise: float
+    edf: Floats
+    n_variances: float
+    cavities: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class NormalEquations:
+    """Those of a model matrix with one weight for each row.
+
+    Attributes
+    ----------
+    totals, cross : for each large factor, the weight of each level and its sums of the columns
+    """
+
+    matrix: ModelMatrix
+    weights: Floats
+    gram: Floats
+    totals: list[Floats]
+    cross: list[Floats]
+
+    @classmethod
+    def of(cls, matrix: ModelMatrix, weights: Floats) -> Self:
+        width = matrix.formula.bounds[-1]
+        totals = [indicators.T @ weights for indicators in matrix.indicators]
+        gram, cross = np.zeros((width, width)), [np.zeros((len(own), width)) for own in totals]
+        for part, block in matrix.blocks():
+            roots = np.sqrt(weights[part])
+            block = block * roots[:, None]
+            gram += block.T @ block
+            for levels, sums in zip(matrix.levels, cross, strict=True):
+                present, level = np.unique(levels[part], return_inverse=True)
+                sums[present] += sparse.csc_array((roots, level, np.arange(len(roots) + 1))) @ block
+        return cls(matrix, weights, gram, totals, cross)
+
+    def fit(
+        self,
+        right: Sides,
+        squares: float,
+        size: float,
+        start: Variances,
+        noise_gain: float = 1.0,
+        known_noise: float = 0.0,
+        updates: int = _UPDATES,
+        most: float = 1e12,
+    ) -> Fitted:
+        """The fit to `size` observations, after so many updates of the variances.
+
+        `right` is from `right_sides`, and `squares` is their weighted sum of squares. The noise is
+        `noise_gain` times the residual variance, plus `known_noise`. No variance exceeds `most`.
+        """
+        formula, keys = self.matrix.formula, self.matrix.formula.keys
+        leading = (formula.components[1] * self.gram.diagonal()[:, None]).max(axis=0, initial=0)
+        faded = _FADED / np.append(leading, [each.max() for each in self.totals]).clip(min=1)
+        is_line = np.array([key.kind == "line" for key in keys], dtype=bool)
+        least = np.array([formula.least.get(key, 0.0) for key in keys])
+        caution = _CAUTION * np.array([key not in map(Key, SHARED_KINDS) for key in keys])
+        variances = np.array([start.get(key, _FIRST_VARIANCE) for key in keys])
+        if updates:  # what faded under other weights may return
+            variances = np.maximum(variances, 100 * faded)
+        guess = [0 * side for side in right]
+        cavities = np.zeros((len(self.totals), len(self.weights)))
+        for _ in range(updates + 1):
+            fit, prior = self._factorised(variances)
+            levels = self.matrix.levels, self.weights, fit.level_variances
+            level_variances, cavities = propagate(*levels, cavities)
+            fit = self._solve(replace(fit, level_variances=level_variances), right, guess)
+            guess = [fit.coef, *fit.effects]
+            used, edf, penalty = _shares(fit, prior, variances)
+            left = max(size - edf.sum() - formula.bounds[0], 1.0)
+            residual = max(squares - self._explained(fit, right), 0.0) / left
+            noise = max(noise_gain * residual + known_noise, _LEAST_NOISE)
+            charged = edf * (1 + caution / (1 + edf / 2))
+            limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
+            variances = np.maximum(variances * penalty / (charged + 1e-300), least) / noise
+            variances = variances.clip(faded, limits)
+        by_term = np.diff(used.cumsum()[formula.bounds[: len(formula.terms) + 1] - 1])
+        return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()), cavities.sum(axis=0))
+
+    def precision_without(self, fitted: Fitted, of_columns: Floats) -> Floats:
+        """That of each row's mean had the row been left out, from its columns' part in the fit."""
+        first = self._conditional(fitted.regression.variances)[:1]
+        own = self.weights * (first[0][self.matrix.levels[0]] if first else 0.0)
+        left = np.maximum(1 - own - self.weights * of_columns, 1e-12)
+        return 1 / (of_columns / left / np.maximum(1 - own, 1e-12) + fitted.cavities)
+
+    def smooth(self, fit: Regression, sums: Floats) -> Floats:
+        """The fitted values of other responses, in columns, under the same variances."""
+        return self._solve_afresh(fit, self.right_sides(sums)).mean(self.matrix)
+
+    def perturb(
+        self, fit: Regression, sums: Floats, noise: float, rng: np.random.Generator
+    ) -> list[Regression]:
+        """Copies of the fit, one for each column of sums.
+
+        Each moves by its fit to those sums, and by what it would miss of a truth drawn from the
+        prior. That is most at peaks, edges and rare levels.
+        """
+        keys, spectrum = fit.formula.components
+        priors = [spectrum @ [fit.variances[key] for key in keys]]
+        priors += _level_priors(fit.formula, fit.variances)
+        # The variances were learned too, so the truth has Student's tails.
+        stretch = np.sqrt(_PRIOR_FREEDOM / rng.chisquare(_PRIOR_FREEDOM, sums.shape[1]))
+        right = self.right_sides(sums)
+        for side, prior in zip(right, priors, strict=True):
+            pull = np.sqrt(noise / np.where(prior > 0, prior, np.inf))
+            side += np.outer(pull, stretch) * rng.standard_normal(side.shape)
+        moves = self._solve_afresh(fit, right)
+        return [
+            replace(
+                fit,
+                coef=fit.coef + moves.coef[:, j],
+                effects=[a + b[:, j] for a, b in zip(fit.effects, moves.effects, strict=True)],
+            )
+            for j in range(sums.shape[1])
+        ]
+
+    def _factorised(self, variances: Floats) -> tuple[Regression, Floats]:
+        """A fit with no coefficients and its levels' prior variances; and those of the columns."""
+        formula, spectrum = self.matrix.formula, self.matrix.formula.components[1]
+        prior = spectrum @ variances[: spectrum.shape[1]]
+        prior[: formula.bounds[0]] = _FLAT_PRIOR
+        active = np.flatnonzero((prior * self.gram.diagonal() > _FADED) | (prior == _FLAT_PRIOR))
+        named = dict(zip(formula.keys, variances.tolist(), strict=True))
+        schur, means = self.gram[np.ix_(active, active)], np.empty((0, len(active)))
+        if self.totals:
+            roots = np.sqrt(self._conditional(named)[0])[:, None]
+            cross = self.cross[0][:, active] * roots
+            schur, means = schur - cross.T @ cross, cross * roots
+        schur.flat[:: len(active) + 1] += 1 / prior[active]
+        of_levels = _level_priors(formula, named)
+        root = inverse_factor(schur)
+        return Regression(formula, named, 0 * prior, [], active, root, means, of_levels), prior
+
+    def _solve_afresh(self, fit: Regression, right: Sides) -> Regression:
+        return self._solve(fit, right, [0 * side for side in right])
+
+    def right_sides(self, sums: Floats) -> Sides:
+        """From the weighted sums of a response at each row."""
+        dense = np.sum([block.T @ sums[part] for part, block in self.matrix.blocks()], axis=0)
+        return [dense, *(indicators.T @ sums for indicators in self.matrix.indicators)]
+
+    def _solve(self, fit: Regression, right: Sides, start: Sides) -> Regression:
+        """`start` is a guess, which matters only with several large factors."""
+        variances = self._conditional(fit.variances)
+
+        def direct(sides: Sides) -> Sides:
+            coef, dense = np.zeros_like(sides[0]), sides[0][fit.active]
+            dense = dense - sum(fit.level_means.T @ first for first in sides[1:])
+            coef[fit.active] = fit.root @ (fit.root.T @ dense)
+            return [coef, *(((s - self.cross[0] @ coef).T * variances[0]).T for s in sides[1:])]
+
+        if len(variances) < 2:
+            coef, *effects = direct(right)
+        else:
+            coef, *effects = self._coupling.solve(direct, variances, right, start)
+        return replace(fit, coef=coef, effects=effects)
+
+    def _conditional(self, variances: Variances) -> list[Floats]:
+        """The variances of each large factor's levels, given all other effects."""
+        pairs = zip(self.totals, self.matrix.formula.large[:, 0], strict=True)
+        return [1 / (totals + 1 / variances[Key("factor", index)]) for totals, index in pairs]
+
+    @cached_property
+    def _coupling(self) -> Coupling:
+        return Coupling.of(self.matrix.indicators, self.weights, self.cross)
+
+    def _explained(self, fit: Regression, right: Sides) -> float:
+        """The fall in the weighted sum of squares, whether or not the solve was exact."""
+        levels, explained = self.matrix.levels, fit.coef @ (2 * right[0] - self.gram @ fit.coef)
+        for effects, side, cross in zip(fit.effects, right[1:], self.cross, strict=True):
+            explained += 2 * effects @ (side - cross @ fit.coef)
+        total = sum(effects[at] for effects, at in zip(fit.effects, levels, strict=True))
+        return float(explained - np.sum(self.weights * total**2))
+
+
+def _level_priors(formula: Formula, variances: Variances) -> list[Floats]:
+    """The prior variance of each large factor's levels, and of an unseen one."""
+    return [np.full(count + 1, variances[Key("factor", index)]) for index, count in formula.large]
+
+
+def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """The degrees of freedom of each column; those of each component, and its penalty."""
+    spectrum, used = fit.formula.components[1], np.zeros(len(prior))
+    dense, large = np.split(variances, [spectrum.shape[1]])
+    used[fit.active] = np.maximum(1 - np.vecdot(fit.root, fit.root) / prior[fit.active], 0)
+    fit_variance = np.array([each.sum() for each in fit.level_variances])
+    fit_variance[:1] += np.square(fit.level_means @ fit.root).sum()
+    precision = 1 / np.where(prior > 0, prior, np.inf)
+    edf = (
+        dense * (used * precision @ spectrum),
+        [len(e) for e in fit.effects] - fit_variance / large,
+    )
+    penalty = dense * ((fit.coef * precision) ** 2 @ spectrum), [e @ e for e in fit.effects] / large
+    return used, np.concatenate(edf).clip(min=0), np.concatenate(penalty)

@@ -1,0 +1,148 @@
+"""A formula fitted to intervals, with what each observation would get if it were left out."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ...._types import Floats
+from ..data.errors import Errors, scale_factor
+from ..data.observations import Observations
+from ..model.formula import ModelMatrix
+from ..model.intervals import Intervals
+from ..model.regression import Regression
+from ..terms.protocol import Variances
+from .equations import NormalEquations
+
+# Reweighting ends after so many rounds, or once the held-out means move by this share of variance.
+_ROUNDS, _SETTLED = 4, 0.01
+
+WIDEST = 2.0
+"""The greatest deviation of the latent response, as a multiple of the range of its values."""
+
+
+class Estimate(NamedTuple):
+    """A mean for each pair, and the variance of that mean as a multiple of the `noise`."""
+
+    mean: Floats
+    fit_variance: Floats
+    noise: float
+
+    @property
+    def deviation(self) -> Floats:
+        return np.sqrt(self.noise * (1 + self.fit_variance))
+
+    def errors(self, intervals: Intervals, weights: Floats) -> tuple[Errors, Floats]:
+        """The standardised errors, and the deviations that make them likeliest."""
+        deviation = self.deviation * scale_factor(intervals, self.mean, self.deviation, weights)
+        # Open intervals put no limit of their own on the deviation.
+        deviation = np.minimum(deviation, WIDEST * max(np.ptp(intervals.extent), 1.0))
+        return Errors.of(intervals, self.mean, deviation), deviation
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedFit:
+    """One weighted least-squares fit.
+
+    Attributes
+    ----------
+    target, weights, leverage : for each pair; the leverage is that of one of its observations
+    fitted, of_columns : for each point, and the part of its variance that comes from the columns
+    edf, n_variances : as in `Fitted`
+    """
+
+    data: Observations
+    equations: NormalEquations
+    regression: Regression
+    target: Floats
+    weights: Floats
+    leverage: Floats
+    fitted: Floats
+    of_columns: Floats
+    edf: Floats
+    n_variances: float
+    held_out: Estimate
+
+    @classmethod
+    def fit(
+        cls,
+        matrix: ModelMatrix,
+        data: Observations,
+        target: Floats,
+        weights: Floats,
+        variances: Variances,
+        **options: Any,
+    ) -> Self:
+        equations, weighted = NormalEquations.of(matrix, data.sums(weights)), weights * target
+        result = equations.fit(
+            equations.right_sides(data.sums(weighted)),
+            float(weighted @ target),
+            data.counts.sum(),
+            variances,
+            **options,
+        )
+        regression, noise, edf, n_variances, _ = result
+        fitted, of_columns = regression.predict(matrix)
+        # An observation that is left out leaves the others at its point in.
+        own, precision = weights / data.counts, equations.precision_without(result, of_columns)
+        fit_variance = 1 / (precision[data.point] + (equations.weights[data.point] - own))
+        leverage = 1 - 1 / (1 + own * fit_variance)
+        mean = _leave_out(fitted[data.point], target, leverage)
+        unseen = regression.variance_of_unseen(data.X, matrix.formula.small[:, 0])
+        held_out = Estimate(mean, fit_variance + unseen[data.point], noise)
+        figures = fitted, of_columns, edf, n_variances, held_out
+        return cls(data, equations, regression, target, weights, leverage, *figures)
+
+    @classmethod
+    def of_intervals(
+        cls,
+        matrix: ModelMatrix,
+        data: Observations,
+        intervals: Intervals,
+        estimate: Estimate,
+        variances: Variances,
+    ) -> Self:
+        """By expectation propagation from `estimate`, with Student's weights."""
+        least, most = intervals.extent
+        reach = 2 * WIDEST * max(most - least, 1.0)
+        for _ in range(_ROUNDS):
+            errors, deviation = estimate.errors(intervals, data.weights)
+            robust, information = data.weights * errors.robustness, errors.information
+            weights = robust * information / (1 + (1 - information) * estimate.fit_variance)
+            target = np.clip(
+                estimate.mean + deviation * errors.working, least - reach, most + reach
+            )
+            # The targets show this share of the noise. As in EM, what their intervals hide of it
+            # keeps its last value; dividing by a tiny share would amplify rounding.
+            shown = robust @ (errors.mean * errors.working) / data.counts.sum()
+            hidden = max(1 - shown, 0) * np.median(deviation**2 / (1 + estimate.fit_variance))
+            noise = {"noise_gain": 1 / max(shown, 1), "known_noise": hidden}
+            smooth = cls.fit(matrix, data, target, weights, variances, **noise)
+            moves = (smooth.held_out.mean - estimate.mean) / deviation
+            estimate, variances = smooth.held_out, smooth.regression.variances
+            if weights @ moves**2 < _SETTLED * weights.sum():
+                break
+        return smooth
+
+    @property
+    def fit_variance(self) -> Floats:
+        """That of each pair's fitted mean, with no row left out, as a multiple of the noise."""
+        return self.held_out.fit_variance * (1 - self.leverage)
+
+    @property
+    def unshrunk_residuals(self) -> Floats:
+        """With the variance that the fit took out of them put back, even where it took all."""
+        residuals = self.target - self.fitted[self.data.point]
+        squares = residuals**2 + self.held_out.noise * self.fit_variance
+        return np.copysign(np.sqrt(squares), residuals)
+
+    def held_out_of(self, responses: Floats) -> Floats:
+        """What each pair would get from the same smoother, for other responses in columns."""
+        sums = self.data.sums(self.weights[:, None] * responses)
+        fitted = self.equations.smooth(self.regression, sums)[self.data.point]
+        return _leave_out(fitted, responses, self.leverage[:, None])
+
+
+def _leave_out(fitted: Floats, target: Floats, leverage: Floats) -> Floats:
+    """The value of a linear smoother without the observation itself."""
+    return target - (target - fitted) / (1 - leverage)

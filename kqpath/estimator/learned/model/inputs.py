@@ -1,0 +1,95 @@
+"""From the codes of the user's columns to the finite inputs that the terms read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...._types import Floats, Ints
+from ....columns.covariance import chunks
+from ....weighted import rounded
+
+NUMBER, TREND, MISSING, LINEAR, CALENDAR, FACTOR, WEEKDAY, DAY_OF_YEAR, GROUP = range(9)
+"""The roles of inputs. A date gives a TREND, which extrapolates, and a CALENDAR in days.
+
+Those from FACTOR on hold the numbers of levels. The GROUP of a new row is always unseen.
+"""
+
+DAY, YEAR = 86_400.0, 365.2425
+# In robust standard deviations. It only keeps the squares of wild values finite.
+_FARTHEST = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Each input is read from one `source` column. A factor's last level is any unseen one.
+
+    Attributes
+    ----------
+    center, spread : a number's median, which also fills its gaps, and its unit
+    hashes : for each factor, a hash of each level's label, and of a missing value
+    """
+
+    source: Ints
+    role: Ints
+    center: Floats
+    spread: Floats
+    hashes: list[np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.role)
+
+    def having(self, *roles: int) -> Ints:
+        return np.flatnonzero(np.isin(self.role, roles))
+
+    @property
+    def features(self) -> Ints:
+        """The user's columns that are read as they are, once for each of their inputs."""
+        return self.source[self.are_features]
+
+    @property
+    def are_features(self) -> np.ndarray:
+        return ~np.isin(self.role, (LINEAR, GROUP))
+
+    @cached_property
+    def factors(self) -> dict[int, np.ndarray]:
+        """The hashes of each factor's levels, by its place among the inputs."""
+        return dict(zip(np.flatnonzero(self.role >= FACTOR).tolist(), self.hashes, strict=True))
+
+    def read(self, codes: Floats) -> Floats:
+        X = codes.T[self.source]
+        missing = np.isnan(X)
+        for place, hashes in self.factors.items():
+            if self.role[place] == FACTOR:  # missing goes before unseen
+                X[place] += X[place] == len(hashes) - 1
+            elif self.role[place] == GROUP:
+                X[place], missing[place] = len(hashes), False
+            else:
+                X[place] = _calendar_level(np.nan_to_num(X[place]), self.role[place])
+            X[place, missing[place]] = len(hashes) - 1
+        X -= self.center[:, None]
+        X /= self.spread[:, None]
+        X[missing & (self.role < FACTOR)[:, None]] = 0.0
+        X[self.role == MISSING] = missing[self.role == MISSING]
+        return X.clip(-_FARTHEST, _FARTHEST, out=X).T
+
+    def read_training(self, codes: Floats, groups: Ints | None) -> Floats:
+        X = self.read(codes)
+        for part in chunks(*X.shape[::-1]):  # so that the units cannot change the fit
+            X[:, part] = rounded(X[:, part])
+        X[:, self.having(GROUP)] = 0 if groups is None else groups[:, None]
+        return X
+
+    def in_new_groups(self, X: Floats) -> Floats:
+        """X is overwritten."""
+        for place in self.having(GROUP).tolist():
+            X[:, place] = len(self.factors[place])
+        return X
+
+
+def _calendar_level(seconds: Floats, role: int) -> Ints:
+    days = np.floor(seconds / DAY).astype(np.int64)
+    if role == WEEKDAY:
+        return days % 7
+    months = days.astype("M8[D]").astype("M8[M]")
+    return 31 * (months.astype(np.int64) % 12) + days - months.astype("M8[D]").astype(np.int64)

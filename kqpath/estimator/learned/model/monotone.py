@@ -1,0 +1,68 @@
+"""Monotone quantiles, by rearrangement (Chernozhukov, Fernandez-Val and Galichon 2009)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...._types import Floats, Ints
+from ....columns.covariance import chunks
+from ....weighted import distinct_rows
+from ..terms.polylines import segments
+
+# A prediction takes so many times as long for each input, and is straight between the points.
+GRID_POINTS = 40
+_ROWS_AT_ONCE = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Monotone:
+    """Each constrained input has a direction, 1 or -1, and a grid of its values.
+
+    Along each grid the quantiles are sorted, with the other constrained inputs at their medians,
+    which are 0. The changes add up over the inputs, and stay level past a grid's ends. A date's
+    grid has `n_outer` points beyond the data at each end, which are not sorted in with the rest.
+    """
+
+    inputs: Ints
+    directions: Ints
+    grids: list[Floats]
+    n_outer: Ints
+
+    def __call__(self, quantiles: Callable[[Floats], Floats], X: Floats) -> Floats:
+        """`quantiles` gives rows by levels."""
+        others = X.copy()
+        others[:, self.inputs] = 0
+        first, _, same = distinct_rows(others, np.ones(len(X)))
+        order = np.argsort(same, kind="stable")
+        ends, parts = same[order].searchsorted(np.arange(len(first) + 1)), []
+        for part in chunks(len(first), GRID_POINTS, _ROWS_AT_ONCE):
+            rows = order[ends[part.start] : ends[min(part.stop, len(first))]]
+            parts.append(
+                self._sorted(quantiles, others[first[part]], same[rows] - part.start, X[rows])
+            )
+        return np.concatenate(parts)[np.argsort(order)]
+
+    def _sorted(
+        self, quantiles: Callable[[Floats], Floats], others: Floats, same: Ints, X: Floats
+    ) -> Floats:
+        values, medians = [], []
+        for index, direction, grid, outer in zip(
+            self.inputs, self.directions, self.grids, self.n_outer, strict=True
+        ):
+            table = others.repeat(len(grid), axis=0)
+            table[:, index] = np.tile(grid, len(others))
+            curves = direction * quantiles(table).reshape(len(others), len(grid), -1)
+            curves[:, outer : len(grid) - outer].sort(axis=1)
+            curves[:, outer:] = np.maximum.accumulate(curves[:, outer:], axis=1)
+            curves[:, outer::-1] = np.minimum.accumulate(curves[:, outer::-1], axis=1)
+            curves *= direction
+            medians.append(_along(curves, grid, same, np.zeros(len(X))))
+            values.append(_along(curves, grid, same, X[:, index]) - medians[-1])
+        return np.sum(values, axis=0) + np.mean(medians, axis=0)
+
+
+def _along(curves: Floats, grid: Floats, curve: Ints, x: Floats) -> Floats:
+    left, share = segments(x, grid)
+    low, high = curves[curve, left], curves[curve, left + 1]
+    return low + share[:, None] * (high - low)

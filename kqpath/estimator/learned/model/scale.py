@@ -1,0 +1,59 @@
+"""The local spread: a regression for the log deviation of the location's held-out errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...._types import Floats
+from ..terms.curves import Warp
+from .formula import ModelMatrix
+from .location import Prediction
+from .regression import Regression
+
+# A log deviation goes no further from the usual one, in one step or in all.
+LOG_LIMIT = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Its regression reads the inputs, and then the location's center.
+
+    Attributes
+    ----------
+    center_warp : how it reads the center
+    factor : the usual ratio of the errors to the deviations that the location gives
+    typical, widest : the mean deviation, and the greatest within the data
+    fence : the size past which a residual is wild, and owes nothing to the local deviation
+    """
+
+    regression: Regression
+    center_warp: Warp
+    factor: float
+    typical: float
+    widest: float
+    fence: float
+
+    def deviation(self, X: Floats, prediction: Prediction) -> Floats:
+        """Where the linear inputs are at their means."""
+        formula = self.regression.formula
+        X = formula.centred(np.column_stack([X, prediction.center]))
+        logs = self.regression.mean(ModelMatrix(formula, X, keep=False))
+        return local_deviation(self.factor, logs, prediction, self.widest)
+
+    def standard_center(self, center: Floats) -> Floats:
+        """Bounded, and of variance near 1 where the location explains most of y."""
+        return 4 * np.interp(center, self.center_warp.knots, self.center_warp.positions) - 2
+
+    def divide(self, residual: Floats, deviation: Floats) -> Floats:
+        inside = residual.clip(-self.fence, self.fence)
+        return inside / deviation + (residual - inside) / self.typical
+
+    def multiply(self, z: Floats, deviation: Floats) -> Floats:
+        inside = z.clip(-self.fence / deviation, self.fence / deviation)
+        return inside * deviation + (z - inside) * self.typical
+
+
+def local_deviation(factor: float, logs: Floats, prediction: Prediction, widest: float) -> Floats:
+    """Errors within the data, however small or large, say nothing of the drift beyond them."""
+    squared = (factor * np.exp(logs.clip(-LOG_LIMIT, LOG_LIMIT))) ** 2
+    return np.sqrt(np.minimum(squared * prediction.variance, widest**2) + prediction.drift)

@@ -1,0 +1,209 @@
+"""The fitted model: y = response(location + scale * residual), at any level."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
+
+from ...._types import Floats, Ints
+from ....columns.covariance import chunks
+from ....paths.fit import Fit
+from ....paths.path import Path
+from .corrections import ANCHORS, slopes_from_scale
+from .held_out import HeldOut
+from .inputs import FACTOR, LINEAR, MISSING, NUMBER, TREND, Inputs
+from .location import Location
+from .monotone import Monotone
+from .response import Response
+from .scale import Scale
+from .shape import Shape
+
+# Each row's quantiles are computed at these normal scores, and interpolated between them.
+_TAIL_SCORES = np.array([2.7, 3.1, 3.6, 4.2, 5.0])
+_KNOTS = np.concatenate([-_TAIL_SCORES[::-1], ndtri(ANCHORS), _TAIL_SCORES])
+_ANCHOR_OF_KNOT = (np.arange(len(_KNOTS)) - len(_TAIL_SCORES)).clip(0, len(ANCHORS) - 1)
+# Quantiles that would cross are kept apart by this many typical deviations for each normal score.
+_LEAST_GAP = 1e-4
+_FIGURES = ("lam", "s", "df", "score")
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedModel:
+    """The whole conditional distribution. X has the codes, and then the linear features' columns.
+
+    Attributes
+    ----------
+    quantiles : the levels that were asked for in the fit; no prediction depends on them
+    directions : for each input, 1 if the quantiles must rise with it, -1 if fall, and otherwise 0
+    bandwidths : for each input, the length over which the model follows it
+    exact_range : the values of y past which censoring left no exact one
+    held_out : what `bootstrap` needs; None once the model is compact
+    kept_figures : those of the paths' points, in a compact model
+    """
+
+    quantiles: Floats
+    inputs: Inputs
+    response: Response
+    location: Location
+    scale: Scale
+    shape: Shape
+    directions: Ints
+    monotone: Monotone | None
+    bandwidths: Floats
+    exact_range: Floats
+    held_out: HeldOut | None
+    kept_figures: Floats | None = None
+
+    def predict(self, X: Floats, quantiles: ArrayLike) -> Floats:
+        """Rows by levels, which may differ by row. A value depends only on its row and level."""
+        levels = np.atleast_2d(np.asarray(quantiles, dtype=np.float64))
+        out = np.empty((len(X), levels.shape[1]))
+        for block in _blocks(X):
+            knots = self._knots(X[block])
+            for part in chunks(len(knots), levels.shape[1]):
+                own = levels if len(levels) == 1 else levels[block][part]
+                left, share, beyond = self._among_knots(own)
+                low, high = (np.take_along_axis(knots[part], left + k, axis=1) for k in (0, 1))
+                latent = np.minimum(low + share * (high - low), high) + beyond
+                out[block][part] = self.response.to_y(latent)
+        return out
+
+    def cdf(self, X: Floats, y: Floats) -> Floats:
+        """The probability of y or less."""
+        return ndtr(self._scores(X, self.response.latent_range(y).high[:, None])[:, 0])
+
+    def z_score(self, X: Floats, y: Floats) -> Floats:
+        """The normal score of y, which is finite. At an atom, that of the middle of its jump."""
+        response = self.response
+        inside = y.clip(*response.bounds)
+        ends, latent = np.column_stack(response.latent_range(inside)), response.to_latent(inside)
+        # A bound that is no atom has no chance of its own, and a constant y has no score.
+        is_atom = np.isin(inside, response.atoms)[:, None]
+        scores = self._scores(X, np.where(is_atom | np.isfinite(ends), ends, latent[:, None]))
+        side = np.where(scores[:, 0] > -scores[:, 1], -1.0, 1.0)  # the lower tail keeps its digits
+        middle = side * ndtri_exp(np.logaddexp(*log_ndtr(side * scores.T)) - np.log(2))
+        middle = np.where(scores[:, 0] == scores[:, 1], scores[:, 0], middle)
+        return middle + (response.to_latent(y) - latent) / self.scale.typical
+
+    def compact(self) -> Self:
+        """The model without its training rows."""
+        shape = replace(self.shape, path_rows=None)
+        return replace(self, shape=shape, held_out=None, kept_figures=self._figures)
+
+    @property
+    def smoothed(self) -> Self:
+        """The model of y as it was before any rounding. Floors and caps still hold."""
+        return replace(self, response=self.response.without_atoms)
+
+    @property
+    def paths(self) -> list[Path]:
+        """One for each fitted level, followed on first use. Empty for a compact model."""
+        return [path for path, _ in self._followed]
+
+    @property
+    def features(self) -> Ints:
+        """The user's columns that have terms of their own, or weigh most in the components."""
+        regression, inputs = self.location.regression, self.inputs
+        is_used = ~np.isin(inputs.role, (NUMBER, TREND, MISSING))
+        is_used[self.location.coordinates.owner] = True
+        for term in regression.formula.terms:
+            is_used[term.used_inputs(regression.coef_of(term))] = True
+        return inputs.source[is_used & inputs.are_features]
+
+    @property
+    def budgets(self) -> Floats:
+        return self.selection_results["s"]
+
+    @property
+    def selection_results(self) -> dict[str, Floats]:
+        """For each fitted level, the figures of its path's point."""
+        shortest = np.full(len(self.quantiles), self.bandwidths.min(initial=np.inf))
+        results = {"quantile": self.quantiles, "bandwidth": shortest}
+        return results | dict(zip(_FIGURES, self._figures, strict=True))
+
+    def linear_coef_at(self, quantiles: ArrayLike) -> Floats:
+        """Levels by linear columns: the change in y for one unit of the column."""
+        (left,), (share,), _ = self._among_knots(np.atleast_2d(np.asarray(quantiles)))
+        slopes = self._slopes[left] + share[:, None] * np.diff(self._slopes, axis=0)[left]
+        response, linear = self.response, self.inputs.having(LINEAR)
+        slopes *= response.spread * np.ptp(response.knots) / np.ptp(response.latent)
+        return (slopes / self.inputs.spread[linear])[:, np.argsort(self.inputs.source[linear])]
+
+    @cached_property
+    def _followed(self) -> list[tuple[Path, Fit]]:
+        rows, dictionary = self.shape.path_rows, self.shape.corrections.dictionary
+        levels = self.quantiles.tolist()
+        return [rows.follow(dictionary, level, further=True) for level in levels] if rows else []
+
+    @property
+    def _figures(self) -> Floats:
+        if self.kept_figures is not None:
+            return self.kept_figures
+        return np.transpose([(fit.lam, fit.s, fit.df, fit.loss) for _, fit in self._followed])
+
+    @cached_property
+    def _usual(self) -> Floats:
+        """The residuals' quantiles at the knots."""
+        return self.shape.residuals.at(_KNOTS)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """Knots by linear inputs."""
+        own = slopes_from_scale(self.scale.regression.slopes, self._usual)
+        own += self.shape.corrections.slopes.T[_ANCHOR_OF_KNOT]
+        slopes = self.location.regression.slopes + self.scale.typical * own
+        return np.where(slopes * self.directions[self.inputs.having(LINEAR)] < 0, 0.0, slopes)
+
+    def _among_knots(self, levels: Floats) -> tuple[Ints, Floats, Floats]:
+        """The knot to the left of each level, the share of the way on, and any latent excess."""
+        usual, knots = self.shape.residuals.at(ndtri(levels)), self._usual
+        inside = np.clip(usual, knots[0], knots[-1])
+        left = np.minimum(knots.searchsorted(inside, side="right"), len(knots) - 1) - 1
+        share = (inside - knots[left]) / (knots[left + 1] - knots[left])
+        return left, share, (usual - inside) * self.scale.typical
+
+    def _scores(self, X: Floats, latent: Floats) -> Floats:
+        """The normal scores of latent values, of which each row has some."""
+        usual = np.empty(latent.shape)
+        for block in _blocks(X):
+            knots, values = self._knots(X[block])[:, None], latent[block]
+            low, high = knots[..., :-1], knots[..., 1:]
+            shares = (values[..., None].clip(low, high) - low) / np.where(high > low, high - low, 1)
+            beyond = (values - values.clip(low[..., 0], high[..., -1])) / self.scale.typical
+            usual[block] = self._usual[0] + shares @ np.diff(self._usual) + beyond
+        return self.shape.residuals.score(usual)
+
+    def _knots(self, X: Floats) -> Floats:
+        """Rows by knots: the latent quantiles, which rise."""
+        X = self.inputs.read(X)
+        knots = self._curved(X) if self.monotone is None else self.monotone(self._curved, X)
+        knots += X[:, self.inputs.having(LINEAR)] @ self._slopes.T
+        # Where two would cross, the one nearer to the median stands.
+        gaps, middle = _LEAST_GAP * self.scale.typical * _KNOTS, len(_KNOTS) // 2
+        knots -= gaps
+        knots[:, middle:] = np.maximum.accumulate(knots[:, middle:], axis=1)
+        knots[:, middle::-1] = np.minimum.accumulate(knots[:, middle::-1], axis=1)
+        return knots + gaps
+
+    def _curved(self, X: Floats) -> Floats:
+        """The latent quantiles at the knots, where the linear inputs are at their means."""
+        prediction = self.location.predict(X)
+        deviation = self.scale.deviation(X, prediction)
+        Z = self.location.coordinates(X)[:, self.shape.chosen]
+        places = np.column_stack([Z, self.scale.standard_center(prediction.center)])
+        z = self._usual + self.shape.corrections.predict(places)[:, _ANCHOR_OF_KNOT]
+        offsets = self.scale.multiply(z, deviation[:, None])
+        # However quiet the known levels are at x, they say nothing of how far a new one lies.
+        unseen = self.location.regression.variance_of_unseen(X, self.inputs.having(FACTOR))
+        least = np.outer(np.sqrt(self.location.noise * unseen), _KNOTS)
+        median = offsets[:, [len(_KNOTS) // 2]]
+        offsets = np.where(least * (offsets - median) < least**2, median + least, offsets)
+        return prediction.center[:, None] + offsets
+
+
+def _blocks(X: Floats) -> list[slice]:
+    """Small enough to bound the memory, and large enough to give each expert many rows."""
+    return chunks(len(X), X.shape[1] + 48, 2**21)

@@ -1,0 +1,1 @@
+"""Learning the map between y and the latent response."""

@@ -1,0 +1,102 @@
+"""The values that y takes, and the range of the true y for which each one stands."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...._types import Floats
+from ....weighted import rounded
+from ..data.observations import Observations
+from ..model.intervals import Intervals
+from ..model.response import Response
+from ..terms.polylines import polyline
+
+# Half the step to which a standardised y is rounded in any case.
+_FINEST = 2.0**-21
+# An end is a floor or a cap if this share of the rows lies on it, by two standard errors.
+_LEAST_PILE = 0.005
+# A prediction snaps to a value whose cell is this many deviations wide: it holds up to 6% of y.
+_SNAP_WIDTH = 0.15
+
+
+class Cells(NamedTuple):
+    """The distinct values of y that are not wild, and the range for which each stands.
+
+    Attributes
+    ----------
+    values, standard : in the units of y, and standardised
+    low, high : the standardised ends of each cell. That of an untied value has no real width.
+    shares : of the weight, on the rows that are not censored
+    is_bound : whether the first value is a floor, and the last a cap
+    """
+
+    values: Floats
+    standard: Floats
+    low: Floats
+    high: Floats
+    shares: Floats
+    is_tied: np.ndarray
+    is_bound: tuple[bool, bool]
+
+    @classmethod
+    def of(
+        cls, y: Floats, standard: Floats, censored: Floats, counts: Floats, weights: Floats
+    ) -> Self:
+        standard, first, same = np.unique(standard, return_index=True, return_inverse=True)
+        exact, gaps = np.bincount(same, counts * (censored == 0)), np.diff(standard)
+        finest = np.maximum(_FINEST, 1e-12 * np.abs(standard))
+        low, high = standard - finest, standard + finest
+        is_binary = len(standard) == 2 and counts.sum() > 2
+        floor, cap = (
+            len(gaps) > 0
+            and (is_binary or exact[end] - 2 * np.sqrt(exact[end]) >= _LEAST_PILE * counts.sum())
+            and not (censored[standard[same] == standard[end]] == side).any()
+            for end, side in ((0, -1), (-1, 1))
+        )
+        is_tied = np.bincount(same, counts) >= 2
+        if len(gaps):  # a tie shows rounding, to no more than the step between most neighbours
+            step = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+            half = np.minimum(step, np.quantile(gaps, 0.25, method="lower")) / 2
+            low, high = np.where(is_tied, [standard - half, standard + half], [low, high])
+        if floor:
+            low[0], high[0] = standard[0] - finest[0], standard[0] + gaps[0] / 2
+        if cap:
+            low[-1], high[-1] = standard[-1] - gaps[-1] / 2, standard[-1] + finest[-1]
+        shares = np.bincount(same, weights * (censored == 0)) / weights.sum()
+        return cls(y[first], standard, low, high, shares, is_tied, (floor, cap))
+
+    def intervals(self, standard: Floats, censored: Floats) -> Intervals:
+        """On the standardised scale. A wild value is exact, unless it lies past a floor or cap."""
+        cell = np.minimum(self.standard.searchsorted(standard), len(self.standard) - 1)
+        on_floor = self.is_bound[0] & (cell == 0)
+        on_cap = self.is_bound[1] & (cell == len(self.standard) - 1)
+        in_cell = (self.standard[cell] == standard) | on_floor | on_cap
+        low, high = np.where(in_cell, [self.low[cell], self.high[cell]], standard)
+        # As for Kaplan and Meier, a limit that ties with exact values lies just past them.
+        is_strict = (self.standard[cell] == standard) & (self.shares[cell] > 0)
+        low, high = (
+            np.where(is_strict & (censored > 0), high, low),
+            np.where(is_strict & (censored < 0), low, high),
+        )
+        low[on_floor & (censored == 0) | (censored < 0)] = -np.inf
+        high[on_cap & (censored == 0) | (censored > 0)] = np.inf
+        return Intervals(low, high)
+
+    def latent_intervals(self, response: Response, data: Observations) -> Intervals:
+        ends = self.intervals(standardised(data.y, response.center, response.spread), data.censored)
+        return Intervals(*(polyline(end, response.knots, response.latent) for end in ends))
+
+    def with_atoms(self, response: Response, deviation: float) -> Response:
+        """The response, with the values that have a chance of their own under this noise."""
+        edges = polyline(np.array([self.low, self.high]), response.knots, response.latent)
+        is_atom = self.is_tied & (edges[1] - edges[0] > _SNAP_WIDTH * deviation)
+        if self.is_bound[0]:
+            is_atom[0], edges[0, 0] = True, -np.inf
+        if self.is_bound[1]:
+            is_atom[-1], edges[1, -1] = True, np.inf
+        return replace(response, atoms=self.values[is_atom], edges=edges[:, is_atom])
+
+
+def standardised(y: Floats, center: float, spread: float) -> Floats:
+    return rounded(np.clip((y - center) / spread, -1e100, 1e100))

@@ -1,0 +1,257 @@
+"""The scale of y on which the held-out errors are likeliest, as in Box and Cox (1964).
+
+It is a sum of rising shapes with weights of at least 0. A linear smoother's held-out errors are
+linear in those weights, so under logistic noise the log likelihood is concave in them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
+from scipy.special import expit, log_expit, ndtr, ndtri
+
+from ...._types import Floats
+from ....columns.covariance import cholesky
+from ....weighted import moments, reweighted_sample
+from ..data.observations import Observations
+from ..mixed.weighted_fit import Estimate, WeightedFit
+from ..model.response import Response
+from ..terms.polylines import polyline, segments
+from .cells import Cells, standardised
+
+_ROWS = 3000  # enough for some twenty weights
+# The scores of the quantiles at which shapes are tabled, and the knots that are spread evenly.
+_KNOT_SCORES, _EVEN_KNOTS = np.linspace(-4, 4, 97), 32
+# A logarithm's pole lies as far outside the data as these shares of the values lie inside.
+_POLES = 0.03, 0.25, 0.75
+# Past the data, a power goes on by these factors. Any other map keeps this share of its mean slope.
+_FURTHER, _FLATTEST = np.geomspace(1.02, 30, 40), 0.1
+# For each row, the log likelihood that a sum of shapes could gain only by making noise logistic.
+_MISFIT = 0.01
+_PILE = 0.1  # an inner value with this share of the rows can take a latent range of its own
+_COST = 2.0  # in log likelihood, of leaving the straight line for one other shape
+# Newton's method ends after so many steps, or once one would gain so little log likelihood.
+_NEWTON_STEPS, _ENOUGH = 30, 0.02
+_LOGISTIC_DEVIATION = 1.6  # that of the Student's law nearest to the standard logistic
+
+
+@dataclass(frozen=True, eq=False)
+class Transforms:
+    """Rising functions of the standardised y, tabled at `knots`. The first is the straight line.
+
+    Attributes
+    ----------
+    table : knots by shapes; each has mean 0 and variance 1 over the data
+    costs : what each must gain in log likelihood, if it is to take over
+    powers : the functions of a positive y that give the next shapes
+    ceiling : a natural cap, of 1 or 100, if the last shape has its pole there
+    extremes : the least and the greatest y, wild or not
+    """
+
+    center: float
+    spread: float
+    cells: Cells
+    knots: Floats
+    table: Floats
+    costs: Floats
+    powers: Sequence[np.ufunc]
+    ceiling: float
+    extremes: tuple[float, float]
+
+    @classmethod
+    def of(
+        cls, cells: Cells, center: float, spread: float, data: Observations, is_straight: bool
+    ) -> Self:
+        values, count = cells.standard, len(cells.standard)
+        mass = cells.shares + 1 / count
+        ranks = (mass.cumsum() - mass / 2) / mass.sum()
+        piles = 1 + np.flatnonzero(cells.shares[1:-1] > _PILE)
+        evenly = values.searchsorted(np.linspace(values[0], values[-1], _EVEN_KNOTS))
+        chosen = np.r_[ranks.searchsorted(ndtr(_KNOT_SCORES)), evenly, evenly - 1, piles]
+        chosen = chosen.clip(0, count - 1)
+        knots = np.unique([cells.low[chosen], cells.high[chosen]])
+        least, most, zero = data.y.min(), data.y.max(), round(-center / spread, 7)
+        shapes, ceiling, powers = [(knots, 0.0)], np.inf, []
+        if count > 2 and not is_straight:
+            if least >= 0 and zero < knots[0]:
+                powers = [np.log, np.sqrt]
+                shapes += [(power(knots - zero), _COST / 2) for power in powers]
+            shapes += [(shape, _COST) for shape in _logarithms(knots, values)]
+            shapes += [((knots >= cells.high[pile]) * 1.0, _COST) for pile in piles]
+            shapes.append(_normal_scores(knots, cells, data.size))
+            top = 1.0 if most <= 1 else 100.0  # of shares and percentages
+            if (
+                least >= 0
+                and most < top
+                and (pole := round((top - center) / spread, 7)) > knots[-1]
+            ):
+                shapes, ceiling = [*shapes, (-np.log(pole - knots), _COST / 2)], top
+        table, costs = map(np.array, zip(*shapes, strict=True))
+        mean, deviation = moments(_rows_at(values, knots, table.T), cells.shares + 1e-9)
+        table = (table.T - mean) / deviation
+        return cls(center, spread, cells, knots, table, costs, powers, ceiling, (least, most))
+
+    def fit(self, smooth: WeightedFit, last: Response | None) -> tuple[Response, Estimate]:
+        """The best map under this smoother, and its held-out estimate on the new scale.
+
+        `last` is the map that the smoother was fitted under.
+        """
+        data, count = smooth.data, len(self.costs)
+        standard = np.clip((data.y - self.center) / self.spread, self.knots[0], self.knots[-1])
+        low, high = self.cells.intervals(
+            standardised(data.y, self.center, self.spread), data.censored
+        )
+        # The latent values of open intervals lie further out than their y, by a multiple of this.
+        further = np.isinf(high) * 1.0 - np.isinf(low)
+        if last is not None:
+            further = smooth.target - last.to_latent(data.y.clip(*self.cells.values[[0, -1]]))
+        shapes = _rows_at(standard, self.knots, self.table)
+        means = smooth.held_out_of(np.column_stack([shapes, further]))
+        # The last two columns are the intercept, as its positive and its negative part.
+        means = np.column_stack([means, np.ones((len(means), 2)) * [1, -1]])
+
+        rows, weights = reweighted_sample(data.weights, _ROWS)
+        weights *= data.weights.sum() / weights.sum()
+        deviation = np.sqrt(1 + smooth.held_out.fit_variance[rows, None])
+        ends = np.zeros((2, len(rows), count + 3))
+        ends[:, :, :count] = [_rows_at(end[rows], self.knots, self.table) for end in (low, high)]
+        has_low, has_high = np.isfinite(low[rows]), np.isfinite(high[rows])
+        parts = (means[rows] - ends[0], ends[1] - means[rows], ends[1] - ends[0])
+        is_closed = has_low & has_high & (high[rows] > low[rows])
+        kept = has_low, has_high, is_closed
+        A = np.concatenate([(part / deviation)[k] for part, k in zip(parts, kept, strict=True)])
+        weights = np.concatenate([weights[k] for k in kept])
+        coef = self._simplest(A, weights, len(A) - is_closed.sum(), data.weights.sum())
+
+        coef[0] += 1e-6 * coef[:count].sum()  # so that the map can be inverted
+        unit = moments(shapes @ coef[:count], data.weights)[1] if len(self.knots) > 2 else coef[0]
+        latent, noise = self.table @ coef[:count] / unit, float(_LOGISTIC_DEVIATION / unit) ** 2
+        response = self._response(latent, self._bounds(coef[:count], data.censored))
+        is_power = len(used := np.flatnonzero(coef[1:count])) == 1 and used[0] < len(self.powers)
+        # Wild values lie past the data, and a power would magnify every change in their residuals.
+        if is_power and self.extremes == tuple(self.cells.values[[0, -1]]):
+            response = self._continued(response, self.powers[used[0]])
+        else:
+            response = _with_steep_ends(response)
+        return response, smooth.held_out._replace(mean=means @ coef / unit, noise=noise)
+
+    def _simplest(self, A: Floats, weights: Floats, n_ends: int, size: float) -> Floats:
+        """The line or one power alone, unless a sum of shapes gains the cost of each.
+
+        Where the signal is strong, a curve in x can undo a slight bend of y, but not past the data.
+        """
+        count, choices = len(self.costs), []
+        for shapes in ([*range(count)], *([k] for k in range((count > 1) + len(self.powers)))):
+            columns, coef = [*shapes, count, count + 1, count + 2], np.zeros(count + 3)
+            coef[columns], likelihood = _maximise(
+                A[:, columns], weights, n_ends, self.costs[shapes]
+            )
+            is_used = coef[:count] > 0
+            cost = self.costs[is_used].max() + _COST * (is_used.sum() - 1)
+            cost += _MISFIT * size * (len(shapes) > 1)
+            choices.append((round(likelihood - cost, 4), coef))
+        return max(reversed(choices), key=lambda choice: choice[0])[1]
+
+    def _continued(self, response: Response, power: np.ufunc) -> Response:
+        """Past the data too, as far as a forecast or a censored tail is likely to go."""
+        zero = round(-self.center / self.spread, 7)
+        ends = self.knots[[0, -1]] - zero
+        knots = np.concatenate([ends[0] / _FURTHER[::-1], self.knots - zero, ends[1] * _FURTHER])
+        latent = polyline(power(knots), power(ends), response.latent[[0, -1]])
+        return replace(response, knots=knots + zero, latent=latent)
+
+    def _response(self, latent: Floats, bounds: Floats) -> Response:
+        atoms, edges = np.empty(0), np.empty((2, 0))
+        rises = np.append(True, np.diff(latent) > 0)  # beside a far y, rounding can merge knots
+        line = self.knots[rises], latent[rises]
+        return Response(self.center, self.spread, *line, bounds, atoms, edges)
+
+    def _bounds(self, coef: Floats, censored: Floats) -> Floats:
+        """y passes no pile at its end, and does not cross 0.
+
+        A ceiling holds only if y slows down towards it, and so does 0 behind a detection limit.
+        """
+        (least, most), (has_floor, has_cap) = self.cells.values[[0, -1]], self.cells.is_bound
+        if least == most:
+            return np.array([least, most])
+        latent, top = self.table @ coef, coef * (self.table[-1] - self.table[-2])
+        slopes = np.diff(latent) / np.diff(self.knots)
+        is_amount = least > 0 and slopes[0] > 1.5 * np.median(slopes)
+        is_positive = self.extremes[0] >= 0 and (is_amount or not (censored < 0).any())
+        is_negative = self.extremes[1] <= 0 and not (censored > 0).any()
+        ceiling = 0.0 if is_negative else self.ceiling if top[-1] > top.sum() / 4 else np.inf
+        floor = least if has_floor else 0.0 if is_positive else -np.inf
+        return np.array([floor, most if has_cap else ceiling])
+
+
+def _with_steep_ends(response: Response) -> Response:
+    """Past an end where the map is nearly flat, a small latent step would be a huge one in y."""
+    knots, latent, span = response.knots, response.latent, np.ptp(response.knots)
+    slopes = (np.diff(latent) / np.diff(knots))[[0, -1]]
+    below, above = np.maximum(slopes * span, _FLATTEST * np.ptp(latent))
+    knots = np.r_[knots[0] - span, knots, knots[-1] + span]
+    return replace(
+        response, knots=knots, latent=np.r_[latent[0] - below, latent, latent[-1] + above]
+    )
+
+
+def _logarithms(knots: Floats, values: Floats) -> list[Floats]:
+    """Shapes that draw in the upper tail, the lower tail, and both."""
+    above, below = values[1:] - knots[0], knots[-1] - values[:-1]
+    shapes = [np.log(knots - knots[0] + offset) for offset in np.quantile(above, _POLES)]
+    shapes += [-np.log(knots[-1] - knots + offset) for offset in np.quantile(below, _POLES)]
+    return [*shapes, np.arcsinh(knots)]
+
+
+def _normal_scores(knots: Floats, cells: Cells, size: float) -> tuple[Floats, float]:
+    """A coarse polyline through the normal scores, which closes the gap between two modes."""
+    values, mass = cells.standard, cells.shares + 0.5 / size / len(cells.shares)
+    ranks = (mass.cumsum() - mass / 2) / mass.sum()
+    along, count = ranks + (values - values[0]) / np.ptp(values), int(2 * np.cbrt(size)) + 2
+    kept = np.unique(along.searchsorted(np.linspace(along[0], along[-1], count)))
+    return np.interp(knots, values[kept], ndtri(ranks[kept])), _COST + len(kept)
+
+
+def _rows_at(x: Floats, knots: Floats, table: Floats) -> Floats:
+    """Interpolated between the table's rows."""
+    left, share = segments(x, knots)
+    return table[left] + share[:, None] * np.diff(table, axis=0)[left]
+
+
+def _maximise(A: Floats, weights: Floats, n_ends: int, costs: Floats) -> tuple[Floats, float]:
+    """By Newton's method with coefficients of at least 0, from the first shape.
+
+    The logistic chance of an interval is F(high) F(-low) (1 - exp(low - high)). The first `n_ends`
+    rows of A give the arguments of F, and the others give the widths. The log likelihood
+    is returned too.
+    """
+    coef, prices = np.eye(A.shape[1])[0], np.append(costs, np.zeros(3))
+
+    def value(coef: Floats) -> float:
+        ends, widths = np.split(A @ coef, [n_ends])
+        logs = np.append(log_expit(ends), np.log(-np.expm1(-np.maximum(widths, 1e-300))))
+        return float(weights @ logs - pull @ coef - ridge @ coef**2 / 2)
+
+    ridge = np.full(len(coef), 1e-10 * weights.sum())  # ends the climb where there is no noise
+    for _ in range(_NEWTON_STEPS):
+        total = coef[: len(costs)].sum()
+        pull = (prices - prices @ coef / total * (np.arange(len(coef)) < len(costs))) / total
+        ends, widths = np.split(A @ coef, [n_ends])
+        above, odds = expit(-ends), 1 / np.expm1(widths.clip(1e-100, 700))
+        gradient = (weights * np.append(above, odds)) @ A - pull - ridge * coef
+        scaled = A * np.sqrt(weights * np.append(above * (1 - above), odds * (1 + odds)))[:, None]
+        hessian = scaled.T @ scaled + np.diag(ridge)
+        factor = cholesky(hessian + 1e-9 * np.diag(hessian.diagonal()))
+        goal = factor.T @ coef + solve_triangular(factor, gradient, lower=True)
+        step, before = nnls(factor.T, goal, maxiter=100 * len(coef))[0] - coef, value(coef)
+        if gradient @ step < _ENOUGH:
+            break
+        for _ in range(20):
+            if value(coef + step) >= before and (coef + step)[: len(costs)].any():
+                coef = coef + step
+                break
+            step /= 2
+    return coef, value(coef) + pull @ coef

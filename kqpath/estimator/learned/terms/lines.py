@@ -1,0 +1,66 @@
+"""Straight lines in some inputs, or in their principal components."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ...._types import Floats, Ints
+from .protocol import Key, ModelTerm
+
+
+@dataclass(frozen=True, eq=False)
+class StraightLines(ModelTerm):
+    """Standardised inputs, which level off softly past their training range `low` to `high`.
+
+    With `loadings`, the columns are principal components of them, and share one variance.
+    """
+
+    inputs: Ints
+    low: Floats
+    high: Floats
+    margin: Floats
+    mean: Floats
+    spread: Floats
+    loadings: Floats | None = None
+
+    @property
+    def keys(self) -> list[Key]:
+        if self.loadings is not None:
+            return [Key("components")]
+        return [Key("line", index) for index in self.inputs.tolist()]
+
+    @property
+    def spectrum(self) -> Floats:
+        if self.loadings is None:
+            return np.eye(len(self.inputs))
+        return np.ones((self.loadings.shape[1], 1))
+
+    def columns(self, X: Floats) -> Floats:
+        values = X[:, self.inputs]
+        inside = values.clip(self.low, self.high)
+        values = (inside + self.margin * np.tanh((values - inside) / self.margin)) - self.mean
+        values /= self.spread
+        return values if self.loadings is None else values @ self.loadings
+
+    def used_inputs(self, coef: Floats) -> Ints:
+        """All of them, or for principal components a few with the steepest slopes."""
+        if self.loadings is None:
+            return self.inputs
+        return self.inputs[np.argsort(-np.abs(self.loadings @ coef))[: len(coef) // 4 + 1]]
+
+    def coarser(self, waves: int) -> Self:
+        return replace(self, margin=np.full(len(self.margin), 1e-9))
+
+    def within(self, X: Floats) -> Self:
+        values = X[:, self.inputs].clip(self.low, self.high)
+        return replace(self, low=values.min(axis=0), high=values.max(axis=0))
+
+    def drift(self, X: Floats, coef: Floats, squares: Floats) -> Floats:
+        """The truth may keep its slope where a line levels off, for up to the training range."""
+        if self.loadings is not None:
+            return np.zeros(len(X))
+        values = X[:, self.inputs]
+        beyond = np.abs(values - values.clip(self.low, self.high))
+        beyond -= self.margin * np.tanh(beyond / self.margin)
+        return (np.minimum(beyond, self.high - self.low) / self.spread) ** 2 @ coef**2
