@@ -12,10 +12,11 @@ from .._types import Floats, Ints
 from ..columns.covariance import chunks
 from ..weighted import distinct_rows
 from ..workers import Shared, serial, workers
+from .learned.model.whole import LearnedModel
 from .learned.resampling import replicates
 from .sample import CodedData
 from .sparse import SparseModel
-from .training import Model, Trained, train_learned
+from .training import Trained, train_learned
 
 if TYPE_CHECKING:
     from .regressor import KernelQuantileRegressor
@@ -138,25 +139,27 @@ def refits(
     """
     if (sample := trained.sample) is None:
         raise ValueError("a compact model has no training rows; call bootstrap before compact")
-    if is_replaced := not isinstance(trained.model, Model):
+    generator, stand_in = validation.as_generator(seed), None
+    if not isinstance(trained.model, LearnedModel | SparseModel):
         linear = sorted(set(trained.linear_features.values()))
-        settings = quantiles, linear, np.zeros(sample.codes.shape[1], int)
-        trained = train_learned(trained.schema, sample, trained.y_name, *settings, serial())
+        directions = np.zeros(sample.codes.shape[1], int)
+        trained = train_learned(
+            trained.schema, sample, trained.y_name, quantiles, linear, directions, serial()
+        )
+        stand_in = trained.compact()
     is_sparse = isinstance(trained.model, SparseModel)
     sizes = [len(range(count)[part]) for part in chunks(count, 1, 1 if is_sparse else _BATCH)]
-    seeds = validation.as_generator(seed).integers(2**63, size=len(sizes)).tolist()
-    model, X, shared = Shared(trained.model), trained.inputs(sample.codes), Shared(sample)
+    seeds = generator.integers(2**63, size=len(sizes)).tolist()
+    model, shared = Shared(trained.model), Shared(sample)
     with workers(n_jobs, progress, "Bootstrap", len(sizes)) as pool:
         if is_sparse:
+            X = model.value.encoding.encode(sample.codes)
             units = _resampled_units(X, sample)
             models = pool.run(_refit_sparse, ((model, X, shared, *units, each) for each in seeds))
         else:
-            tasks = (
-                (model, X, shared, quantiles, *each) for each in zip(sizes, seeds, strict=True)
-            )
+            tasks = ((model, shared, quantiles, *each) for each in zip(sizes, seeds, strict=True))
             models = [each for batch in pool.run(replicates, tasks) for each in batch]
-    fits = [trained._replace(model=each, sample=None) for each in models]
-    return fits, trained.compact() if is_replaced else None
+    return [trained._replace(model=each, sample=None) for each in models], stand_in
 
 
 def _resampled_units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:

@@ -10,7 +10,6 @@ from .. import validation
 from .._types import Floats
 from ..columns.covariance import chunks
 from .sample import CodedData
-from .sparse import SparseModel
 from .training import Trained
 
 # The levels are cut into so many cells of equal chance, and as many of equal normal score. The
@@ -53,7 +52,7 @@ def uncensored(trained: Trained, sample: CodedData) -> CodedData:
     codes, is_above = sample.codes[rows], sample.censored[rows] > 0
     limits = np.where(is_above, np.nextafter(y[rows], -np.inf), y[rows])
     below, shares = (
-        trained.model.cdf(trained.inputs(codes), limits),
+        trained.model.cdf(codes, limits),
         fixed_draws(len(rows)),
     )
     levels = np.where(is_above, below + shares * (1 - below), shares * below)
@@ -76,7 +75,7 @@ def _checked_levels(between: Any) -> tuple[float, float]:
 
 
 def _require_distribution(trained: Trained, method: str) -> None:
-    if isinstance(trained.model, SparseModel):
+    if not trained.model.has_distribution:
         raise ValueError(
             f"{method} needs the whole distribution, which only the default model gives; the "
             "sparse model has only the levels that it was fitted at"

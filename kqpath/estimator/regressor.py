@@ -192,8 +192,8 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         """A fitted model of another level that shares this fit, for MAPIE and for scorers."""
         check_is_fitted(self)
         levels = checked_quantiles(quantile)
-        if isinstance(self._trained.model, SparseModel):
-            self._trained.model.positions(levels)  # refuses levels that were not fitted
+        if isinstance(model := self._trained.model, SparseModel):
+            model.positions(levels)  # refuses levels that were not fitted
         return self._with(quantile=quantile, quantiles_=levels, _is_single=np.ndim(quantile) == 0)
 
     def score(
@@ -254,9 +254,10 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     def bandwidth_(self) -> Any:
         """The learned scale of each feature, in its units; or the sparse model's, by quantile."""
         check_is_fitted(self)
-        if isinstance(model := self._trained.model, SparseModel):
-            return self._per_quantile(np.array(model.bandwidths)[self._fitted_levels()])
-        return self._trained.bandwidths
+        bandwidths = self._trained.model.bandwidths_of(self.n_features_in_)
+        if self._trained.model.has_distribution:
+            return bandwidths
+        return self._per_quantile(bandwidths[self._fitted_levels()])
 
     @property
     def selection_results_(self) -> dict[str, Floats]:
@@ -378,7 +379,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     def _rows_with(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         codes = self._codes(X)
         y = np.full(len(codes), y) if np.isscalar(y) else y
-        return self._trained.inputs(codes), checked_response(y, len(codes))
+        return codes, checked_response(y, len(codes))
 
     def _given_or_training(self, X: ArrayLike | None, y: ArrayLike | None) -> CodedData:
         """Rows to describe or draw. Their y is NaN if it is not given."""

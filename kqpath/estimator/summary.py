@@ -8,7 +8,6 @@ import numpy as np
 
 from .._types import Floats
 from .effects import importances
-from .learned.model.whole import LearnedModel
 from .sparse import SparseModel
 from .sparse.listing import ActiveColumn, active_columns
 from .training import Trained
@@ -78,10 +77,9 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
         levels = ", ".join(f"{quantile:g}" for quantile in quantiles)
         title += f": default model, quantile {levels}"
         return Summary(title, quantiles, {}, importance, coef, [], _censoring_notes(trained, rows))
-    assert trained.encoding is not None
     settings, columns = {}, []
     for index in estimator._fitted_levels():
-        own = active_columns(model, trained.encoding, index, precomputed)
+        own = active_columns(model, model.encoding, index, precomputed)
         counts = ", ".join(f"{n} {term}" for term, n in Counter(c.term for c in own).items())
         width = model.bandwidths[index]
         place = (
@@ -97,16 +95,14 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
 
 
 def _censoring_notes(trained: Trained, rows: Floats | None) -> tuple[str, ...]:
-    if not isinstance(model := trained.model, LearnedModel):
-        return ()
-    notes = []
+    model, notes = trained.model, []
     for end, side in zip(model.exact_range.tolist(), ("below", "above"), strict=True):
         if np.isfinite(end):
             note = f"Censoring hides all {trained.y_name} {side} {end:.4g}, so quantiles"
             if rows is None:
                 notes.append(f"{note} {side} it are extrapolated.")
                 continue
-            levels = model.cdf(trained.inputs(rows), np.full(len(rows), end))
+            levels = model.cdf(rows, np.full(len(rows), end))
             notes.append(
                 f"{note} are extrapolated {side} the level {levels.mean():.2f} on average "
                 f"({levels.min():.2f} to {levels.max():.2f}, by row)."

@@ -12,87 +12,50 @@ from ..frames import Encoding, Schema, Table
 from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
 from .learned.fitting import fit_learned
-from .learned.model.whole import LearnedModel
+from .protocol import Model
 from .sample import CodedData, checked_censoring, checked_response, numbered_groups
 from .settings import Settings
-from .sparse import SparseModel, fit_sparse
-
-Model = LearnedModel | SparseModel
-"""Each takes `Trained.inputs`, and y in its own units. Its levels are distinct and rise.
-
-A file of version 2 can also give a `storage.version2.Version2Model`, with the same methods.
-"""
+from .sparse import fit_sparse
 
 # Five times the genes of a genome. The default model's time and file grow in step with them.
 _MOST_COLUMNS = 100_000
 
 
 class Trained(NamedTuple):
-    """`linear` are the encoding's unpenalised columns. A compact model has no sample.
-
-    The default model reads the codes themselves, and has an encoding only for linear features.
-    """
+    """`linear` are the unpenalised columns of the model's encoding. A compact one has no sample."""
 
     schema: Schema
-    encoding: Encoding | None
     model: Model
     linear: Ints
     sample: CodedData | None
     y_name: str
 
-    def inputs(self, codes: Floats) -> Floats:
-        """Rows in the form that the model takes."""
-        if self.encoding is None:
-            return codes
-        columns = self.encoding.encode(codes)
-        return np.hstack([codes, columns]) if isinstance(self.model, LearnedModel) else columns
-
     @property
     def used_features(self) -> Ints:
-        """Those of the user's columns that reach the model, or in a wide table stand out there."""
-        owners = np.arange(0) if self.encoding is None else self.encoding.owner
-        if isinstance(self.model, LearnedModel):
-            owners = np.append(owners, self.model.features)
-        return np.unique(owners)
+        return self.model.used_features
 
     def predict(
         self, codes: Floats, quantiles: Sequence[float] | Floats, smooth: bool = False
     ) -> Floats:
-        model = (
-            self.model.smoothed if smooth and isinstance(self.model, LearnedModel) else self.model
-        )
-        return model.predict(self.inputs(codes), np.asarray(quantiles))
+        return self.model.predict(codes, np.asarray(quantiles), smooth)
 
     @property
     def linear_features(self) -> dict[str, int]:
         """For the name of each linear coefficient, the user's column behind it."""
-        if self.encoding is None:
+        if (encoding := self.model.encoding) is None:
             return {}
-        names, owner = self.encoding.column_names, self.encoding.owner
+        names, owner = encoding.column_names, encoding.owner
         return {names[column]: int(owner[column]) for column in self.linear}
 
     def coef(self, quantiles: Floats) -> dict[str, Floats]:
         """The linear columns' coefficients at each level, by name, in the units of X and y."""
-        if self.encoding is None or not len(self.linear):
+        if (encoding := self.model.encoding) is None or not len(self.linear):
             return {}
-        if isinstance(self.model, LearnedModel) and self.model.response.is_binary:
-            return {}  # its quantiles jump, and the latent slopes have no unit
-        slopes = self.model.linear_coef_at(quantiles) / self.encoding.column_scales[self.linear]
-        names, owner = self.encoding.column_names, self.encoding.owner[self.linear]
+        if (slopes := self.model.linear_coef_at(quantiles)) is None:
+            return {}
+        slopes = slopes / encoding.column_scales[self.linear]
+        names, owner = encoding.column_names, encoding.owner[self.linear]
         return {names[self.linear[j]]: slopes[:, j] for j in np.argsort(owner, kind="stable")}
-
-    @property
-    def bandwidths(self) -> Floats:
-        """For each of the user's columns, a default model's length scale in that column's units."""
-        model: Any = self.model
-        lengths = np.full(len(self.schema.names), np.inf)
-        if isinstance(model, LearnedModel):
-            np.minimum.at(
-                lengths, model.inputs.features, model.bandwidths[model.inputs.are_features]
-            )
-        elif self.encoding is not None:
-            np.minimum.at(lengths, self.encoding.owner, model.scales * self.encoding.column_scales)
-        return lengths
 
     def compact(self) -> Self:
         return self._replace(model=self.model.compact(), sample=None)
@@ -142,12 +105,14 @@ def train_learned(
     (X, y, weights), encoding, columns = sample[:3], None, np.arange(0)
     if linear:
         encoding = Encoding.of(schema, X, y, weights, linear, False, False, only_linear=True)
-        check_identified(encoding, linear, encoded := encoding.encode(X), weights)
-        X, columns = np.hstack([X, encoded]), encoding.columns_of(linear)
+        check_identified(encoding, linear, encoding.encode(X), weights)
+        columns = encoding.columns_of(linear)
         directions = np.append(directions, directions[encoding.owner] * ~encoding.categorical)
-    rest = linear, directions, _are_groups_new(schema, sample), pool
-    model = fit_learned(X, schema, sample, np.unique(quantiles), *rest)
-    return Trained(schema, encoding, model, columns, sample, y_name)
+    are_groups_new = _are_groups_new(schema, sample)
+    model = fit_learned(
+        schema, encoding, sample, np.unique(quantiles), linear, directions, are_groups_new, pool
+    )
+    return Trained(schema, model, columns, sample, y_name)
 
 
 def _train_sparse(
@@ -180,13 +145,12 @@ def _train_sparse(
         y,
         weights,
         directions=directions[encoding.owner] * ~encoding.categorical,
-        owner=encoding.owner,
-        categorical=encoding.categorical,
+        encoding=encoding,
         linear=columns,
         splits=sample.splits,
         workers=pool,
     )
-    return Trained(schema, encoding, model, columns, sample, y_name)
+    return Trained(schema, model, columns, sample, y_name)
 
 
 def _are_groups_new(schema: Schema, sample: CodedData) -> bool:

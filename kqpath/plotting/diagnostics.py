@@ -13,7 +13,6 @@ from .. import validation
 from ..estimator import KernelQuantileRegressor
 from ..estimator.distribution import uncensored
 from ..estimator.sample import CodedData, checked_censoring
-from ..estimator.sparse import SparseModel
 from .models import central_quantile, column_to_split_by
 from .style import ACCENT, MUTED, add_legend, prepare
 from .worms import plot_worms
@@ -31,7 +30,7 @@ def plot_selection(model: KernelQuantileRegressor, quantile: float | None, ax: A
         fitted = np.unique(table["quantile"]).tolist()
         raise ValueError(f"quantile must be one of those fitted, {fitted}, not {quantile}")
     widths, s, score = (table[name][own] for name in ("bandwidth", "s", "score"))
-    level, is_sparse = model.at_quantile(quantile), isinstance(model._trained.model, SparseModel)
+    level, is_sparse = model.at_quantile(quantile), not model._trained.model.has_distribution
     chosen_width, chosen_s = level.bandwidth_ if is_sparse else None, level.s_
     if not is_sparse:  # it compares nothing: its path runs on held-out values to a set penalty
         s, score = level.path_.s, level.path_.loss

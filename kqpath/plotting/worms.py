@@ -51,7 +51,7 @@ def plot_worms(
 
 def _z_scores(trained: Trained, sample: CodedData) -> Floats:
     """Where `cdf` jumps they are drawn within the jump, as in Dunn and Smyth (1996)."""
-    X, model = trained.inputs(sample.codes), trained.model
+    X, model = sample.codes, trained.model
     low, high = (model.cdf(X, y) for y in (np.nextafter(sample.y, -np.inf), sample.y))
     drawn = norm.ppf(low + fixed_draws(len(low)) * (high - low))
     return np.where(high - low > 1e-9, drawn, model.z_score(X, sample.y))

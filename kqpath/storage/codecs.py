@@ -10,19 +10,22 @@ class Codec(NamedTuple):
     """From an object to what a file keeps of it, and back."""
 
     encode: Callable[[Any], Any]
-    decode: Callable[[Any], Any]
+    decode: Callable[..., Any]
 
 
 def record_of(build: Callable[..., Any], *plain: str, **nested: Codec) -> Codec:
-    """The named attributes, which `build` takes as keywords. The `plain` ones need no codec."""
+    """The named attributes, which `build` takes as keywords. The `plain` ones need no codec.
+
+    Its `decode` passes further keywords on, for what is stored elsewhere.
+    """
 
     def encode(value: Any) -> Record:
         inner = {name: codec.encode(getattr(value, name)) for name, codec in nested.items()}
         return pick(value, plain) | inner
 
-    def decode(record: Record) -> Any:
+    def decode(record: Record, **others: Any) -> Any:
         inner = {name: codec.decode(record[name]) for name, codec in nested.items()}
-        return build(**pick(record, plain), **inner)
+        return build(**pick(record, plain), **inner, **others)
 
     return Codec(encode, decode)
 

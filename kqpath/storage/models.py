@@ -7,10 +7,12 @@ import numpy as np
 from .. import validation
 from .._types import KernelFunction
 from ..estimator.learned.model.whole import LearnedModel
+from ..estimator.protocol import Model
 from ..estimator.regressor import KernelQuantileRegressor
 from ..estimator.sample import CodedData
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Trained
+from ..frames import Encoding
 from . import frames, learned, seeds, sparse
 from .archive import Record, pick
 from .version2 import Version2Model
@@ -98,7 +100,7 @@ def _encode_fit(estimator: KernelQuantileRegressor) -> Record:
         "is_single": estimator._is_single,
         "has_names": hasattr(estimator, "feature_names_in_"),
         "y_name": trained.y_name,
-        "features": frames.encode(trained.schema, trained.encoding),
+        "features": frames.encode(trained.schema, model.encoding),
         "linear": trained.linear.tolist(),
         "sparse": sparse.encode(model) if isinstance(model, SparseModel) else None,
         "learned": learned.encode(model) if isinstance(model, LearnedModel) else None,
@@ -111,22 +113,24 @@ def _restore_fit(
     estimator: KernelQuantileRegressor, fit: Record, kernel: KernelFunction | None
 ) -> None:
     schema, encoding = frames.decode(fit["features"])
-    model = _decode_model(fit, kernel)
+    model = _decode_model(fit, encoding, kernel)
     sample = fit["sample"] and CodedData(**pick(fit["sample"], _SAMPLE))
     linear = np.array(fit["linear"], dtype=np.int64)
-    estimator._trained = Trained(schema, encoding, model, linear, sample, fit["y_name"])
+    estimator._trained = Trained(schema, model, linear, sample, fit["y_name"])
     estimator.quantiles_, estimator._is_single = np.array(fit["quantiles"]), fit["is_single"]
     estimator.n_features_in_ = len(schema.names)
     if fit["has_names"]:
         estimator.feature_names_in_ = np.array(schema.names, dtype=object)
 
 
-def _decode_model(fit: Record, kernel: KernelFunction | None) -> Any:
-    if fit["sparse"]:
-        return sparse.decode(fit["sparse"], kernel)
+def _decode_model(fit: Record, encoding: Encoding | None, kernel: KernelFunction | None) -> Model:
     if fit["learned"]:
-        return learned.decode(fit["learned"])
-    return Version2Model(dict(fit["learned_version_2"]))
+        return learned.decode(fit["learned"], encoding=encoding)
+    if encoding is None:
+        raise LookupError("the encoding of the features is missing")
+    if fit["sparse"]:
+        return sparse.decode(fit["sparse"], encoding, kernel)
+    return Version2Model(dict(fit["learned_version_2"]), encoding)
 
 
 def _listed(value: Any) -> Any:

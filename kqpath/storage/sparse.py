@@ -6,6 +6,7 @@ from .._types import KernelFunction
 from ..estimator.sparse.inputs import SparseInputs
 from ..estimator.sparse.model import Component, SparseCurve, SparseModel
 from ..estimator.sparse.terms import PricedDictionary
+from ..frames import Encoding
 from . import dictionaries, paths
 from .archive import Record, pick
 
@@ -28,9 +29,10 @@ def encode(model: SparseModel) -> Record:
     }
 
 
-def decode(record: Record, kernel: KernelFunction | None) -> SparseModel:
+def decode(record: Record, encoding: Encoding, kernel: KernelFunction | None) -> SparseModel:
     return SparseModel(
         **pick(record, _MODEL),
+        encoding=encoding,
         linear=np.array(record["linear"], dtype=np.int64),
         inputs=SparseInputs(**pick(record["inputs"], _INPUTS)),
         curves=[

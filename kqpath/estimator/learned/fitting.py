@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..._types import Floats, Ints
-from ...frames import Schema
+from ...frames import Encoding, Schema
 from ...threads import one_blas_thread
 from ...workers import Workers
 from ..sample import CodedData
@@ -25,7 +25,7 @@ from .location.tuning import Tuning
 from .mixed.weighted_fit import Estimate, WeightedFit
 from .model.formula import ModelMatrix
 from .model.held_out import HeldOut, HeldOutPairs, as_float32
-from .model.inputs import GROUP, LINEAR, MISSING
+from .model.inputs import GROUP, LINEAR, MISSING, with_linear_columns
 from .model.intervals import Intervals
 from .model.location import Prediction
 from .model.scale import Scale
@@ -40,8 +40,8 @@ _OPTIMISM = 2.8
 
 @one_blas_thread()
 def fit_learned(
-    X: Floats,
     schema: Schema,
+    encoding: Encoding | None,
     sample: CodedData,
     quantiles: Floats,
     linear: list[int],
@@ -53,10 +53,11 @@ def fit_learned(
 
     Parameters
     ----------
-    X : the sample's codes, and then the columns that stand for the `linear` features
-    directions : for each column of X, 1 or -1 if the quantiles must rise or fall with it
+    encoding : of the `linear` features
+    directions : for each feature and then each encoded column, 1 or -1 for rising or falling
     are_groups_new : whether rows to predict come from other groups than the sample's
     """
+    X = with_linear_columns(sample.codes, encoding)
     inputs = choose_inputs(X, schema, sample, linear, directions != 0, are_groups_new)
     data, place = Observations.of(inputs, X, sample)
     directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
@@ -80,6 +81,7 @@ def fit_learned(
     scale, held_out = _scale_and_errors(tuning, smooth, intervals, tests, tested, prediction)
     return LearnedModel(
         quantiles=quantiles,
+        encoding=encoding,
         inputs=inputs,
         response=cells.with_atoms(tuning.response, scale.typical),
         location=location,

@@ -22,7 +22,7 @@ from .mixed.equations import NormalEquations
 from .model.corrections import ANCHORS
 from .model.formula import ModelMatrix
 from .model.held_out import as_float32
-from .model.inputs import GROUP
+from .model.inputs import GROUP, with_linear_columns
 from .model.intervals import Intervals
 from .model.location import Location
 from .model.whole import LearnedModel
@@ -33,13 +33,15 @@ _CURVATURE = (TAILS + 1) / (TAILS + 3)
 
 @one_blas_thread()
 def replicates(
-    model: LearnedModel, X: Floats, sample: CodedData, quantiles: Floats, count: int, seed: int
+    model: LearnedModel, sample: CodedData, quantiles: Floats, count: int, seed: int
 ) -> list[LearnedModel]:
     """Compact models, which are fit to predict only the given levels."""
     held_out, path_rows, rng = model.held_out, model.shape.path_rows, np.random.default_rng(seed)
     assert held_out is not None
     assert path_rows is not None
-    data, place = Observations.of(model.inputs, X, sample)
+    data, place = Observations.of(
+        model.inputs, with_linear_columns(sample.codes, model.encoding), sample
+    )
     tested = tested_observations(held_out.tests, data, model.inputs)
     groups = None if sample.groups is None else _groups_of_pairs(sample.groups, place)
     if groups is None:

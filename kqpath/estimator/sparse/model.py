@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, NoReturn, Self
+from typing import ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
 
 from ..._types import Floats, Ints
 from ...columns.design import Design
 from ...columns.terms import Dictionary, Term
+from ...frames import Encoding
 from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
 from ..settings import positions_among
@@ -79,6 +80,7 @@ class SparseModel:
         For each quantile, what `refit` keeps fixed. Like `paths`, it is empty in a compact model.
     """
 
+    encoding: Encoding
     inputs: SparseInputs
     penalty: Penalty
     quantiles: Floats
@@ -89,6 +91,18 @@ class SparseModel:
     paths: list[Path]
     components: list[list[Component]]
     selection_results: dict[str, Floats]
+    has_distribution: ClassVar[bool] = False
+
+    @property
+    def used_features(self) -> Ints:
+        return np.unique(self.encoding.owner)
+
+    @property
+    def exact_range(self) -> Floats:
+        return np.array([-np.inf, np.inf])
+
+    def bandwidths_of(self, n_features: int) -> Floats:
+        return np.array(self.bandwidths)
 
     def positions(self, quantiles: Floats) -> Ints:
         if (positions := positions_among(self.quantiles, quantiles)) is None:
@@ -99,20 +113,20 @@ class SparseModel:
         slopes = [curve.slopes(len(self.inputs.low))[self.linear] for curve in self.curves]
         return self.inputs.y_scale * np.array(slopes)[self.positions(quantiles)]
 
-    def predict(self, X: Floats, quantiles: Floats) -> Floats:
+    def predict(self, codes: Floats, quantiles: Floats, smooth: bool = False) -> Floats:
         """Rows by quantiles. Sorting each row uncrosses the curves, and never raises the loss."""
-        rows = self.inputs.transform(X)
+        rows = self.inputs.transform(self.encoding.encode(codes))
         values = np.sort(np.column_stack([curve(rows) for curve in self.curves]), axis=1)
         return self.inputs.y_center + self.inputs.y_scale * values[:, self.positions(quantiles)]
 
-    def cdf(self, X: Floats, y: Floats) -> Floats:
+    def cdf(self, codes: Floats, y: Floats) -> Floats:
         _refuse("fits single quantiles, not a distribution", "many levels")
 
-    def z_score(self, X: Floats, y: Floats) -> Floats:
-        return self.cdf(X, y)
+    def z_score(self, codes: Floats, y: Floats) -> Floats:
+        return self.cdf(codes, y)
 
     def refit(self, X: Floats, y: Floats, weights: Floats) -> Self:
-        """The same rows with other weights, at the same budgets, so with nothing held out."""
+        """The same encoded rows with other weights, at the same budgets, with nothing held out."""
         if not self.components:
             raise ValueError("this model was saved by kqpath 0.1; fit it again to refit it")
         data, curves = self.inputs.problem(X, y, weights)[0], []

@@ -11,6 +11,7 @@ from ... import validation
 from ..._types import Floats, Ints
 from ...columns.bandwidth import default_bandwidth, is_constant
 from ...columns.centers import spread_centers
+from ...frames import Encoding
 from ...paths import gram
 from ...paths.path import Path, warn_if_cut_short
 from ...paths.problem import MAX_ENTRIES, Problem
@@ -43,14 +44,14 @@ def fit_sparse(
     y: Floats,
     weights: Floats,
     *,
-    categorical: np.ndarray,
-    owner: Ints,
+    encoding: Encoding,
     linear: Ints,
     directions: Ints,
     splits: Splits,
     workers: Workers,
 ) -> SparseModel:
-    """`owner` numbers the user's feature behind each column. Its columns share a bandwidth."""
+    """X is the encoding's matrix. The columns of one feature share a bandwidth."""
+    owner, categorical = encoding.owner, encoding.categorical
     unbounded = np.arange(X.shape[1]) if settings.extrapolates else linear
     inputs = SparseInputs.of(X, y, weights, unbounded, ranks="additive" in settings.kinds)
     data, group = inputs.problem(X, y, weights)
@@ -80,7 +81,7 @@ def fit_sparse(
         list, zip(*_curves(search, chosen), strict=True)
     )
     fitted = curves, bandwidths, np.array(budgets), paths, components, search.table()
-    return SparseModel(inputs, settings.penalty, quantiles, linear, *fitted)
+    return SparseModel(encoding, inputs, settings.penalty, quantiles, linear, *fitted)
 
 
 def _curves(

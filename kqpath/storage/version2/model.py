@@ -5,9 +5,9 @@ quantiles at five anchor levels. Every function here reads a part of the saved r
 constants belong to the format: a change to one would change what old files predict.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri
 from ..._types import Floats, Ints
 from ...columns.design import Design
 from ...columns.terms import Dictionary
+from ...frames import Encoding
 from ...paths import follow
 from ...paths.path import Path
 from ...paths.problem import Problem
@@ -32,17 +33,32 @@ _PENALTY, _MOST_DF, _MOST_SHIFT = 0.3, 40, 1e5
 
 @dataclass(frozen=True, eq=False)
 class Version2Model:
-    """X is the matrix of the model's `Encoding`. Saving the model writes `record` again."""
+    """An `estimator.protocol.Model`. Saving it writes `record` again."""
 
     record: Record
+    encoding: Encoding
+    has_distribution: ClassVar[bool] = True
+
+    @property
+    def used_features(self) -> Ints:
+        return np.unique(self.encoding.owner)
+
+    @property
+    def exact_range(self) -> Floats:
+        return np.array([-np.inf, np.inf])
+
+    def bandwidths_of(self, n_features: int) -> Floats:
+        lengths = np.full(n_features, np.inf)
+        np.minimum.at(lengths, self.encoding.owner, self.scales * self.encoding.column_scales)
+        return lengths
 
     @property
     def quantiles(self) -> Floats:
         return self.record["quantiles"]
 
-    def predict(self, X: Floats, quantiles: ArrayLike) -> Floats:
+    def predict(self, codes: Floats, quantiles: ArrayLike, smooth: bool = False) -> Floats:
         """Rows by levels, which may differ by row."""
-        levels = np.atleast_2d(np.asarray(quantiles))
+        X, levels = self.encoding.encode(codes), np.atleast_2d(np.asarray(quantiles))
         response, (fence, typical) = self.record["frame"]["response"], self._fence
         out = np.empty((len(X), levels.shape[1]))
         for part in _blocks(X):
@@ -58,10 +74,11 @@ class Version2Model:
             )
         return out.clip(*response["bounds"], out=out)
 
-    def z_score(self, X: Floats, y: Floats) -> Floats:
+    def z_score(self, codes: Floats, y: Floats) -> Floats:
         """The normal score of y. At an atom, that of its top."""
         response, (fence, typical) = self.record["frame"]["response"], self._fence
         latent = _polyline(y, response["values"], response["latent"], 1 / response["slopes"])
+        X = self.encoding.encode(codes)
         usual, knots = np.empty(len(X)), self._usual_anchors
         for part in _blocks(X):
             mean, scale, anchors = self._parts(X[part])
@@ -74,13 +91,13 @@ class Version2Model:
             usual[part] = knots[0] + shares @ np.diff(knots) + beyond
         return _polyline(usual, self.record["residuals"]["table"], _SCORES)
 
-    def cdf(self, X: Floats, y: Floats) -> Floats:
+    def cdf(self, codes: Floats, y: Floats) -> Floats:
         floor, cap = self.record["frame"]["response"]["bounds"]
-        return np.where(y >= cap, 1.0, np.where(y < floor, 0.0, ndtr(self.z_score(X, y))))
+        return np.where(y >= cap, 1.0, np.where(y < floor, 0.0, ndtr(self.z_score(codes, y))))
 
     def compact(self) -> Self:
         """The model without the rows of its paths."""
-        return type(self)(self.record | {"held_out": None})
+        return replace(self, record=self.record | {"held_out": None})
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -91,7 +108,7 @@ class Version2Model:
 
     @property
     def scales(self) -> Floats:
-        """For each column of X, the Matern bandwidth, averaged over its bend."""
+        """For each encoded column, the Matern bandwidth, averaged over its bend."""
         frame = self.record["frame"]
         features, curved = frame["features"], frame["curved"]
         rates = self.record["location"]["broad"]["covariance"]["rates"]

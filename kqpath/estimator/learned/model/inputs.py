@@ -7,6 +7,7 @@ import numpy as np
 
 from ...._types import Floats, Ints
 from ....columns.covariance import chunks
+from ....frames import Encoding
 from ....weighted import rounded
 
 NUMBER, TREND, MISSING, LINEAR, CALENDAR, FACTOR, WEEKDAY, DAY_OF_YEAR, GROUP = range(9)
@@ -41,11 +42,6 @@ class Inputs:
 
     def having(self, *roles: int) -> Ints:
         return np.flatnonzero(np.isin(self.role, roles))
-
-    @property
-    def features(self) -> Ints:
-        """The user's columns that are read as they are, once for each of their inputs."""
-        return self.source[self.are_features]
 
     @property
     def are_features(self) -> np.ndarray:
@@ -93,3 +89,8 @@ def _calendar_level(seconds: Floats, role: int) -> Ints:
         return days % 7
     months = days.astype("M8[D]").astype("M8[M]")
     return 31 * (months.astype(np.int64) % 12) + days - months.astype("M8[D]").astype(np.int64)
+
+
+def with_linear_columns(codes: Floats, encoding: Encoding | None) -> Floats:
+    """The columns that inputs are read from: the codes, and then the linear features' encoding."""
+    return codes if encoding is None else np.hstack([codes, encoding.encode(codes)])

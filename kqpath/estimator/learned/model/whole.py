@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +10,12 @@ from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from ...._types import Floats, Ints
 from ....columns.covariance import chunks
+from ....frames import Encoding
 from ....paths.fit import Fit
 from ....paths.path import Path
 from .corrections import ANCHORS, slopes_from_scale
 from .held_out import HeldOut
-from .inputs import FACTOR, LINEAR, MISSING, NUMBER, TREND, Inputs
+from .inputs import FACTOR, LINEAR, MISSING, NUMBER, TREND, Inputs, with_linear_columns
 from .location import Location
 from .monotone import Monotone
 from .response import Response
@@ -32,11 +33,12 @@ _FIGURES = ("lam", "s", "df", "score")
 
 @dataclass(frozen=True, eq=False)
 class LearnedModel:
-    """The whole conditional distribution. X has the codes, and then the linear features' columns.
+    """The whole conditional distribution. See `estimator.protocol.Model` for its methods.
 
     Attributes
     ----------
     quantiles : the levels that were asked for in the fit; no prediction depends on them
+    encoding : of the linear features
     directions : for each input, 1 if the quantiles must rise with it, -1 if fall, and otherwise 0
     bandwidths : for each input, the length over which the model follows it
     exact_range : the values of y past which censoring left no exact one
@@ -45,6 +47,7 @@ class LearnedModel:
     """
 
     quantiles: Floats
+    encoding: Encoding | None
     inputs: Inputs
     response: Response
     location: Location
@@ -56,33 +59,35 @@ class LearnedModel:
     exact_range: Floats
     held_out: HeldOut | None
     kept_figures: Floats | None = None
+    has_distribution: ClassVar[bool] = True
 
-    def predict(self, X: Floats, quantiles: ArrayLike) -> Floats:
+    def predict(self, codes: Floats, quantiles: ArrayLike, smooth: bool = False) -> Floats:
         """Rows by levels, which may differ by row. A value depends only on its row and level."""
         levels = np.atleast_2d(np.asarray(quantiles, dtype=np.float64))
-        out = np.empty((len(X), levels.shape[1]))
-        for block in _blocks(X):
-            knots = self._knots(X[block])
+        response = self.response.without_atoms if smooth else self.response
+        out = np.empty((len(codes), levels.shape[1]))
+        for block in _blocks(codes):
+            knots = self._knots(codes[block])
             for part in chunks(len(knots), levels.shape[1]):
                 own = levels if len(levels) == 1 else levels[block][part]
                 left, share, beyond = self._among_knots(own)
                 low, high = (np.take_along_axis(knots[part], left + k, axis=1) for k in (0, 1))
                 latent = np.minimum(low + share * (high - low), high) + beyond
-                out[block][part] = self.response.to_y(latent)
+                out[block][part] = response.to_y(latent)
         return out
 
-    def cdf(self, X: Floats, y: Floats) -> Floats:
+    def cdf(self, codes: Floats, y: Floats) -> Floats:
         """The probability of y or less."""
-        return ndtr(self._scores(X, self.response.latent_range(y).high[:, None])[:, 0])
+        return ndtr(self._scores(codes, self.response.latent_range(y).high[:, None])[:, 0])
 
-    def z_score(self, X: Floats, y: Floats) -> Floats:
+    def z_score(self, codes: Floats, y: Floats) -> Floats:
         """The normal score of y, which is finite. At an atom, that of the middle of its jump."""
         response = self.response
         inside = y.clip(*response.bounds)
         ends, latent = np.column_stack(response.latent_range(inside)), response.to_latent(inside)
         # A bound that is no atom has no chance of its own, and a constant y has no score.
         is_atom = np.isin(inside, response.atoms)[:, None]
-        scores = self._scores(X, np.where(is_atom | np.isfinite(ends), ends, latent[:, None]))
+        scores = self._scores(codes, np.where(is_atom | np.isfinite(ends), ends, latent[:, None]))
         side = np.where(scores[:, 0] > -scores[:, 1], -1.0, 1.0)  # the lower tail keeps its digits
         middle = side * ndtri_exp(np.logaddexp(*log_ndtr(side * scores.T)) - np.log(2))
         middle = np.where(scores[:, 0] == scores[:, 1], scores[:, 0], middle)
@@ -94,24 +99,25 @@ class LearnedModel:
         return replace(self, shape=shape, held_out=None, kept_figures=self._figures)
 
     @property
-    def smoothed(self) -> Self:
-        """The model of y as it was before any rounding. Floors and caps still hold."""
-        return replace(self, response=self.response.without_atoms)
-
-    @property
     def paths(self) -> list[Path]:
         """One for each fitted level, followed on first use. Empty for a compact model."""
         return [path for path, _ in self._followed]
 
     @property
-    def features(self) -> Ints:
+    def used_features(self) -> Ints:
         """The user's columns that have terms of their own, or weigh most in the components."""
         regression, inputs = self.location.regression, self.inputs
         is_used = ~np.isin(inputs.role, (NUMBER, TREND, MISSING))
         is_used[self.location.coordinates.owner] = True
         for term in regression.formula.terms:
             is_used[term.used_inputs(regression.coef_of(term))] = True
-        return inputs.source[is_used & inputs.are_features]
+        linear = np.arange(0) if self.encoding is None else self.encoding.owner
+        return np.union1d(linear, inputs.source[is_used & inputs.are_features])
+
+    def bandwidths_of(self, n_features: int) -> Floats:
+        lengths, own = np.full(n_features, np.inf), self.inputs.are_features
+        np.minimum.at(lengths, self.inputs.source[own], self.bandwidths[own])
+        return lengths
 
     @property
     def budgets(self) -> Floats:
@@ -124,8 +130,10 @@ class LearnedModel:
         results = {"quantile": self.quantiles, "bandwidth": shortest}
         return results | dict(zip(_FIGURES, self._figures, strict=True))
 
-    def linear_coef_at(self, quantiles: ArrayLike) -> Floats:
+    def linear_coef_at(self, quantiles: ArrayLike) -> Floats | None:
         """Levels by linear columns: the change in y for one unit of the column."""
+        if self.response.is_binary:
+            return None  # its quantiles jump, and the latent slopes have no unit
         (left,), (share,), _ = self._among_knots(np.atleast_2d(np.asarray(quantiles)))
         slopes = self._slopes[left] + share[:, None] * np.diff(self._slopes, axis=0)[left]
         response, linear = self.response, self.inputs.having(LINEAR)
@@ -165,20 +173,20 @@ class LearnedModel:
         share = (inside - knots[left]) / (knots[left + 1] - knots[left])
         return left, share, (usual - inside) * self.scale.typical
 
-    def _scores(self, X: Floats, latent: Floats) -> Floats:
+    def _scores(self, codes: Floats, latent: Floats) -> Floats:
         """The normal scores of latent values, of which each row has some."""
         usual = np.empty(latent.shape)
-        for block in _blocks(X):
-            knots, values = self._knots(X[block])[:, None], latent[block]
+        for block in _blocks(codes):
+            knots, values = self._knots(codes[block])[:, None], latent[block]
             low, high = knots[..., :-1], knots[..., 1:]
             shares = (values[..., None].clip(low, high) - low) / np.where(high > low, high - low, 1)
             beyond = (values - values.clip(low[..., 0], high[..., -1])) / self.scale.typical
             usual[block] = self._usual[0] + shares @ np.diff(self._usual) + beyond
         return self.shape.residuals.score(usual)
 
-    def _knots(self, X: Floats) -> Floats:
+    def _knots(self, codes: Floats) -> Floats:
         """Rows by knots: the latent quantiles, which rise."""
-        X = self.inputs.read(X)
+        X = self.inputs.read(with_linear_columns(codes, self.encoding))
         knots = self._curved(X) if self.monotone is None else self.monotone(self._curved, X)
         knots += X[:, self.inputs.having(LINEAR)] @ self._slopes.T
         # Where two would cross, the one nearer to the median stands.
@@ -204,6 +212,6 @@ class LearnedModel:
         return prediction.center[:, None] + offsets
 
 
-def _blocks(X: Floats) -> list[slice]:
+def _blocks(codes: Floats) -> list[slice]:
     """Small enough to bound the memory, and large enough to give each expert many rows."""
-    return chunks(len(X), X.shape[1] + 48, 2**21)
+    return chunks(len(codes), codes.shape[1] + 48, 2**21)
