@@ -58,7 +58,7 @@ _TERM = one_of(
     season=(Season, _SEASON),
     surface=(Surface, _SURFACE),
 )
-_FORMULA = record_of(Formula, "free", "small", "large", least=_VARIANCES, terms=list_of(_TERM))
+_FORMULA = record_of(Formula, "free", "small", "large", terms=list_of(_TERM))
 _REGRESSION = record_of(
     Regression,
     "coef",
@@ -148,18 +148,10 @@ def from_version_3(record: Record) -> Record:
 
 
 def _regression_from_version_3(record: Record) -> Record:
-    formula = record["formula"] | {"least": _variances_from_version_3(record["formula"]["least"])}
-    return record | {
-        "formula": formula,
-        "variances": _variances_from_version_3(record["variances"]),
-    }
-
-
-def _variances_from_version_3(sizes: dict[str, float]) -> list[Record]:
-    """From names such as "joint", "shared line", "rough 3" and "season 1 365.2425 4"."""
-    records = []
-    for name, size in sizes.items():
+    """Variances had names such as "joint", "shared line", "rough 3" and "season 1 365.2425 4"."""
+    variances = []
+    for name, size in record["variances"].items():
         kind, *rest = name.removeprefix("shared ").split()
-        index = int(rest[0]) if rest else None
-        records.append({"kind": kind, "input": index, "variant": " ".join(rest[1:]), "size": size})
-    return records
+        key = {"kind": kind, "input": int(rest[0]) if rest else None, "variant": " ".join(rest[1:])}
+        variances.append(key | {"size": size})
+    return record | {"variances": variances}

@@ -44,7 +44,7 @@ def fit_scale(
     X = np.column_stack([data.X, data.means(held_out.center)])
     curve = _center_curve(X, data, factor * deviation)
     terms = *_coarser(location), curve
-    matrix = ModelMatrix(replace(location, terms=terms, least={}), X)
+    matrix = ModelMatrix(replace(location, terms=terms), X)
     smooth = _fisher_scoring(matrix, data, errors, factor * deviation, design_effect)
     logs = smooth.held_out.mean - smooth.regression.linear_part(X)[data.point]
     deviation = local_deviation(factor, logs, held_out, widest := WIDEST * max(span, 1.0))

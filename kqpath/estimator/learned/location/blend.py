@@ -59,13 +59,12 @@ def with_experts(
         detail = learn_detail(rest, rest.weights, scales, groups) or detail
     experts, influence = fit_experts(detail, rest, refitted, pool)
 
-    # A pair's held-out error is residual / (1 - own share * its point's leverage), plus what it
-    # had moved the large factors' effects by. The experts add the difference.
-    final, leverage, through_levels, neighbours = (values[data.point] for values in influence)
+    # A pair's held-out error is residual / (1 - own share * its point's leverage).
+    final, leverage, neighbours = (values[data.point] for values in influence)
     totals, mean = rest.weights[data.point], held_out.center + held_out.linear
     own, errors = weights / data.counts / totals, residual + smooth.fitted[data.point] - mean
     final = (final + residual - remainder.residual[data.point]) / (1 - own * leverage)
-    added = errors - final - through_levels * smooth.weights / data.counts * errors
+    added = errors - final
     left = (errors - _SHARES[:, None] * added) / np.sqrt(TAILS * held_out.variance)
     losses = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
     share = float(_SHARES[losses.argmin()])

@@ -25,14 +25,11 @@ class Influence(NamedTuple):
 
     Attributes
     ----------
-    through_levels : how far a row moves its own fit by way of the large factors' effects, for
-        each unit of its weighted error in the regression that gave those effects
     neighbours : the precision that the other points give
     """
 
     residual: Floats
     leverage: Floats
-    through_levels: Floats
     neighbours: Floats
 
 
@@ -49,11 +46,11 @@ def fit_experts(
     )
     tasks = ((covariance, regression, batch) for batch in batches)
     results = [result for batch in pool.run(_fit_cells, tasks) for result in batch]
-    sums = np.zeros((6, len(Z)))
+    sums = np.zeros((5, len(Z)))
     for (points, blend), (_, values) in zip(cells, results, strict=True):
         last = slice(len(points) - values.shape[1], None)
         sums[:, points[last]] += blend[last] * np.vstack([values, np.ones(values.shape[1])])
-    coef, precision, explained, through_levels, neighbours = sums[:5] / sums[5]
+    coef, precision, explained, neighbours = sums[:4] / sums[4]
     noise = covariance.noise / covariance.signal / remainder.weights
     sizes = np.zeros(len(partition.cuts) + 1, dtype=np.int64)
     sizes[1 + np.array(list(members))] = [len(points) for points, _ in cells]
@@ -68,7 +65,7 @@ def fit_experts(
     )
     # The regression saw other cells than these, so it can seem to explain more than all.
     leverage = 1 - noise * np.maximum(precision - explained, precision / 50)
-    return experts, Influence(noise * coef, leverage, through_levels / precision, neighbours)
+    return experts, Influence(noise * coef, leverage, neighbours)
 
 
 def perturb_experts(experts: Experts, weights: Floats, changes: Floats) -> list[Experts]:
@@ -102,12 +99,7 @@ def _fit_cell(
     coef, formula = inverse @ cell.residual, regression.formula
     columns = formula.without_large_factors.columns(cell.X).take(regression.active, axis=1)
     whitened = inverse[last] @ columns @ regression.root
-    through_levels = np.zeros(count)
-    for index, variances in zip(formula.large[:, 0], regression.level_variances, strict=True):
-        levels = cell.X[:, index].astype(np.int64)
-        is_same = levels[last, None] == levels
-        through_levels += variances[levels[last]] * np.vecdot(inverse[last], is_same)
-    figures = coef[last], precision[last], np.vecdot(whitened, whitened), through_levels
+    figures = coef[last], precision[last], np.vecdot(whitened, whitened)
     return coef, np.array([*figures, np.concatenate(neighbours)])
 
 

@@ -50,19 +50,13 @@ class Tuning:
 
         errors = np.tanh((smooth.target - smooth.held_out.mean) / smooth.held_out.deviation / 2)
         scores = additive.screen.scores(smooth.target, errors**2)
-        coordinates = choose_coordinates(
-            additive, smooth, _interacting(additive, scores, directions)
-        )
+        coordinates = choose_coordinates(additive, _interacting(additive, scores, directions))
         inverse_scales = np.ones(len(coordinates.owner))
         if len(np.unique(coordinates.owner)) > 1:
             joint = learn_joint(coordinates, smooth, scores)
             formula, inverse_scales = smooth.regression.formula, joint.inverse_scales
             terms = *formula.terms, joint_surface(coordinates, joint, smooth.data)
-            # Through a coordinate of fitted effects, the kernel could take over a factor's work
-            # without the uncertainty of its levels.
-            keys = (Key("factor", index) for index in coordinates.with_effects)
-            least = {key: smooth.regression.variances[key] * smooth.held_out.noise for key in keys}
-            formula = replace(formula, terms=terms, least=least)
+            formula = replace(formula, terms=terms)
             # From a small variance it would fade, since the additive terms have taken its part.
             start = smooth.regression.variances | {Key("joint"): joint.signal / joint.noise}
             smooth, response = _refit(transforms, smooth, response, formula, start)
