@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Floats, Ints
 from .text import FEW_LEVELS
 
 # Bounds the memory and the time of a factor. Rarer levels are pooled as "other".
@@ -53,17 +53,26 @@ class Factor:
         labels = [*(levels[code] for code in kept), "other", "missing"]
         other = shares[np.setdiff1d(seen, kept)].sum()
         shares = np.array([*shares[kept], other, shares[-1]])
-        own = np.flatnonzero(shares)
-        # A contrast drops the first level, and two levels need only one column.
-        own = own[1:] if linear or len(own) <= 2 else own
-        rows = np.eye(len(shares))[:, own]
-        rows[shares == 0] = shares[own]  # what was never seen is the average row
+        own, rows = indicator_table(shares, linear)
         return cls(kept.tolist(), rows, [f"={labels[index]}" for index in own])
 
     def encode(self, codes: Floats) -> Floats:
         other = len(self.kept)
         places = np.where(np.isin(codes, self.kept), np.searchsorted(self.kept, codes), other)
         return self.rows[np.where(np.isnan(codes), other + 1, places)]
+
+
+def indicator_table(shares: Floats, is_contrast: bool = False) -> tuple[Ints, Floats]:
+    """The levels that get a 0/1 column, and the columns' values at every level.
+
+    A contrast drops the first level, and two levels need only one column. A level with no share
+    of the rows gets the average row.
+    """
+    own = np.flatnonzero(shares)
+    own = own[1:] if is_contrast or len(own) <= 2 else own
+    rows = (np.arange(len(shares))[:, None] == own) * 1.0
+    rows[shares == 0] = shares[own]
+    return own, rows
 
 
 def _common_levels(seen: np.ndarray, shares: Floats, n_rows: float) -> np.ndarray:

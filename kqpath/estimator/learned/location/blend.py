@@ -7,6 +7,7 @@ import numpy as np
 from ....columns.covariance import Covariance
 from ....workers import Workers
 from ..data.errors import TAILS
+from ..mixed.leave_one_out import errors_with_slopes_held, held_out_error
 from ..mixed.weighted_fit import WeightedFit
 from ..model.intervals import Intervals
 from ..model.location import Location, Prediction
@@ -26,16 +27,15 @@ def plain_location(smooth: WeightedFit, coordinates: Coordinates) -> tuple[Locat
     location = Location(regression, noise, coordinates)
     if not len(regression.slopes):
         return location, Prediction(mean, 0 * mean, noise * (1 + fit_variance), 0 * mean)
-    # The paths add to the slopes of all rows, so a row is left out of the other terms only. Its
-    # error is then studentised for the slopes, and widened to that of a new row.
+    # The paths add to the slopes of all rows, so a row is left out of the other terms only.
     fitted, of_columns = regression.predict_centred(data.X)
     fitted, of_slopes = fitted[data.point], (smooth.of_columns - of_columns)[data.point]
     centred = np.maximum(smooth.fit_variance - of_slopes, 0)
     leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
-    through_slopes = (smooth.leverage - leverage) / (1 - leverage)
-    error = (smooth.target - smooth.fitted[data.point]) / (1 - leverage)
+    residual = smooth.target - smooth.fitted[data.point]
+    error, as_new = errors_with_slopes_held(residual, smooth.leverage, leverage)
     center = fitted - leverage * error
-    linear = smooth.target - center - error * np.sqrt((1 + through_slopes) / (1 - through_slopes))
+    linear = smooth.target - center - as_new
     return location, Prediction(center, linear, noise * (1 + centred / (1 - leverage)), 0 * mean)
 
 
@@ -59,11 +59,11 @@ def with_experts(
         detail = learn_detail(rest, rest.weights, scales, groups) or detail
     experts, influence = fit_experts(detail, rest, refitted, pool)
 
-    # A pair's held-out error is residual / (1 - own share * its point's leverage).
+    # An observation has its own share of its point's leverage.
     final, leverage, neighbours = (values[data.point] for values in influence)
     totals, mean = rest.weights[data.point], held_out.center + held_out.linear
     own, errors = weights / data.counts / totals, residual + smooth.fitted[data.point] - mean
-    final = (final + residual - remainder.residual[data.point]) / (1 - own * leverage)
+    final = held_out_error(final + residual - remainder.residual[data.point], own * leverage)
     added = errors - final
     left = (errors - _SHARES[:, None] * added) / np.sqrt(TAILS * held_out.variance)
     losses = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide

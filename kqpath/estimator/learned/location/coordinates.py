@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...._types import Floats, Ints
+from ....frames.factor import indicator_table
 from ....weighted import moments
 from ..model.inputs import CALENDAR, FACTOR
 from ..terms.coordinates import Coordinates
@@ -42,10 +43,7 @@ def _level_table(levels: Ints, weights: Floats, hashes: np.ndarray) -> Floats:
     totals = np.bincount(levels, weights, len(hashes) + 1)
     seen = np.flatnonzero(totals)
     if len(seen) <= SIMPLEX_LEVELS:
-        own = seen[1:] if len(seen) == 2 else seen
-        table = (np.arange(len(totals))[:, None] == own) * 1.0
-        table[totals == 0] = totals[own] / totals.sum()
-        return table
+        return indicator_table(totals / totals.sum())[1]
     # Places on a sphere tell the levels apart. They follow the labels, and not their order.
     mixed = hashes[seen, None] * _ODD_NUMBERS % 2**32
     directions = (mixed ^ mixed >> 15) * _ODD_NUMBERS % 2**32 / 2**32 - 0.5

@@ -13,6 +13,7 @@ from ..model.intervals import Intervals
 from ..model.regression import Regression
 from ..terms.protocol import Variances
 from .equations import NormalEquations
+from .leave_one_out import held_out_mean, leverage_of
 
 # Reweighting ends after so many rounds, or once the held-out means move by this share of variance.
 _ROUNDS, _SETTLED = 4, 0.01
@@ -86,8 +87,8 @@ class WeightedFit:
         # An observation that is left out leaves the others at its point in.
         own, precision = weights / data.counts, equations.precision_without(result, of_columns)
         fit_variance = 1 / (precision[data.point] + (equations.weights[data.point] - own))
-        leverage = 1 - 1 / (1 + own * fit_variance)
-        mean = _leave_out(fitted[data.point], target, leverage)
+        leverage = leverage_of(own, fit_variance)
+        mean = held_out_mean(fitted[data.point], target, leverage)
         unseen = regression.variance_of_unseen(data.X, matrix.formula.small[:, 0])
         held_out = Estimate(mean, fit_variance + unseen[data.point], noise)
         figures = fitted, of_columns, edf, n_variances, held_out
@@ -140,9 +141,4 @@ class WeightedFit:
         """What each pair would get from the same smoother, for other responses in columns."""
         sums = self.data.sums(self.weights[:, None] * responses)
         fitted = self.equations.smooth(self.regression, sums)[self.data.point]
-        return _leave_out(fitted, responses, self.leverage[:, None])
-
-
-def _leave_out(fitted: Floats, target: Floats, leverage: Floats) -> Floats:
-    """The value of a linear smoother without the observation itself."""
-    return target - (target - fitted) / (1 - leverage)
+        return held_out_mean(fitted, responses, self.leverage[:, None])
