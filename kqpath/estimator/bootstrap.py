@@ -1,6 +1,6 @@
 """Confidence intervals, from refits with the tuning held."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from .._types import Floats, Ints
 from ..columns.covariance import chunks
 from ..weighted import distinct_rows
 from ..workers import Shared, serial, workers
+from .counts import observation_counts
 from .learned.model.whole import LearnedModel
 from .learned.resampling import replicates
 from .sample import CodedData
@@ -143,8 +144,16 @@ def refits(
     if not isinstance(trained.model, LearnedModel | SparseModel):
         linear = sorted(set(trained.linear_features.values()))
         directions = np.zeros(sample.codes.shape[1], int)
+        # Version 2 coded its rarest levels as unseen, and here they are one more level.
+        levels = [own and (*own, "other") for own in trained.schema.levels]
         trained = train_learned(
-            trained.schema, sample, trained.y_name, quantiles, linear, directions, serial()
+            replace(trained.schema, levels=levels),
+            sample,
+            trained.y_name,
+            quantiles,
+            linear,
+            directions,
+            serial(),
         )
         stand_in = trained.compact()
     is_sparse = isinstance(trained.model, SparseModel)
@@ -167,9 +176,10 @@ def _resampled_units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:
     if sample.groups is not None:
         return sample.groups, np.ones(sample.groups.max() + 1)
     # Numbered by value, so that the order of the rows does not matter.
-    units = distinct_rows(np.column_stack([sample.y, X]), sample.weights)[2]
-    # A weight may be a survey's, so only equal rows add observations.
-    return units, np.bincount(units[sample.weights > 0]).astype(np.float64)
+    points, _, point = distinct_rows(X, sample.weights)
+    pairs, totals, units = distinct_rows(np.column_stack([sample.y, point]), sample.weights)
+    rows = np.bincount(units + 1)[1:]
+    return units, observation_counts(X[points], point[pairs], sample.y[pairs], totals, rows)
 
 
 def _refit_sparse(

@@ -10,6 +10,9 @@ from .. import validation
 from .._types import Floats, Ints
 from .settings import Splits
 
+# Values of y are equal if they differ by this share, both of their size and of the range of y.
+_ROUNDING = 1e-12
+
 
 class CodedData(NamedTuple):
     """X as `Schema.codes`, with the groups numbered from 0. `censored` is None if no row is."""
@@ -35,6 +38,16 @@ def checked_response(y: ArrayLike | None, length: int) -> Floats:
     if not np.ma.is_masked(y):  # scikit-learn would drop the mask
         y = column_or_1d(y, warn=True)
     return validation.as_vector(y, "y", length)
+
+
+def without_rounding_errors(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """So that ties stay ties: y such as 0.1 + 0.2 becomes 0.3, and weights keep 24 bits."""
+    values, used = np.unique(y[weights > 0]), weights > 0
+    sizes = np.minimum(np.abs(values[1:]), np.ptp(values / 2))
+    firsts = values[np.append(True, np.diff(values / 2) > _ROUNDING * sizes)]
+    fractions, exponents = np.frexp(weights)
+    merged = np.where(used, firsts[firsts.searchsorted(y, side="right") - 1], y)
+    return merged, np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)
 
 
 def numbered_groups(groups: Any, length: int) -> Ints | None:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import PredefinedSplit, check_cv
 
 from .. import validation
 from .._types import Floats, Ints, Kernel
 from ..columns.terms import RADIAL_KERNELS
 from ..paths.fit import Penalty
 from ..selection import CRITERIA, Criterion
+from ..weighted import rounded
 
 KINDS = ("joint", "additive", "linear")
 Splits = list[tuple[Ints, Ints]] | None
@@ -81,11 +82,10 @@ class Settings:
         if isinstance(cv, numbers.Integral):
             if groups is None:
                 return None
-            if (n_groups := len(np.unique(groups))) < 2:
-                raise ValueError("groups must have at least 2 distinct values")
-            cv = GroupKFold(min(self.n_folds, n_groups))
+            cv = PredefinedSplit(_folds_of_groups(groups, weights, self.n_folds)[groups])
         rows = np.arange(len(y), dtype=np.min_scalar_type(-len(y)))  # a saved model keeps them
-        splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]
+        pairs = cv.split() if isinstance(cv, PredefinedSplit) else check_cv(cv).split(X, y, groups)
+        splits = [(rows[train], rows[test]) for train, test in pairs]
         if not (splits := [pair for pair in splits if all(weights[part].any() for part in pair)]):
             raise ValueError("cv gave no split with both training and test rows of positive weight")
         return splits
@@ -99,6 +99,16 @@ def positions_among(fitted: Floats, wanted: Floats) -> Ints | None:
     """The position of each wanted level, but for rounding, or None if one was not fitted."""
     distances = np.abs(np.subtract.outer(wanted, fitted))
     return distances.argmin(axis=1) if distances.min(axis=1).max() <= 1e-12 else None
+
+
+def _folds_of_groups(groups: Ints, weights: Floats, n_folds: int) -> Ints:
+    """The groups are dealt out from the heaviest on, so that copies count as weights do."""
+    totals = np.bincount(groups, weights)
+    if np.count_nonzero(totals) < 2:
+        raise ValueError("groups must have at least 2 distinct values")
+    order = np.argsort(-rounded(totals / totals.max()), kind="stable")
+    turn = np.argsort(order) % (2 * n_folds)
+    return np.minimum(turn, 2 * n_folds - 1 - turn)  # there and back, which evens the folds out
 
 
 def _names_sparse_model(model: Any) -> bool:

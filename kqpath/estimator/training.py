@@ -9,11 +9,18 @@ import numpy as np
 from .. import validation
 from .._types import Floats, Ints
 from ..frames import Encoding, Schema, Table
+from ..frames.order import level_numbers, row_keys
 from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
 from .learned.fitting import fit_learned
 from .protocol import Model
-from .sample import CodedData, checked_censoring, checked_response, numbered_groups
+from .sample import (
+    CodedData,
+    checked_censoring,
+    checked_response,
+    numbered_groups,
+    without_rounding_errors,
+)
 from .settings import Settings
 from .sparse import fit_sparse
 
@@ -72,16 +79,21 @@ def train(
 ) -> Trained:
     n_rows, y_name = len(table.values), _name_of(y)
     y, weights = checked_response(y, n_rows), validation.as_weights(sample_weight, n_rows)
-    schema, groups = Schema.of(table, weights), numbered_groups(groups, n_rows)
-    sample = CodedData(
-        schema.codes(table), y, weights, groups, None, checked_censoring(censored, weights)
-    )
+    schema, given_groups = Schema.of(table, weights), numbered_groups(groups, n_rows)
+    codes, censored = schema.codes(table), checked_censoring(censored, weights)
     del table  # as large as the codes
+    if not settings.is_sparse:
+        y, weights = without_rounding_errors(y, weights)
+    if (groups := given_groups) is not None:
+        keys = row_keys(codes, schema.are_factors, y, weights)
+        groups = level_numbers(groups, groups.max() + 1, keys)[groups]
+    sample = CodedData(codes, y, weights, groups, None, censored)
     constraints = checked_constraints(estimator.linear, estimator.monotonic_cst, schema, settings)
-    # Where X names the groups, the default model knows their effects and holds out single rows.
-    if isinstance(settings.cv, numbers.Integral) and not settings.is_sparse:
-        groups = groups if _are_groups_new(schema, sample) else None
-    sample = sample._replace(splits=settings.splits(sample.codes, y, weights, groups))
+    if not isinstance(settings.cv, numbers.Integral):
+        groups = given_groups  # a splitter may go by their order
+    elif not settings.is_sparse and not _are_groups_new(schema, sample):
+        groups = None  # X names them, so the default model knows their effects
+    sample = sample._replace(splits=settings.splits(codes, y, weights, groups))
     with workers(estimator.n_jobs, estimator.progress, "Quantile regression") as pool:
         if settings.is_sparse:
             return _train_sparse(schema, sample, y_name, settings, *constraints, pool)

@@ -10,6 +10,7 @@ import numpy as np
 from .._types import Floats, Ints
 from .factor import Factor
 from .numeric import Numeric, softly_clipped
+from .order import column_keys
 from .schema import Schema
 
 Encoder = Numeric | Factor
@@ -23,7 +24,7 @@ class Encoding:
     ----------
     names, encoders : one for each of the user's columns
     owner, part : ndarray of int
-        TableColumn j of the matrix is the column part[j] of the encoder owner[j].
+        Column j of the matrix is the column part[j] of the encoder owner[j].
     """
 
     names: list[str]
@@ -70,7 +71,8 @@ class Encoding:
         encoding = cls(schema.names, encoders, owner, part)
         if in_place:
             return encoding
-        order = _order_by_content(encoding.encode(codes), owner, y, weights)
+        keys = column_keys(encoding.encode(codes), y, weights)
+        order = np.lexsort((owner, *keys[:, owner.searchsorted(owner)]))  # by each first column
         return replace(encoding, owner=owner[order], part=part[order])
 
     @classmethod
@@ -136,20 +138,3 @@ def _nothing(encoder: Encoder) -> Encoder:
     if isinstance(encoder, Numeric):
         return encoder
     return replace(encoder, rows=np.zeros((len(encoder.rows), 1)), suffixes=[""])
-
-
-def _order_by_content(matrix: Floats, owner: Ints, y: Floats, weights: Floats) -> Ints:
-    """An order of the columns that depends on neither the user's order nor the units.
-
-    A solver's rounding and tie-breaking depend on that order, and could change the chosen model.
-    """
-    ranks = np.unique(y, return_inverse=True)[1]
-    ranks, shares = ranks / max(ranks.max(), 1), weights / weights.sum()
-    leading = np.unique(owner, return_index=True)[1]
-    keys = np.zeros((owner.max() + 1, 3))
-    for first in leading:
-        column = np.ascontiguousarray(matrix[:, first])
-        weighted = shares * column
-        moments = weighted * column * column, weighted * column * ranks, weighted * ranks
-        keys[owner[first]] = [moment.sum().round(8) for moment in moments]
-    return np.lexsort((owner, *keys[owner].T))

@@ -3,6 +3,8 @@
 The names here are the file's. Where a class holds something in another form, a codec converts it.
 """
 
+import numpy as np
+
 from ..columns.covariance import Covariance
 from ..estimator.learned.model.corrections import Corrections, PathRows
 from ..estimator.learned.model.experts import Experts
@@ -116,7 +118,7 @@ _HELD_OUT = record_of(
     z=record_of(Intervals, "low", "high"),
 )
 
-_INPUTS = record_of(Inputs, "source", "role", "center", "spread", "hashes")
+_INPUTS = record_of(Inputs, "source", "role", "center", "spread", "levels")
 _RESPONSE = record_of(Response, "center", "spread", "knots", "latent", "bounds", "atoms", "edges")
 _MONOTONE = record_of(Monotone, "inputs", "directions", "grids", "n_outer")
 
@@ -138,13 +140,16 @@ encode, decode = record_of(
 
 
 def from_version_3(record: Record) -> Record:
-    """Variances were named by text, and the scale's last term was the only place of its warp."""
+    """Levels were numbered in order, and only the scale's last term held its warp."""
     location, scale = (
         record[name] | {"regression": _regression_from_version_3(record[name]["regression"])}
         for name in ("location", "scale")
     )
     scale["center_warp"] = scale["regression"]["formula"]["terms"][-1]["warp"]
-    return record | {"location": location, "scale": scale}
+    counts = (len(hashes) - 1 for hashes in record["inputs"]["hashes"])
+    levels = [np.append(np.arange(count), [count + 1, count]) for count in counts]
+    inputs = record["inputs"] | {"levels": levels}
+    return record | {"inputs": inputs, "location": location, "scale": scale}
 
 
 def _regression_from_version_3(record: Record) -> Record:

@@ -1,6 +1,5 @@
 """The choice of the inputs that stand for each of the user's columns."""
 
-import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,8 +7,8 @@ import numpy as np
 
 from ...._types import Floats, Ints
 from ....columns.bandwidth import is_constant
-from ....columns.covariance import chunks
 from ....frames import Schema
+from ....frames.order import column_keys, level_numbers, row_keys
 from ....weighted import median_and_spread, moments
 from ...sample import CodedData
 from ..model.inputs import (
@@ -33,7 +32,7 @@ class Input(NamedTuple):
     role: int
     center: float = 0.0
     spread: float = 1.0
-    labels: Sequence[str] = ()
+    levels: Ints | None = None
 
 
 def choose_inputs(
@@ -48,6 +47,8 @@ def choose_inputs(
     used = slice(None) if sample.weights.all() else sample.weights > 0
     X, y, weights = X[used], sample.y[used], sample.weights[used]
     found: list[Input] = []
+    if any(schema.are_factors):
+        keys = row_keys(X[:, : len(schema.kinds)], schema.are_factors, y, weights)
     for index, kind in enumerate(schema.kinds):
         column = np.ascontiguousarray(X[:, index])
         if kind == "date" and not is_monotone[index]:
@@ -55,27 +56,23 @@ def choose_inputs(
         if index in linear:
             continue
         if kind == "factor":
-            found += _factor(index, column, schema.levels[index], weights)
+            found += _factor(index, column, len(schema.levels[index]), keys, weights)
         else:
             found += _number(index, column, kind, weights)
     for index in range(len(schema.kinds), X.shape[1]):
         mean, spread = moments(X[:, index], weights)
         found.append(Input(index, LINEAR, float(mean), float(spread)))
     if with_groups and sample.groups is not None:
-        found.append(Input(0, GROUP, labels=[""] * (sample.groups.max() + 1)))
+        found.append(Input(0, GROUP, levels=_in_order(sample.groups.max() + 1)))
     inputs = _listed(found)
-    order = _order_by_content(inputs.read(X), inputs.role, y, weights)
+    order = np.lexsort([*column_keys(inputs.read(X), y, weights), inputs.role])
     return _listed([found[place] for place in order])
 
 
 def _listed(inputs: list[Input]) -> Inputs:
     source, role, center, spread = np.reshape([each[:4] for each in inputs], (-1, 4)).T
-    hashes = [
-        np.array([zlib.crc32(label.encode()) for label in (*each.labels, "")], np.uint32)
-        for each in inputs
-        if each.role >= FACTOR
-    ]
-    return Inputs(source.astype(np.int64), role.astype(np.int64), center, spread, hashes)
+    levels = [each.levels for each in inputs if each.levels is not None]
+    return Inputs(source.astype(np.int64), role.astype(np.int64), center, spread, levels)
 
 
 def periods(days: Floats) -> list[tuple[float, int]]:
@@ -96,11 +93,17 @@ def _number(index: int, column: Floats, kind: str, weights: Floats) -> list[Inpu
     return inputs
 
 
-def _factor(index: int, column: Floats, labels: Sequence[str], weights: Floats) -> list[Input]:
+def _factor(index: int, column: Floats, count: int, keys: Floats, weights: Floats) -> list[Input]:
     """Nothing if no level occurs twice, as in an ID, or if there is only one."""
-    count = len(np.unique(column))
-    is_id = count == len(column) and weights.sum() < 2 * count
-    return [] if count == 1 or is_id else [Input(index, FACTOR, labels=labels)]
+    numbers = level_numbers(np.nan_to_num(column, nan=count + 1).astype(np.int64), count + 2, keys)
+    n_seen = numbers[count]
+    is_id = n_seen == len(column) and weights.sum() < 2 * n_seen
+    return [] if n_seen == 1 or is_id else [Input(index, FACTOR, levels=numbers)]
+
+
+def _in_order(count: int) -> Ints:
+    """Levels that keep their codes as their numbers."""
+    return np.append(np.arange(count), [count + 1, count])
 
 
 def _seasons(index: int, seconds: Floats) -> list[Input]:
@@ -110,17 +113,7 @@ def _seasons(index: int, seconds: Floats) -> list[Input]:
         return []
     inputs = [Input(index, CALENDAR, float(np.median(np.unique(seconds))), DAY)]
     if 7.0 in shown:
-        inputs.append(Input(index, WEEKDAY, labels=[str(day) for day in range(7)]))
+        inputs.append(Input(index, WEEKDAY, levels=_in_order(7)))
         if YEAR in shown:
-            inputs.append(Input(index, DAY_OF_YEAR, labels=[str(day) for day in range(12 * 31)]))
+            inputs.append(Input(index, DAY_OF_YEAR, levels=_in_order(12 * 31)))
     return inputs
-
-
-def _order_by_content(values: Floats, roles: Ints, y: Floats, weights: Floats) -> Ints:
-    """An order of the inputs that depends on neither the user's order nor the units."""
-    ranks = np.unique(y, return_inverse=True)[1]
-    powers = (ranks / max(ranks.max(), 1)) ** np.arange(3)[:, None] * weights / weights.sum()
-    keys = np.empty((3, len(roles)))
-    for part in chunks(*values.shape[::-1]):
-        keys[:, part] = powers @ np.arcsinh(values[:, part] - 1)
-    return np.lexsort([*keys.round(9), roles])

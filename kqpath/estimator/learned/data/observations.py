@@ -1,21 +1,16 @@
 """The training data, in a form that row order and repetition cannot change."""
 
-from collections.abc import Container
 from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...._types import Floats, Ints
-from ....weighted import distinct_rows, effective_size, moments, reweighted_sample, rounded_weights
+from ....weighted import distinct_rows, moments, reweighted_sample, rounded_weights
+from ...counts import observation_counts, trimmed_weights
 from ...sample import CodedData
 from ..model.inputs import Inputs
 
-# A column takes few values if it has at most this many, or one for every other distinct row.
-_FEW_VALUES = 10
-# y is continuous if this share of the pairs have a value of their own.
-_UNSHARED = 0.9
-_SMALL_COUNT = 5
 # A row is favoured in a sample if one of its values lies so many standard deviations out.
 _FAR = 3.0
 
@@ -47,8 +42,8 @@ class Observations(NamedTuple):
         points, _, point = distinct_rows(X if X.size else np.zeros((len(y), 1)), weights)
         pairs, totals, place = distinct_rows(np.column_stack([point, y, censored]), weights)
         X, point, y = np.asfortranarray(X.T[:, points].T), point[pairs], y[pairs]
-        counts = _counts(X, point, y, totals, np.bincount(place + 1)[1:], inputs.factors)
-        weights = rounded_weights(totals) * counts.mean()
+        counts = observation_counts(X, point, y, totals, np.bincount(place + 1)[1:], inputs.factors)
+        weights = rounded_weights(trimmed_weights(totals, counts)) * counts.mean()
         return cls(X, point, y, censored[pairs], counts, weights), place
 
     @property
@@ -85,39 +80,3 @@ class Observations(NamedTuple):
         pairs, weights = reweighted_sample(self.weights * chances, size)
         some, weights = self.take(pairs), weights / chances[pairs]
         return some._replace(weights=weights * some.counts.sum() / weights.sum())
-
-
-def _counts(
-    X: Floats, point: Ints, y: Floats, totals: Floats, rows: Ints, factors: Container[int]
-) -> Floats:
-    """How many independent observations each pair stands for, given its weight and its rows.
-
-    Whole weights count rows, and others only weigh them. But equal rows are separate observations
-    only as far as rows could coincide by chance. Anywhere else they are copies or survey weights,
-    and one that is held out must not be predicted by its own twin.
-    """
-    counts: Floats = totals if (totals == totals.round()).all() else rows.astype(np.float64)
-    values = np.unique(y)
-    # Where most rows do come many times over, y is all but fixed by x, and they are no weights.
-    may_be_weights = np.median(rows) < _SMALL_COUNT and len(y) > _FEW_VALUES
-    if may_be_weights and len(X) > 1 and len(values) > _UNSHARED * len(y):
-        counts = np.maximum(counts / np.median(counts), 1)  # most pairs are then one observation
-    if counts.max() == 1:
-        return counts
-    expected, n_cells = np.full(len(X), counts.sum()), _effective_values(y, counts)
-    for index, column in enumerate(X.T):
-        distinct, same = np.unique(column, return_inverse=True)
-        is_discrete = len(distinct) <= max(_FEW_VALUES, len(y) / 2) or index in factors
-        expected *= is_discrete * np.bincount(same[point], counts)[same] / counts.sum()
-        if expected.max() < 1e-4:
-            return np.ones(len(y))
-        n_cells *= _effective_values(same[point], counts)
-    # Frequencies that leave most combinations of values empty would include small ones.
-    if may_be_weights and counts.min() > _SMALL_COUNT and len(y) < n_cells / 2:
-        return np.ones(len(y))
-    return np.minimum(counts, 1 + expected[point]).round(4)
-
-
-def _effective_values(values: np.ndarray, counts: Floats) -> float:
-    totals: np.ndarray = np.bincount(np.unique(values, return_inverse=True)[1], counts)
-    return effective_size(totals)

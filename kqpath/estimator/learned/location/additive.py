@@ -79,8 +79,7 @@ class AdditiveSearch:
         return self._formula(terms), variances
 
     def _formula(self, terms: list[ModelTerm]) -> Formula:
-        levels = {index: len(hashes) for index, hashes in self.inputs.factors.items()}
-        return Formula.of(self.inputs.having(LINEAR), terms, levels)
+        return Formula.of(self.inputs.having(LINEAR), terms, self.inputs.factors)
 
     def _lines(self, chosen: Ints) -> StraightLines:
         X, weights = self.data.X[:, chosen], self._weights

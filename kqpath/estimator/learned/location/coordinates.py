@@ -13,9 +13,11 @@ from .additive import AdditiveSearch
 
 SIMPLEX_LEVELS = 8
 """A factor of at most so many levels is a simplex, with all its levels equally far apart."""
+
+# The levels of a larger one lie at random on a sphere in so many dimensions.
+_SPHERE_DIMENSIONS = 4
 # An additive effect says only so much of how an input interacts: as much as so many rows.
 _BEND_ROWS = 200
-_ODD_NUMBERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F], np.uint64)
 
 
 def choose_coordinates(additive: AdditiveSearch, chosen: Ints) -> Coordinates:
@@ -38,15 +40,13 @@ def choose_coordinates(additive: AdditiveSearch, chosen: Ints) -> Coordinates:
     return replace(raw, mean=mean, spread=np.sqrt(np.bincount(groups, spread**2))[groups])
 
 
-def _level_table(levels: Ints, weights: Floats, hashes: np.ndarray) -> Floats:
+def _level_table(levels: Ints, weights: Floats, count: int) -> Floats:
     """Levels that no row has lie in the middle of the others."""
-    totals = np.bincount(levels, weights, len(hashes) + 1)
+    totals = np.bincount(levels, weights, count + 1)
     seen = np.flatnonzero(totals)
     if len(seen) <= SIMPLEX_LEVELS:
         return indicator_table(totals / totals.sum())[1]
-    # Places on a sphere tell the levels apart. They follow the labels, and not their order.
-    mixed = hashes[seen, None] * _ODD_NUMBERS % 2**32
-    directions = (mixed ^ mixed >> 15) * _ODD_NUMBERS % 2**32 / 2**32 - 0.5
-    places = np.zeros((len(totals), len(_ODD_NUMBERS)))
+    directions = np.random.default_rng(0).standard_normal((len(seen), _SPHERE_DIMENSIONS))
+    places = np.zeros((len(totals), _SPHERE_DIMENSIONS))
     places[seen] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
     return places

@@ -36,7 +36,7 @@ def learn_joint(coordinates: Coordinates, smooth: WeightedFit, scores: Floats) -
     X, y = data.X[points], (data.sums(smooth.weights * smooth.target) / weights)[points]
     y -= regression.linear_part(X)
     for index, count in [*regression.formula.large, *regression.formula.small]:
-        if count > SIMPLEX_LEVELS + 1 or index not in coordinates.owner:
+        if count > SIMPLEX_LEVELS or index not in coordinates.owner:
             y -= regression.effects_of(index)[X[:, index].astype(np.int64)]
     mean, spread = moments(y, weights := rounded_weights(weights[points]))
     likelihood = MarginalLikelihood(

@@ -28,14 +28,14 @@ class Inputs:
     Attributes
     ----------
     center, spread : a number's median, which also fills its gaps, and its unit
-    hashes : for each factor, a hash of each level's label, and of a missing value
+    levels : for each factor, the number of each code, of an unseen one, and of a missing value
     """
 
     source: Ints
     role: Ints
     center: Floats
     spread: Floats
-    hashes: list[np.ndarray]
+    levels: list[Ints]
 
     def __len__(self) -> int:
         return len(self.role)
@@ -48,21 +48,21 @@ class Inputs:
         return ~np.isin(self.role, (LINEAR, GROUP))
 
     @cached_property
-    def factors(self) -> dict[int, np.ndarray]:
-        """The hashes of each factor's levels, by its place among the inputs."""
-        return dict(zip(np.flatnonzero(self.role >= FACTOR).tolist(), self.hashes, strict=True))
+    def factors(self) -> dict[int, int]:
+        """By each factor's place among the inputs, its count of levels: the number of a new one."""
+        places = np.flatnonzero(self.role >= FACTOR).tolist()
+        return {place: int(own[-2]) for place, own in zip(places, self.levels, strict=True)}
 
     def read(self, codes: Floats) -> Floats:
         X = codes.T[self.source]
         missing = np.isnan(X)
-        for place, hashes in self.factors.items():
-            if self.role[place] == FACTOR:  # missing goes before unseen
-                X[place] += X[place] == len(hashes) - 1
-            elif self.role[place] == GROUP:
-                X[place], missing[place] = len(hashes), False
-            else:
-                X[place] = _calendar_level(np.nan_to_num(X[place]), self.role[place])
-            X[place, missing[place]] = len(hashes) - 1
+        for place, numbers in zip(self.factors, self.levels, strict=True):
+            if self.role[place] == GROUP:
+                X[place] = self.factors[place]
+                continue
+            own = np.nan_to_num(X[place])
+            own = own if self.role[place] == FACTOR else _calendar_level(own, self.role[place])
+            X[place] = numbers[np.where(missing[place], -1, own).astype(np.int64)]
         X -= self.center[:, None]
         X /= self.spread[:, None]
         X[missing & (self.role < FACTOR)[:, None]] = 0.0
@@ -79,7 +79,7 @@ class Inputs:
     def in_new_groups(self, X: Floats) -> Floats:
         """X is overwritten."""
         for place in self.having(GROUP).tolist():
-            X[:, place] = len(self.factors[place])
+            X[:, place] = self.factors[place]
         return X
 
 
