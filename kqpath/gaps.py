@@ -1,27 +1,13 @@
-"""Values that lie apart from the rest. A heavy tail thins out; wild values lie past a gap."""
+"""The wild values of a feature. A heavy tail thins out; wild values lie past a gap."""
 
 import numpy as np
 
 from ._types import Floats
 from .weighted import weighted_quantile
 
-LOG_GAP = 2.0
-"""On the scale of asinh, a step to another order of size: 7 times as far from the median."""
-
 # At most this share of a column at each end can be wild, past a gap three times as wide as the
 # rest. Real tails, such as those of the cpus data, have gaps as wide as the rest.
 _TAIL, _GAP = 0.1, 3.0
-
-
-def is_apart(y: Floats) -> np.ndarray:
-    """Which responses, given about their median and in their spread, lie past a LOG_GAP.
-
-    They may be up to half of all, since a model goes on to ask whether the features explain them.
-    """
-    logs = np.arcsinh(y)
-    values = np.unique(np.append(logs, 0.0))
-    gaps = values[:-1][np.diff(values) > LOG_GAP]
-    return gaps.searchsorted(logs) != gaps.searchsorted(0.0)
 
 
 def usual_range(values: Floats, weights: Floats) -> tuple[float, float]:

@@ -24,6 +24,12 @@ class CodedData(NamedTuple):
     splits: Splits = None
     censored: Floats | None = None
 
+    def only(self, mask: np.ndarray) -> "CodedData":
+        """With no weight on the other rows, and without the splits that this leaves empty."""
+        weights = self.weights * mask
+        splits = [pair for pair in self.splits or () if all(weights[rows].any() for rows in pair)]
+        return self._replace(weights=weights, splits=splits or None)
+
     def take(self, rows: np.ndarray) -> "CodedData":
         """Without the groups and the splits."""
         censored = None if self.censored is None else self.censored[rows]

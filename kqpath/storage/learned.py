@@ -21,6 +21,7 @@ from ..estimator.learned.model.response import Response
 from ..estimator.learned.model.scale import Scale
 from ..estimator.learned.model.shape import Shape
 from ..estimator.learned.model.whole import LearnedModel
+from ..estimator.learned.model.wild import WildValues
 from ..estimator.learned.terms.coordinates import Coordinates
 from ..estimator.learned.terms.curves import Curve, Warp
 from ..estimator.learned.terms.lines import StraightLines
@@ -119,6 +120,7 @@ _HELD_OUT = record_of(
 )
 
 _INPUTS = record_of(Inputs, "source", "role", "center", "spread", "levels")
+_WILD = record_of(WildValues, "values", "shares", "usual_range", "size")
 _RESPONSE = record_of(Response, "center", "spread", "knots", "latent", "bounds", "atoms", "edges")
 _MONOTONE = record_of(Monotone, "inputs", "directions", "grids", "n_outer")
 
@@ -130,6 +132,7 @@ encode, decode = record_of(
     "exact_range",
     "kept_figures",
     inputs=_INPUTS,
+    wild=_WILD,
     response=_RESPONSE,
     location=_LOCATION,
     scale=_SCALE,
@@ -140,7 +143,10 @@ encode, decode = record_of(
 
 
 def from_version_3(record: Record) -> Record:
-    """Levels were numbered in order, and only the scale's last term held its warp."""
+    """Levels were numbered in order, and only the scale's last term held its warp.
+
+    Wild values stayed among the residuals.
+    """
     location, scale = (
         record[name] | {"regression": _regression_from_version_3(record[name]["regression"])}
         for name in ("location", "scale")
@@ -149,7 +155,8 @@ def from_version_3(record: Record) -> Record:
     counts = (len(hashes) - 1 for hashes in record["inputs"]["hashes"])
     levels = [np.append(np.arange(count), [count + 1, count]) for count in counts]
     inputs = record["inputs"] | {"levels": levels}
-    return record | {"inputs": inputs, "location": location, "scale": scale}
+    wild = _WILD.encode(WildValues.none())
+    return record | {"inputs": inputs, "wild": wild, "location": location, "scale": scale}
 
 
 def _regression_from_version_3(record: Record) -> Record:

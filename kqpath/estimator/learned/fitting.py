@@ -21,6 +21,7 @@ from .distribution.scale import fit_scale
 from .distribution.shape import fit_shape
 from .location.blend import plain_location, with_experts
 from .location.held_out import each_alone, on_splits, tested_observations
+from .location.pilot import Pilot, fit_pilot
 from .location.tuning import Tuning
 from .mixed.weighted_fit import Estimate, WeightedFit
 from .model.formula import ModelMatrix
@@ -30,7 +31,7 @@ from .model.intervals import Intervals
 from .model.location import Prediction
 from .model.scale import Scale
 from .model.whole import LearnedModel
-from .response.wild import without_wild
+from .response.wild import find_wild
 
 _TUNING_ROWS = 25_000  # bounds the time of the tuning
 # Held-out rows still helped to learn the variances, bends and scales. In simulations of 60 and 200
@@ -57,15 +58,26 @@ def fit_learned(
     directions : for each feature and then each encoded column, 1 or -1 for rising or falling
     are_groups_new : whether rows to predict come from other groups than the sample's
     """
-    X = with_linear_columns(sample.codes, encoding)
-    inputs = choose_inputs(X, schema, sample, linear, directions != 0, are_groups_new)
-    data, place = Observations.of(inputs, X, sample)
+    X, exact_range = with_linear_columns(sample.codes, encoding), _exact_range(sample)
+
+    def begin(sample: CodedData) -> tuple[Observations, Ints, Pilot]:
+        inputs = choose_inputs(X, schema, sample, linear, directions != 0, are_groups_new)
+        data, place = Observations.of(inputs, X, sample)
+        return data, place, fit_pilot(inputs, data.sample(_TUNING_ROWS), data)
+
+    data, place, pilot = begin(sample)
+    wild = find_wild(data, pilot.smooth.data, pilot.center, pilot.spread, pilot.predicted)
+    if not (is_usual := wild.are_usual(sample.y)).all():
+        del data, place, pilot
+        data, place, pilot = begin(sample := sample.only(is_usual))
+    inputs = pilot.additive.inputs
     directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
-    tuning = Tuning.of(inputs, data.sample(_TUNING_ROWS), data, directions)
+    tuning = Tuning.of(pilot, data, directions)
+    del pilot
     cells = tuning.transforms.cells
     intervals = cells.latent_intervals(tuning.response, data)
 
-    smooth = _on_all_rows(tuning, without_wild(data, cells), intervals)
+    smooth = _on_all_rows(tuning, data, intervals)
     location, prediction = plain_location(smooth, tuning.coordinates)
     if tuning.detail is not None:
         location, prediction = with_experts(
@@ -83,6 +95,7 @@ def fit_learned(
         quantiles=quantiles,
         encoding=encoding,
         inputs=inputs,
+        wild=wild,
         response=cells.with_atoms(tuning.response, scale.typical),
         location=location,
         scale=scale,
@@ -90,7 +103,7 @@ def fit_learned(
         directions=directions,
         monotone=monotone_grids(tuning.additive, directions * (inputs.role != LINEAR)),
         bandwidths=tuning.bandwidths,
-        exact_range=_exact_range(data),
+        exact_range=exact_range,
         held_out=held_out,
     )
 
@@ -129,9 +142,8 @@ def _scale_and_errors(
     blur = np.sqrt(smooth.held_out.noise * smooth.fit_variance)
     blur = blur[tests.pairs] * ndtri(spread_evenly(len(tested.X)))[tested.point]
     prediction = prediction._replace(center=prediction.center + blur)
-    usual, span = without_wild(tested, tuning.transforms.cells), tuning.span
     scale, deviation = fit_scale(
-        smooth.regression.formula, usual, errors, prediction, design_effect, span
+        smooth.regression.formula, tested, errors, prediction, design_effect, tuning.span
     )
     optimism = 1 + _OPTIMISM * smooth.n_variances / data.size
     return replace(scale, factor=optimism * scale.factor), HeldOut(
@@ -145,11 +157,14 @@ def _scale_and_errors(
     )
 
 
-def _exact_range(data: Observations) -> Floats:
+def _exact_range(sample: CodedData) -> Floats:
     """The least and the greatest exact y, where only censored values lie beyond; else infinite."""
-    exact, ends = data.y[data.censored == 0], []
+    if sample.censored is None:
+        return np.array([-np.inf, np.inf])
+    y, censored = (values[sample.weights > 0] for values in (sample.y, sample.censored))
+    exact, ends = y[censored == 0], []
     for side in (-1, 1):
         last = (side * exact).max()
-        is_hidden = (side * data.y[data.censored == side] >= last).any()
+        is_hidden = (side * y[censored == side] >= last).any()
         ends.append(side * (last if is_hidden else np.inf))
     return np.array(ends)

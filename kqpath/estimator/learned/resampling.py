@@ -26,6 +26,7 @@ from .model.inputs import GROUP, with_linear_columns
 from .model.intervals import Intervals
 from .model.location import Location
 from .model.whole import LearnedModel
+from .model.wild import WildValues
 
 # The mean slope of Student's score over its mean weight, for noise from normal to Student's own.
 _CURVATURE = (TAILS + 1) / (TAILS + 3)
@@ -39,6 +40,7 @@ def replicates(
     held_out, path_rows, rng = model.held_out, model.shape.path_rows, np.random.default_rng(seed)
     assert held_out is not None
     assert path_rows is not None
+    sample = sample.only(model.wild.are_usual(sample.y))
     data, place = Observations.of(
         model.inputs, with_linear_columns(sample.codes, model.encoding), sample
     )
@@ -83,10 +85,14 @@ def replicates(
             residuals=residuals,
             scale_slopes=scales[j].slopes,
         )
-        corrections = refit_corrections(model.shape.corrections, own, _anchors_beside(quantiles))
+        wild = _redrawn(model.wild, rng)
+        anchors = _anchors_beside(wild.usual_levels(quantiles))
+        corrections = refit_corrections(model.shape.corrections, own, anchors)
         shape = replace(model.shape, residuals=residuals, corrections=corrections, path_rows=None)
         spread = replace(scale, regression=scales[j])
-        models.append(replace(model, location=location, scale=spread, shape=shape, held_out=None))
+        models.append(
+            replace(model, wild=wild, location=location, scale=spread, shape=shape, held_out=None)
+        )
     return models
 
 
@@ -128,6 +134,14 @@ def _locations(
             replace(each, experts=own) for each, own in zip(locations, experts, strict=True)
         ]
     return locations, shifts
+
+
+def _redrawn(wild: WildValues, rng: np.random.Generator) -> WildValues:
+    """With the shares that exponential weights on the observations would give."""
+    if not len(wild.shares):
+        return wild
+    totals = rng.gamma(wild.size * np.append(wild.shares, 1 - wild.shares.sum()))
+    return replace(wild, shares=totals[:-1] / totals.sum())
 
 
 def _groups_of_pairs(groups: Ints, place: Ints) -> Ints:

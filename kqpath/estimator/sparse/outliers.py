@@ -3,17 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
-from scipy.spatial import KDTree
 
-from ..._types import Floats
-from ...gaps import is_apart, usual_range
+from ...gaps import usual_range
 from ...paths.problem import Problem
-
-# Far values with a p-value below this, in either test of independence from x, are no outliers.
-_SIGNIFICANCE = 1e-3
-# So many neighbours of so many far rows are examined, which bounds the time.
-_NEIGHBOURS, _MOST_EXAMINED = 10, 200
+from ..wild import clumps, depends_on_features
 
 
 def at_quantile(data: Problem, quantile: float) -> Problem:
@@ -35,10 +28,10 @@ def at_quantile(data: Problem, quantile: float) -> Problem:
 
 def _outliers(data: Problem, side: int) -> np.ndarray:
     """The far rows on one side, unless they depend on x."""
-    far = is_apart(data.y) & (side * data.y > 0)
+    far = side * clumps(data.y) > 0
     if far.any():
         far &= ~_is_far_in_x(data)
-    if far.any() and (_are_clustered(data.X, far) or _differ_in_a_feature(data.X, far)):
+    if depends_on_features(data.X, far):
         far[:] = False
     return far
 
@@ -49,21 +42,3 @@ def _is_far_in_x(data: Problem) -> np.ndarray:
     for column in data.X.T:
         far |= column != column.clip(*usual_range(column, data.sample_weight))
     return far
-
-
-def _differ_in_a_feature(X: Floats, far: np.ndarray) -> bool:
-    """A rank-sum test of each feature. With many features, nearest neighbours show little."""
-    varying = X[:, np.ptp(X, axis=0) > 0]
-    p_values = stats.mannwhitneyu(varying[far], varying[~far], method="asymptotic").pvalue
-    return bool((p_values * len(p_values) < _SIGNIFICANCE).any())
-
-
-def _are_clustered(X: Floats, far: np.ndarray) -> bool:
-    """Whether far rows are one another's neighbours more often than chance allows."""
-    rows = np.flatnonzero(far)
-    examined, count = rows[:: len(rows) // _MOST_EXAMINED + 1], min(_NEIGHBOURS, len(X) - 1)
-    neighbours = KDTree(X).query(X[examined], count + 1)[1]
-    links = np.count_nonzero(far[neighbours] & (neighbours != examined[:, None]))
-    expected = len(examined) * count * (len(rows) - 1) / (len(X) - 1)
-    # Neighbours are mostly mutual, so a pair counts twice.
-    return bool(stats.poisson.sf(links // 2 - 1, expected / 2) < _SIGNIFICANCE)

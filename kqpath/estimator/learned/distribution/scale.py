@@ -23,7 +23,7 @@ _WAVES, _ALL_WAVES = 8, 24
 _FIRST_VARIANCE, _MOST_VARIANCE = 0.01, 30.0
 # Fisher scoring takes so many rounds of so many variance updates, or ends at a step this small.
 _ROUNDS, _UPDATES, _SETTLED = 8, 4, 0.05
-# A residual is wild past the whole usual range of y, and so many deviations more.
+# The fence lies past the whole range of y by so many deviations.
 _FENCE = 8.0
 
 

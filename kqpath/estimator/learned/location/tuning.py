@@ -7,22 +7,21 @@ import numpy as np
 
 from ...._types import Floats, Ints
 from ....columns.covariance import Covariance
-from ....weighted import median_and_spread, moments
 from ..data.observations import Observations
 from ..data.screening import strongest
 from ..mixed.weighted_fit import WeightedFit
 from ..model.formula import Formula, ModelMatrix
-from ..model.inputs import LINEAR, Inputs
+from ..model.inputs import LINEAR
 from ..model.response import Response
 from ..response.cells import Cells, standardised
 from ..response.transform import Transforms
-from ..response.wild import are_usual, without_wild
 from ..terms.coordinates import Coordinates
 from ..terms.protocol import Key, Variances
 from .additive import AdditiveSearch
 from .coordinates import choose_coordinates
 from .detail import Remainder, learn_detail
 from .joint import joint_surface, learn_joint
+from .pilot import Pilot
 
 # Past so many inputs, only those that pass a screening may interact.
 _MOST_INTERACTING = 64
@@ -40,11 +39,12 @@ class Tuning:
     detail: Covariance | None
 
     @classmethod
-    def of(
-        cls, inputs: Inputs, sample: Observations, whole: Observations, directions: Ints
-    ) -> Self:
+    def of(cls, pilot: Pilot, whole: Observations, directions: Ints) -> Self:
         """The `whole` gives the values that y takes. `directions` mark the monotone inputs."""
-        additive, smooth, transforms = _pilot(inputs, sample, whole)
+        additive, smooth, center, spread, _ = pilot
+        cells = Cells.of(whole, standardised(whole.y, center, spread))
+        is_straight = len(additive.inputs.having(LINEAR)) > 0
+        transforms = Transforms.of(cells, center, spread, whole, is_straight)
         smooth, response = _refit(transforms, smooth, None, smooth.regression.formula)
         smooth, response = _refit(transforms, smooth, response, *additive.refine(smooth))
 
@@ -69,7 +69,7 @@ class Tuning:
 
     @property
     def span(self) -> float:
-        """The latent range of the values that are not wild."""
+        """The latent range of the data."""
         return float(np.ptp(self.response.to_latent(self.transforms.cells.values[[0, -1]])))
 
     @property
@@ -80,28 +80,6 @@ class Tuning:
         for term, edf in zip(smooth.regression.formula.terms, smooth.edf, strict=True):
             np.minimum.at(lengths, *term.bandwidths(edf))
         return lengths * inputs.spread
-
-
-def _pilot(
-    inputs: Inputs, data: Observations, whole: Observations
-) -> tuple[AdditiveSearch, WeightedFit, Transforms]:
-    """Least squares on the scale of asinh, where wild values show but cannot swamp the rest."""
-    center, spread = median_and_spread(whole.y, whole.weights)
-    standard, everywhere = (standardised(each.y, center, spread) for each in (data, whole))
-    mean, unit = moments(np.arcsinh(standard), data.weights)
-    target = (np.arcsinh(standard) - mean) / unit
-    additive = AdditiveSearch(inputs, data, target)
-    matrix = ModelMatrix(additive.first, data.X)
-    smooth = WeightedFit.fit(matrix, data, target, data.weights, {})
-    # A linear input, such as a flag on one row, has its slope even where no other row confirms it.
-    is_linear = len(inputs.having(LINEAR)) > 0
-    predicted = mean + unit * (smooth.fitted[data.point] if is_linear else smooth.held_out.mean)
-    usual = are_usual(np.arcsinh(everywhere), np.arcsinh(standard), predicted, data.weights)
-    cells = Cells.of(whole.y[usual], everywhere[usual], *(values[usual] for values in whole[3:]))
-    if not usual.all():
-        data = without_wild(data, cells)
-        smooth = WeightedFit.fit(matrix, data, target, data.weights, {})
-    return additive, smooth, Transforms.of(cells, center, spread, whole, is_straight=is_linear)
 
 
 def _refit(

@@ -23,7 +23,7 @@ class Scale:
     center_warp : how it reads the center
     factor : the usual ratio of the errors to the deviations that the location gives
     typical, widest : the mean deviation, and the greatest within the data
-    fence : the size past which a residual is wild, and owes nothing to the local deviation
+    fence : the size past which a residual owes nothing to the local deviation
     """
 
     regression: Regression

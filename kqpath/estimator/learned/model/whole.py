@@ -1,7 +1,7 @@
-"""The fitted model: y = response(location + scale * residual), at any level."""
+"""The fitted model: y = response(location + scale * residual), unless it is wild."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from .monotone import Monotone
 from .response import Response
 from .scale import Scale
 from .shape import Shape
+from .wild import WildValues
 
 # Each row's quantiles are computed at these normal scores, and interpolated between them.
 _TAIL_SCORES = np.array([2.7, 3.1, 3.6, 4.2, 5.0])
@@ -49,6 +50,7 @@ class LearnedModel:
     quantiles: Floats
     encoding: Encoding | None
     inputs: Inputs
+    wild: WildValues
     response: Response
     location: Location
     scale: Scale
@@ -70,15 +72,14 @@ class LearnedModel:
             knots = self._knots(codes[block])
             for part in chunks(len(knots), levels.shape[1]):
                 own = levels if len(levels) == 1 else levels[block][part]
-                left, share, beyond = self._among_knots(own)
-                low, high = (np.take_along_axis(knots[part], left + k, axis=1) for k in (0, 1))
-                latent = np.minimum(low + share * (high - low), high) + beyond
-                out[block][part] = response.to_y(latent)
+                usual = partial(self._usual_quantiles, response, knots[part])
+                out[block][part] = self.wild.quantiles(own, usual, len(knots[part]))
         return out
 
     def cdf(self, codes: Floats, y: Floats) -> Floats:
         """The probability of y or less."""
-        return ndtr(self._scores(codes, self.response.latent_range(y).high[:, None])[:, 0])
+        usual = self._scores(codes, self.response.latent_range(y).high[:, None])[:, 0]
+        return ndtr(self.wild.scores(y, usual, "right"))
 
     def z_score(self, codes: Floats, y: Floats) -> Floats:
         """The normal score of y, which is finite. At an atom, that of the middle of its jump."""
@@ -88,10 +89,10 @@ class LearnedModel:
         # A bound that is no atom has no chance of its own, and a constant y has no score.
         is_atom = np.isin(inside, response.atoms)[:, None]
         scores = self._scores(codes, np.where(is_atom | np.isfinite(ends), ends, latent[:, None]))
-        side = np.where(scores[:, 0] > -scores[:, 1], -1.0, 1.0)  # the lower tail keeps its digits
-        middle = side * ndtri_exp(np.logaddexp(*log_ndtr(side * scores.T)) - np.log(2))
-        middle = np.where(scores[:, 0] == scores[:, 1], scores[:, 0], middle)
-        return middle + (response.to_latent(y) - latent) / self.scale.typical
+        usual = _middle_score(*scores.T) + (response.to_latent(y) - latent) / self.scale.typical
+        return _middle_score(
+            self.wild.scores(y, usual, "left"), self.wild.scores(y, usual, "right")
+        )
 
     def compact(self) -> Self:
         """The model without its training rows."""
@@ -134,10 +135,12 @@ class LearnedModel:
         """Levels by linear columns: the change in y for one unit of the column."""
         if self.response.is_binary:
             return None  # its quantiles jump, and the latent slopes have no unit
-        (left,), (share,), _ = self._among_knots(np.atleast_2d(np.asarray(quantiles)))
+        levels = self.wild.usual_levels(np.atleast_2d(np.asarray(quantiles)))
+        is_usual = (levels > 0) & (levels < 1)  # a wild quantile is the same everywhere
+        (left,), (share,), _ = self._among_knots(np.where(is_usual, levels, 0.5))
         slopes = self._slopes[left] + share[:, None] * np.diff(self._slopes, axis=0)[left]
         response, linear = self.response, self.inputs.having(LINEAR)
-        slopes *= response.spread * np.ptp(response.knots) / np.ptp(response.latent)
+        slopes *= is_usual.T * response.spread * np.ptp(response.knots) / np.ptp(response.latent)
         return (slopes / self.inputs.spread[linear])[:, np.argsort(self.inputs.source[linear])]
 
     @cached_property
@@ -164,6 +167,12 @@ class LearnedModel:
         own += self.shape.corrections.slopes.T[_ANCHOR_OF_KNOT]
         slopes = self.location.regression.slopes + self.scale.typical * own
         return np.where(slopes * self.directions[self.inputs.having(LINEAR)] < 0, 0.0, slopes)
+
+    def _usual_quantiles(self, response: Response, knots: Floats, levels: Floats) -> Floats:
+        """Those of y if it is not wild."""
+        left, share, beyond = self._among_knots(levels)
+        low, high = (np.take_along_axis(knots, left + k, axis=1) for k in (0, 1))
+        return response.to_y(np.minimum(low + share * (high - low), high) + beyond)
 
     def _among_knots(self, levels: Floats) -> tuple[Ints, Floats, Floats]:
         """The knot to the left of each level, the share of the way on, and any latent excess."""
@@ -210,6 +219,13 @@ class LearnedModel:
         median = offsets[:, [len(_KNOTS) // 2]]
         offsets = np.where(least * (offsets - median) < least**2, median + least, offsets)
         return prediction.center[:, None] + offsets
+
+
+def _middle_score(low: Floats, high: Floats) -> Floats:
+    """The normal score of the mean of the chances that two scores stand for."""
+    side = np.where(low > -high, -1.0, 1.0)  # the lower tail keeps its digits
+    middle = side * ndtri_exp(np.logaddexp(log_ndtr(side * low), log_ndtr(side * high)) - np.log(2))
+    return np.where(low == high, low, middle)
 
 
 def _blocks(codes: Floats) -> list[slice]:

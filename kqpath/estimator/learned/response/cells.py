@@ -21,7 +21,7 @@ _SNAP_WIDTH = 0.15
 
 
 class Cells(NamedTuple):
-    """The distinct values of y that are not wild, and the range for which each stands.
+    """The distinct values of y, and the range for which each stands.
 
     Attributes
     ----------
@@ -40,9 +40,8 @@ class Cells(NamedTuple):
     is_bound: tuple[bool, bool]
 
     @classmethod
-    def of(
-        cls, y: Floats, standard: Floats, censored: Floats, counts: Floats, weights: Floats
-    ) -> Self:
+    def of(cls, data: Observations, standard: Floats) -> Self:
+        y, censored, counts, weights = data.y, data.censored, data.counts, data.weights
         standard, first, same = np.unique(standard, return_index=True, return_inverse=True)
         exact, gaps = np.bincount(same, counts * (censored == 0)), np.diff(standard)
         finest = np.maximum(_FINEST, 1e-12 * np.abs(standard))
@@ -67,14 +66,13 @@ class Cells(NamedTuple):
         return cls(y[first], standard, low, high, shares, is_tied, (floor, cap))
 
     def intervals(self, standard: Floats, censored: Floats) -> Intervals:
-        """On the standardised scale. A wild value is exact, unless it lies past a floor or cap."""
-        cell = np.minimum(self.standard.searchsorted(standard), len(self.standard) - 1)
+        """On the standardised scale."""
+        cell = self.standard.searchsorted(standard)
         on_floor = self.is_bound[0] & (cell == 0)
         on_cap = self.is_bound[1] & (cell == len(self.standard) - 1)
-        in_cell = (self.standard[cell] == standard) | on_floor | on_cap
-        low, high = np.where(in_cell, [self.low[cell], self.high[cell]], standard)
+        low, high = self.low[cell], self.high[cell]
         # As for Kaplan and Meier, a limit that ties with exact values lies just past them.
-        is_strict = (self.standard[cell] == standard) & (self.shares[cell] > 0)
+        is_strict = self.shares[cell] > 0
         low, high = (
             np.where(is_strict & (censored > 0), high, low),
             np.where(is_strict & (censored < 0), low, high),

@@ -48,7 +48,6 @@ class Transforms:
     costs : what each must gain in log likelihood, if it is to take over
     powers : the functions of a positive y that give the next shapes
     ceiling : a natural cap, of 1 or 100, if the last shape has its pole there
-    extremes : the least and the greatest y, wild or not
     """
 
     center: float
@@ -59,7 +58,6 @@ class Transforms:
     costs: Floats
     powers: Sequence[np.ufunc]
     ceiling: float
-    extremes: tuple[float, float]
 
     @classmethod
     def of(
@@ -92,7 +90,7 @@ class Transforms:
         table, costs = map(np.array, zip(*shapes, strict=True))
         mean, deviation = moments(_rows_at(values, knots, table.T), cells.shares + 1e-9)
         table = (table.T - mean) / deviation
-        return cls(center, spread, cells, knots, table, costs, powers, ceiling, (least, most))
+        return cls(center, spread, cells, knots, table, costs, powers, ceiling)
 
     def fit(self, smooth: WeightedFit, last: Response | None) -> tuple[Response, Estimate]:
         """The best map under this smoother, and its held-out estimate on the new scale.
@@ -131,8 +129,7 @@ class Transforms:
         latent, noise = self.table @ coef[:count] / unit, float(_LOGISTIC_DEVIATION / unit) ** 2
         response = self._response(latent, self._bounds(coef[:count], data.censored))
         is_power = len(used := np.flatnonzero(coef[1:count])) == 1 and used[0] < len(self.powers)
-        # Wild values lie past the data, and a power would magnify every change in their residuals.
-        if is_power and self.extremes == tuple(self.cells.values[[0, -1]]):
+        if is_power:
             response = self._continued(response, self.powers[used[0]])
         else:
             response = _with_steep_ends(response)
@@ -180,8 +177,8 @@ class Transforms:
         latent, top = self.table @ coef, coef * (self.table[-1] - self.table[-2])
         slopes = np.diff(latent) / np.diff(self.knots)
         is_amount = least > 0 and slopes[0] > 1.5 * np.median(slopes)
-        is_positive = self.extremes[0] >= 0 and (is_amount or not (censored < 0).any())
-        is_negative = self.extremes[1] <= 0 and not (censored > 0).any()
+        is_positive = least >= 0 and (is_amount or not (censored < 0).any())
+        is_negative = most <= 0 and not (censored > 0).any()
         ceiling = 0.0 if is_negative else self.ceiling if top[-1] > top.sum() / 4 else np.inf
         floor = least if has_floor else 0.0 if is_positive else -np.inf
         return np.array([floor, most if has_cap else ceiling])

@@ -1,36 +1,52 @@
-"""Wild responses: those that lie past a gap, where the inputs do not predict them.
-
-They shape no curve, but stay among the residuals, so that extreme quantiles still show them.
-"""
+"""Setting wild responses aside. They shape no curve, but keep their share of the distribution."""
 
 import numpy as np
 
 from ...._types import Floats
+from ...wild import clumps, depends_on_features
 from ..data.observations import Observations
-from .cells import Cells
+from ..model.wild import WildValues
+from .cells import standardised
 
-# On the scale of asinh, a gap to values nearly three times as far from the median.
-_GAP = 1.0
-# Values past a gap are real if a held-out fit goes this share of the way to them. So are any that
-# have this share of the rows, since a constant then does.
+# Values past a gap are foretold if a held-out fit goes this share of the way to them. So are any
+# that have this share of the rows, since a constant then does.
 _PREDICTED = 0.3
-_WILD_WEIGHT = 1e-9  # not 0, since the noise is divided by it
+# A new value may pass the farthest, so that one's share is spread as in a Pareto law of index 2,
+# over these multiples of its distance from the median.
+_FURTHER = 2.0 ** np.arange(9)
 
 
-def are_usual(
-    everywhere: Floats, sampled: Floats, predicted: Floats, weights: Floats
-) -> np.ndarray:
-    """Of all responses. Values are the asinh of standardised ones; `predicted` are a sample's."""
-    values = np.unique(np.append(everywhere, 0.0))
-    gaps = values[:-1][np.diff(values) > _GAP]
-    clump, middle = gaps.searchsorted(sampled), gaps.searchsorted(0.0)
-    missed, far = (np.bincount(clump, weights * np.abs(v)) for v in (sampled - predicted, sampled))
-    real = np.append(np.flatnonzero(missed < (1 - _PREDICTED) * far), middle)
-    clump = gaps.searchsorted(everywhere)
-    return (clump >= real.min()) & (clump <= real.max())
+def find_wild(
+    whole: Observations, sample: Observations, center: float, spread: float, predicted: Floats
+) -> WildValues:
+    """`predicted` has the asinh of the sample's standardised y, as a held-out fit gives it."""
+    standard = standardised(whole.y, center, spread)
+    if not (clump := clumps(standard)).any():
+        return WildValues.none()
+    order, logs = np.argsort(whole.y), np.arcsinh(standardised(sample.y, center, spread))
+    sampled = clump[order[whole.y.searchsorted(sample.y, sorter=order)]]
+    exact = clump[whole.censored == 0]
+    usual = [0, exact[np.abs(exact).argmin()]]
+    for own in np.unique(sampled[sampled != 0]):
+        rows = sampled == own
+        missed, far = (sample.weights[rows] @ np.abs(v[rows]) for v in (logs - predicted, logs))
+        if missed < (1 - _PREDICTED) * far or depends_on_features(sample.X[sample.point], rows):
+            usual.append(own)
+    is_usual = (clump >= min(usual)) & (clump <= max(usual))
+    return WildValues.none() if is_usual.all() else _mixture(whole, is_usual, center)
 
 
-def without_wild(data: Observations, cells: Cells) -> Observations:
-    beyond = np.abs(data.y - data.y.clip(*cells.values[[0, -1]]))
-    is_wild = beyond > np.ptp(cells.values) / 100
-    return data._replace(weights=np.where(is_wild, _WILD_WEIGHT, 1) * data.weights)
+def _mixture(data: Observations, is_usual: np.ndarray, center: float) -> WildValues:
+    """A far limit stands for a value just past it, or says nothing if it faces the usual ones."""
+    is_wild = ~is_usual & (data.censored * np.sign(data.y - center) >= 0)
+    y = np.where(data.censored, np.nextafter(data.y, np.copysign(np.inf, data.censored)), data.y)
+    shares = data.weights / data.weights[is_wild | is_usual].sum()
+    is_farthest = is_wild & np.isin(y, [y.min(), y.max()])
+    for end in (y.min(), y.max()):  # one that repeats is a code, such as 9999
+        is_farthest[y == end] &= data.counts[y == end].sum() < 2
+    further = y[is_farthest, None] + np.outer(y[is_farthest] - center, _FURTHER - 1)
+    tails = np.outer(shares[is_farthest], _FURTHER**-2 / (_FURTHER**-2).sum())
+    values, same = np.unique(np.append(y[is_wild & ~is_farthest], further), return_inverse=True)
+    totals: np.ndarray = np.bincount(same, np.append(shares[is_wild & ~is_farthest], tails))
+    usual_range = np.array([data.y[is_usual].min(), data.y[is_usual].max()])
+    return WildValues(values, totals, usual_range, data.size)

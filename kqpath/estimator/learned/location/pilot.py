@@ -1,0 +1,43 @@
+"""The first additive fit, from which the scale of y is learned and wild values are told."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...._types import Floats
+from ....weighted import median_and_spread, moments
+from ..data.observations import Observations
+from ..mixed.weighted_fit import WeightedFit
+from ..model.formula import ModelMatrix
+from ..model.inputs import LINEAR, Inputs
+from ..response.cells import standardised
+from .additive import AdditiveSearch
+
+
+class Pilot(NamedTuple):
+    """Least squares on the scale of asinh, where far values show but cannot swamp the rest.
+
+    Attributes
+    ----------
+    center, spread : by which y is standardised
+    predicted : for each pair, the asinh of its standardised y, as the other pairs foretell it
+    """
+
+    additive: AdditiveSearch
+    smooth: WeightedFit
+    center: float
+    spread: float
+    predicted: Floats
+
+
+def fit_pilot(inputs: Inputs, sample: Observations, whole: Observations) -> Pilot:
+    """On a sample, in the units of the whole."""
+    center, spread = median_and_spread(whole.y, whole.weights)
+    logs = np.arcsinh(standardised(sample.y, center, spread))
+    mean, unit = moments(logs, sample.weights)
+    additive = AdditiveSearch(inputs, sample, target := (logs - mean) / unit)
+    matrix = ModelMatrix(additive.first, sample.X)
+    smooth = WeightedFit.fit(matrix, sample, target, sample.weights, {})
+    # A linear input, such as a flag on one row, has its slope even where no other row confirms it.
+    predicted = smooth.fitted[sample.point] if len(inputs.having(LINEAR)) else smooth.held_out.mean
+    return Pilot(additive, smooth, center, spread, mean + unit * predicted)
