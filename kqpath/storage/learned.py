@@ -51,7 +51,9 @@ _COORDINATES = record_of(
     warps=list_of(_WARP),
     seasons=list_of(_SEASON),
 )
-_LINES = record_of(StraightLines, "inputs", "low", "high", "margin", "mean", "spread", "loadings")
+_LINES = record_of(
+    StraightLines, "inputs", "low", "high", "margin", "mean", "spread", "loadings", "is_exact"
+)
 _SURFACE = record_of(
     Surface, "centers", "rotation", "is_exact", coordinates=_COORDINATES, covariance=_COVARIANCE
 )
@@ -93,7 +95,14 @@ _LOCATION = record_of(
     experts=optional(_EXPERTS),
 )
 _SCALE = record_of(
-    Scale, "factor", "typical", "widest", "fence", regression=_REGRESSION, center_warp=_WARP
+    Scale,
+    "factor",
+    "typical",
+    "narrowest",
+    "widest",
+    "fence",
+    regression=_REGRESSION,
+    center_warp=_WARP,
 )
 
 _RESIDUALS = record_of(Residuals, "table")
@@ -151,6 +160,7 @@ def from_version_3(record: Record) -> Record:
         record[name] | {"regression": _regression_from_version_3(record[name]["regression"])}
         for name in ("location", "scale")
     )
+    scale["narrowest"] = 0.0
     scale["center_warp"] = scale["regression"]["formula"]["terms"][-1]["warp"]
     counts = (len(hashes) - 1 for hashes in record["inputs"]["hashes"])
     levels = [np.append(np.arange(count), [count + 1, count]) for count in counts]
@@ -166,4 +176,5 @@ def _regression_from_version_3(record: Record) -> Record:
         kind, *rest = name.removeprefix("shared ").split()
         key = {"kind": kind, "input": int(rest[0]) if rest else None, "variant": " ".join(rest[1:])}
         variances.append(key | {"size": size})
-    return record | {"variances": variances}
+    terms = [{"is_exact": False} | term for term in record["formula"]["terms"]]
+    return record | {"variances": variances, "formula": record["formula"] | {"terms": terms}}

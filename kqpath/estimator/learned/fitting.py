@@ -37,6 +37,9 @@ _TUNING_ROWS = 25_000  # bounds the time of the tuning
 # Held-out rows still helped to learn the variances, bends and scales. In simulations of 60 and 200
 # rows, new errors were larger than held-out ones by the share _OPTIMISM * n_variances / n_rows.
 _OPTIMISM = 2.8
+# With so many more rows than degrees of freedom, small errors are half believed. Set on simulations
+# of 3 to 20 rows.
+_SPARE_ROWS = 3.0
 
 
 @one_blas_thread()
@@ -84,7 +87,7 @@ def fit_learned(
             location, prediction, smooth, intervals, tuning.detail, pool, learn_again=True
         )
     if sample.splits is None:
-        tests, prediction = each_alone(data, prediction)
+        tests, prediction = each_alone(data, inputs, prediction)
     else:
         shares = _pair_shares(sample, place)
         tests, prediction = on_splits(smooth, intervals, location, inputs, shares, pool)
@@ -145,8 +148,7 @@ def _scale_and_errors(
     scale, deviation = fit_scale(
         smooth.regression.formula, tested, errors, prediction, design_effect, tuning.span
     )
-    optimism = 1 + _OPTIMISM * smooth.n_variances / data.size
-    return replace(scale, factor=optimism * scale.factor), HeldOut(
+    return replace(scale, factor=_widening(smooth, scale.typical) * scale.factor), HeldOut(
         weights=as_float32(smooth.weights),
         errors=as_float32(smooth.unshrunk_residuals),
         tests=tests,
@@ -155,6 +157,17 @@ def _scale_and_errors(
         z=Intervals(*(as_float32(scale.divide(end, deviation)) for end in errors)),
         design_effect=design_effect,
     )
+
+
+def _widening(smooth: WeightedFit, typical: float) -> float:
+    """How much larger the errors of new rows are than the held-out ones, of a `typical` size."""
+    size = smooth.data.size
+    optimism = 1 + _OPTIMISM * smooth.n_variances / size
+    # A few rows can line up by chance. So unless the fit left enough of them spare, the log
+    # deviation is drawn towards that of a constant's errors. The latent response has variance 1.
+    spare = max(size - 1 - smooth.edf.sum() - smooth.n_variances, 0)
+    of_constant = (size + 1) / max(size - 1, 1)  # with its mean and variance uncertain
+    return max(optimism, (of_constant / typical) ** (1 / (1 + (spare / _SPARE_ROWS) ** 2)))
 
 
 def _exact_range(sample: CodedData) -> Floats:

@@ -1,6 +1,6 @@
 """The training data, in a form that row order and repetition cannot change."""
 
-from itertools import chain
+from collections.abc import Container
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -66,17 +66,33 @@ class Observations(NamedTuple):
         X = self.X.T[:, points].T
         return Observations(X, point, *(values[pairs] for values in self[2:]))
 
+    def rarity(self, factors: Container[int] = ()) -> Floats:
+        """For each point, the most by which one of its inputs stands out.
+
+        That is one over the share of its level, or the square of its standardised value. For a
+        rare flag, the two agree.
+        """
+        weights, rarity = self.sums(self.weights), np.zeros(len(self.X))
+        for index, column in enumerate(self.X.T):
+            if index in factors:
+                levels = column.astype(np.int64)
+                own = weights.sum() / np.bincount(levels, weights)[levels]
+            else:
+                own = _squared_scores(column, weights)
+            np.maximum(rarity, own, out=rarity)
+        return rarity
+
     def sample(self, size: int) -> "Observations":
         """At most so many pairs, which stand for all. Those with a rare, far value are favoured."""
         if len(self.y) <= size:
             return self
-        rarity = np.zeros(len(self.y))
-        for column in chain(
-            (values[self.point] for values in self.X.T), [self.y.clip(-1e100, 1e100)]
-        ):
-            mean, spread = moments(column, self.weights)
-            np.maximum(rarity, ((column - mean) / spread / _FAR) ** 2, out=rarity)
-        chances = np.maximum(rarity, 1).round(3)
+        of_y = _squared_scores(self.y.clip(-1e100, 1e100), self.weights)
+        chances = np.maximum(np.maximum(self.rarity()[self.point], of_y) / _FAR**2, 1).round(3)
         pairs, weights = reweighted_sample(self.weights * chances, size)
         some, weights = self.take(pairs), weights / chances[pairs]
         return some._replace(weights=weights * some.counts.sum() / weights.sum())
+
+
+def _squared_scores(values: Floats, weights: Floats) -> Floats:
+    mean, spread = moments(values, weights)
+    return ((values - mean) / spread) ** 2

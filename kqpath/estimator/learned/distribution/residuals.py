@@ -14,6 +14,8 @@ from ..model.residuals import SCORES, Residuals
 _SMOOTHING = 1.0
 # Keeps the quantiles strictly rising, so that they can be inverted.
 _LEAST_STEP = 2e-8
+# The normal score from which rows show a tail, and its greatest h: a heavier one has no variance.
+_TAIL_START, _HEAVIEST = 1.0, 0.5
 _EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
 
 
@@ -31,17 +33,22 @@ def fit_residuals(
         below, above = (ndtr(residuals.score(end).clip(-6, 6)) for end in (low, high))
         drawn = residuals.at(ndtri(below + draws[wide] * (above - below)))
         values[wide] = drawn.clip(low, high)
-        residuals = _tabled(values, weights, size)
+        residuals = _tabled(values, z, weights, size)
     return residuals, values
 
 
-def _tabled(z: Floats, weights: Floats, size: float) -> Residuals:
-    """From values that are worth `size` independent ones."""
+def _tabled(z: Floats, intervals: Intervals, weights: Floats, size: float) -> Residuals:
+    """From values within intervals, worth `size` independent ones."""
     order = np.argsort(z)
     z, shares = z[order], weights[order] / weights.sum()
     # A new row falls below the i-th of n with probability i / (n + 1).
     scores = ndtri(((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1))
-    table = np.interp(SCORES, scores, z) + SCORES - SCORES.clip(scores[0], scores[-1])
+    table, median = np.interp(SCORES, scores, z), np.interp(0, scores, z)
+    table += SCORES - SCORES.clip(scores[0], scores[-1])
+    for side, end in zip((-1, 1), intervals, strict=True):
+        if np.isfinite(end[order[::side][-1]]):  # an open end would only echo the last estimate
+            steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
+            table += side * _excess_tail(side * (z - median)[::side], shares[::side], steps)
     # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
     width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
     table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
@@ -49,6 +56,22 @@ def _tabled(z: Floats, weights: Floats, size: float) -> Residuals:
     middle = len(SCORES) // 2
     below, above = -np.cumsum(steps[:middle][::-1])[::-1], np.cumsum(steps[middle:])
     return Residuals(table[middle] + np.concatenate([below, [0.0], above]))
+
+
+def _excess_tail(z: Floats, shares: Floats, steps: Floats) -> Floats:
+    """How far the quantiles lie beyond a normal tail, some normal scores past the last z.
+
+    z rises, and has the median 0. Its tail follows Tukey's law z = score * exp(h * score^2 / 2),
+    which is normal for h = 0, and otherwise falls as the power 1 / h. The outer rows give h.
+    """
+    scores = ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
+    if (outer := (scores > _TAIL_START) & (z > 0)).sum() < 2:
+        return 0 * steps
+    x, logs, weights = scores[outer] ** 2 / 2, np.log(z[outer] / scores[outer]), shares[outer]
+    x -= weights @ x / weights.sum()
+    h = np.clip((weights * x) @ logs / (weights @ x**2 + 1e-300), 0, _HEAVIEST)
+    growth = (1 + steps / scores[-1]) * np.exp(h * steps * (scores[-1] + steps / 2))
+    return np.maximum(z[-1] * (growth - 1) - steps, 0)
 
 
 def spread_evenly(count: int) -> Floats:

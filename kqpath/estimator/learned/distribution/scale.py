@@ -25,6 +25,8 @@ _FIRST_VARIANCE, _MOST_VARIANCE = 0.01, 30.0
 _ROUNDS, _UPDATES, _SETTLED = 8, 4, 0.05
 # The fence lies past the whole range of y by so many deviations.
 _FENCE = 8.0
+# The latent response is rounded to about 1e-6, so a narrower band would miss the rows themselves.
+_NARROWEST = 4e-6
 
 
 def fit_scale(
@@ -50,7 +52,9 @@ def fit_scale(
     deviation = local_deviation(factor, logs, held_out, widest := WIDEST * max(span, 1.0))
     typical = float(data.weights @ deviation / data.weights.sum())
     fence = span + _FENCE * typical
-    return Scale(smooth.regression, curve.warp, factor, typical, widest, fence), deviation
+    return Scale(
+        smooth.regression, curve.warp, factor, typical, _NARROWEST, widest, fence
+    ), deviation
 
 
 def _fisher_scoring(

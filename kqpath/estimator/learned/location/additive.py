@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from ...._types import Floats, Ints
 from ....frames.numeric import fences
@@ -21,9 +20,11 @@ from ..terms.protocol import Key, ModelTerm, Variances
 from ..terms.seasons import Season
 from .bending import Bends
 
-# Past so many numbers, only those that pass a screening get a line or a curve of their own. The
-# others enter through so many principal components, found on so many rows.
-_MOST_LINES, _MOST_CURVES, _COMPONENTS, _COMPONENT_ROWS = 200, 40, 50, 1000
+# Past so many numbers, only those that pass a screening get a line or a curve of their own.
+_MOST_LINES, _MOST_CURVES = 200, 40
+# All then share a ridge regression, on the principal components of so many rows. Its time grows
+# with their cube.
+_RIDGE_ROWS = 1000
 # The waves of all curves together bound the time: at first, and once they have been sized. One
 # curve has between the fewest and a quarter of those at first, and up to half later.
 _FIRST_WAVES, _WAVES, _FEWEST_WAVES = 160, 320, 5
@@ -66,7 +67,10 @@ class AdditiveSearch:
             # A curve that used nearly all its waves may need many more.
             sizes[index] = _WAVES_PER_EDF * edf[curve] / (1.2 - edf[curve] / curve.size)
         terms: list[ModelTerm] = [self._lines(np.union1d(self._first_lines.inputs, more_lines))]
-        terms += [term for term in self._ridge if edf[term] > 0.1]  # idle, it would fill the file
+        # Idle components would fill the file. Of k, chance seldom uses over 2 sqrt(2 k).
+        for ridge in (term for term in self._ridge if edf[term] > 0.1):
+            is_needed = edf[ridge] > 2 * np.sqrt(2 * len(ridge.spectrum))
+            terms.append(ridge if is_needed else ridge.leading())
         terms += self._unchanging
         share = min(_WAVES / (sum(sizes.values()) + 1), 1)
         variances = dict(smooth.regression.variances)
@@ -149,10 +153,12 @@ class AdditiveSearch:
     def _components(self) -> StraightLines:
         """The principal components of all numbers, for effects that are spread over many."""
         lines = self._lines(self._numbers)
-        rows = lines.columns(self.data.X[weighted_sample(self._weights, _COMPONENT_ROWS)])
-        _, sizes, directions = randomized_svd(rows, min(_COMPONENTS, *rows.shape), random_state=0)
-        loadings = directions.T * np.sqrt(len(rows)) / sizes[0]
-        return replace(lines, loadings=loadings.astype(np.float32))
+        rows = lines.columns(self.data.X[weighted_sample(self._weights, _RIDGE_ROWS)])
+        squares, vectors = np.linalg.eigh(rows @ rows.T)
+        kept = np.flatnonzero(squares > 1e-9 * squares[-1])[::-1]  # the others are lost in rounding
+        loadings = rows.T @ (vectors[:, kept] * np.sqrt(len(rows) / squares[-1] / squares[kept]))
+        is_exact = len(rows) == len(self.data.X)
+        return replace(lines, loadings=loadings.astype(np.float32), is_exact=is_exact)
 
     def _bend_misfits(self, smooth: WeightedFit, curve: Curve, edf: float) -> Floats:
         """On the partial residuals of a curve of the first formula."""

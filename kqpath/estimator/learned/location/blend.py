@@ -1,4 +1,4 @@
-"""The location from a fitted regression, blended with experts where they gain."""
+"""The location from a fitted regression, with local experts where they gain."""
 
 from dataclasses import replace
 
@@ -17,7 +17,6 @@ from .experts import fit_experts
 
 # The share of the held-out loss that experts must remove to be worth their time and file.
 _LEAST_GAIN = 0.005
-_SHARES = np.linspace(0, 1, 11)
 
 
 def plain_location(smooth: WeightedFit, coordinates: Coordinates) -> tuple[Location, Prediction]:
@@ -48,7 +47,7 @@ def with_experts(
     pool: Workers,
     learn_again: bool,
 ) -> tuple[Location, Prediction]:
-    """With as large a share of them as helps held-out rows."""
+    """If they help held-out rows."""
     data, plain = smooth.data, location.regression
     remainder, weights, residual = Remainder.of(smooth, intervals, location.coordinates)
     refitted = refit_under(detail, remainder, plain)
@@ -64,19 +63,17 @@ def with_experts(
     totals, mean = rest.weights[data.point], held_out.center + held_out.linear
     own, errors = weights / data.counts / totals, residual + smooth.fitted[data.point] - mean
     final = held_out_error(final + residual - remainder.residual[data.point], own * leverage)
-    added = errors - final
-    left = (errors - _SHARES[:, None] * added) / np.sqrt(TAILS * held_out.variance)
-    losses = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
-    share = float(_SHARES[losses.argmin()])
-    if losses.min() >= (1 - _LEAST_GAIN) * losses[0]:
+    left = np.array([errors, final]) / np.sqrt(TAILS * held_out.variance)
+    before, after = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
+    if after >= (1 - _LEAST_GAIN) * before:
         return location, held_out
 
     # The plain regression's covariance still says how well each row is known.
-    regression = replace(plain, coef=plain.coef + share * (refitted.coef - plain.coef))
+    regression = replace(plain, coef=refitted.coef)
     moved = regression.linear_part(data.X) - plain.linear_part(data.X)
     linear = held_out.linear + moved[data.point]
-    center = mean + share * added - linear
+    center = mean + errors - final - linear
     same_point = (1 - own) * totals * detail.signal / detail.noise
-    left = experts.variance_share(np.hypot(neighbours, same_point)) ** share
+    left = experts.variance_share(np.hypot(neighbours, same_point))
     held_out = Prediction(center, linear, held_out.variance * left, held_out.drift)
-    return replace(location, regression=regression, experts=experts, share=share), held_out
+    return replace(location, regression=regression, experts=experts, share=1.0), held_out

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...._types import Floats, Ints
+from ...._types import Floats
 from ....threads import one_blas_thread
 from ....weighted import reweighted_sample
 from ....workers import Shared, Workers, serial
@@ -12,12 +12,14 @@ from ..data.observations import Observations
 from ..mixed.weighted_fit import WeightedFit
 from ..model.formula import ModelMatrix
 from ..model.held_out import HeldOutPairs, as_float32
-from ..model.inputs import Inputs
+from ..model.inputs import GROUP, Inputs
 from ..model.intervals import Intervals
 from ..model.location import Location, Prediction
 from .blend import plain_location, with_experts
 
 _MOST_TESTS = 100_000  # bounds the time of the later stages
+# A level or a flag is rare if a sample would hold fewer of its rows than fix a spread to 7%.
+_ENOUGH_TESTS = 100
 
 
 def tested_observations(tests: HeldOutPairs, data: Observations, inputs: Inputs) -> Observations:
@@ -31,8 +33,11 @@ def tested_observations(tests: HeldOutPairs, data: Observations, inputs: Inputs)
     return Observations(X, point, y, censored, counts, own * counts.sum() / own.sum())
 
 
-def each_alone(data: Observations, held_out: Prediction) -> tuple[HeldOutPairs, Prediction]:
-    return _sampled(np.arange(len(data.y)), np.zeros(len(data.y)), data.weights, np.array(held_out))
+def each_alone(
+    data: Observations, inputs: Inputs, held_out: Prediction
+) -> tuple[HeldOutPairs, Prediction]:
+    tests = HeldOutPairs(np.arange(len(data.y)), np.zeros(len(data.y)), data.weights)
+    return _sampled(tests, np.array(held_out), data, inputs)
 
 
 def on_splits(
@@ -51,17 +56,29 @@ def on_splits(
     tasks = ((held, smooth.target, smooth.weights, *split) for split in shares)
     predictions = np.concatenate(pool.run(_predict_split, tasks), axis=1)
     folds, pairs = np.nonzero(shares[:, 1])
-    return _sampled(pairs, folds, shares[folds, 1, pairs] * data.weights[pairs], predictions)
+    tests = HeldOutPairs(pairs, folds, shares[folds, 1, pairs] * data.weights[pairs])
+    return _sampled(tests, predictions, data, inputs)
 
 
 def _sampled(
-    pairs: Ints, folds: np.ndarray, weights: Floats, predictions: Floats
+    tests: HeldOutPairs, predictions: Floats, data: Observations, inputs: Inputs
 ) -> tuple[HeldOutPairs, Prediction]:
-    some, weights = reweighted_sample(weights, _MOST_TESTS)
-    tests = HeldOutPairs(
-        pairs[some].astype(np.int32), folds[some].astype(np.uint16), as_float32(weights)
-    )
-    return tests, Prediction(*predictions[:, some])
+    """A sample of the tests, and up to a quarter as many more that have rare inputs.
+
+    The later stages are conditional on the inputs, so those need no smaller weights.
+    """
+    some, weights = reweighted_sample(tests.weights, _MOST_TESTS)
+    if len(some) < len(tests.pairs):
+        factors = set(inputs.factors) - set(inputs.having(GROUP).tolist())
+        rarity = data.rarity(factors)[data.point[tests.pairs]].round(3)
+        rare = np.argsort(-rarity, kind="stable")[: _MOST_TESTS // 4]
+        rare = rare[rarity[rare] > _MOST_TESTS / _ENOUGH_TESTS]
+        raised = np.zeros(len(rarity))
+        raised[some] = weights
+        raised[rare] = tests.weights[rare] * len(rarity) / _MOST_TESTS
+        some, weights = np.flatnonzero(raised), raised[raised > 0]
+    pairs, folds = tests.pairs[some].astype(np.int32), tests.folds[some].astype(np.uint16)
+    return HeldOutPairs(pairs, folds, as_float32(weights)), Prediction(*predictions[:, some])
 
 
 @one_blas_thread()

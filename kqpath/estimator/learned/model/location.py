@@ -27,7 +27,7 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Location:
-    """It blends the plain regression with a `share` of the one that has experts beside it."""
+    """The experts count for a `share`, which only in files of version 3 lies between 0 and 1."""
 
     regression: Regression
     noise: float

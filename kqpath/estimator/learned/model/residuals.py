@@ -11,7 +11,7 @@ SCORES = np.linspace(-5, 5, 501)  # the normal scores at which quantiles are tab
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """The quantiles at SCORES. Past the most extreme rows, the tails are normal."""
+    """The quantiles at SCORES. Past those, the tails are normal."""
 
     table: Floats
 

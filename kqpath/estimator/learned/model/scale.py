@@ -22,7 +22,7 @@ class Scale:
     ----------
     center_warp : how it reads the center
     factor : the usual ratio of the errors to the deviations that the location gives
-    typical, widest : the mean deviation, and the greatest within the data
+    typical, narrowest, widest : the mean deviation, the least, and the greatest within the data
     fence : the size past which a residual owes nothing to the local deviation
     """
 
@@ -30,6 +30,7 @@ class Scale:
     center_warp: Warp
     factor: float
     typical: float
+    narrowest: float
     widest: float
     fence: float
 
@@ -38,7 +39,7 @@ class Scale:
         formula = self.regression.formula
         X = formula.centred(np.column_stack([X, prediction.center]))
         logs = self.regression.mean(ModelMatrix(formula, X, keep=False))
-        return local_deviation(self.factor, logs, prediction, self.widest)
+        return local_deviation(self.factor, logs, prediction, self.widest).clip(self.narrowest)
 
     def standard_center(self, center: Floats) -> Floats:
         """Bounded, and of variance near 1 where the location explains most of y."""

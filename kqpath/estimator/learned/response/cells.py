@@ -53,15 +53,16 @@ class Cells(NamedTuple):
             and not (censored[standard[same] == standard[end]] == side).any()
             for end, side in ((0, -1), (-1, 1))
         )
-        is_tied = np.bincount(same, counts) >= 2
+        is_tied = exact >= 2  # equal limits show no rounding, and give their value no chance
         if len(gaps):  # a tie shows rounding, to no more than the step between most neighbours
             step = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
             half = np.minimum(step, np.quantile(gaps, 0.25, method="lower")) / 2
             low, high = np.where(is_tied, [standard - half, standard + half], [low, high])
+        reach = np.where(exact > 0, 0.5, 1.0)  # half way to an exact neighbour, or up to a limit
         if floor:
-            low[0], high[0] = standard[0] - finest[0], standard[0] + gaps[0] / 2
+            low[0], high[0] = standard[0] - finest[0], standard[0] + gaps[0] * reach[1]
         if cap:
-            low[-1], high[-1] = standard[-1] - gaps[-1] / 2, standard[-1] + finest[-1]
+            low[-1], high[-1] = standard[-1] - gaps[-1] * reach[-2], standard[-1] + finest[-1]
         shares = np.bincount(same, weights * (censored == 0)) / weights.sum()
         return cls(y[first], standard, low, high, shares, is_tied, (floor, cap))
 

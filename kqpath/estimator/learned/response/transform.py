@@ -127,7 +127,7 @@ class Transforms:
         coef[0] += 1e-6 * coef[:count].sum()  # so that the map can be inverted
         unit = moments(shapes @ coef[:count], data.weights)[1] if len(self.knots) > 2 else coef[0]
         latent, noise = self.table @ coef[:count] / unit, float(_LOGISTIC_DEVIATION / unit) ** 2
-        response = self._response(latent, self._bounds(coef[:count], data.censored))
+        response = self._response(latent, self._bounds(coef[:count], data))
         is_power = len(used := np.flatnonzero(coef[1:count])) == 1 and used[0] < len(self.powers)
         if is_power:
             response = self._continued(response, self.powers[used[0]])
@@ -166,19 +166,17 @@ class Transforms:
         line = self.knots[rises], latent[rises]
         return Response(self.center, self.spread, *line, bounds, atoms, edges)
 
-    def _bounds(self, coef: Floats, censored: Floats) -> Floats:
-        """y passes no pile at its end, and does not cross 0.
+    def _bounds(self, coef: Floats, data: Observations) -> Floats:
+        """y passes no pile at its end, and does not cross 0, even below a positive limit.
 
-        A ceiling holds only if y slows down towards it, and so does 0 behind a detection limit.
+        A ceiling holds only if y slows down towards it.
         """
         (least, most), (has_floor, has_cap) = self.cells.values[[0, -1]], self.cells.is_bound
-        if least == most:
+        if least == most and not data.censored.any():
             return np.array([least, most])
-        latent, top = self.table @ coef, coef * (self.table[-1] - self.table[-2])
-        slopes = np.diff(latent) / np.diff(self.knots)
-        is_amount = least > 0 and slopes[0] > 1.5 * np.median(slopes)
-        is_positive = least >= 0 and (is_amount or not (censored < 0).any())
-        is_negative = most <= 0 and not (censored > 0).any()
+        top = coef * (self.table[-1] - self.table[-2])
+        is_positive = least >= 0 and (data.y[data.censored < 0] > 0).all()
+        is_negative = most <= 0 and not (data.censored > 0).any()
         ceiling = 0.0 if is_negative else self.ceiling if top[-1] > top.sum() / 4 else np.inf
         floor = least if has_floor else 0.0 if is_positive else -np.inf
         return np.array([floor, most if has_cap else ceiling])

@@ -6,14 +6,18 @@ from typing import Self
 import numpy as np
 
 from ...._types import Floats, Ints
-from .protocol import Key, ModelTerm
+from .protocol import Key, ModelTerm, Variances
+
+# So many principal components are the leading ones, and a summary names so many of their inputs.
+_COMPONENTS, _NAMED_INPUTS = 50, 13
 
 
 @dataclass(frozen=True, eq=False)
 class StraightLines(ModelTerm):
     """Standardised inputs, which level off softly past their training range `low` to `high`.
 
-    With `loadings`, the columns are principal components of them, and share one variance.
+    With `loadings`, the columns are principal components of them, the largest first, and share one
+    variance. The term `is_exact` if they span every training point.
     """
 
     inputs: Ints
@@ -23,6 +27,7 @@ class StraightLines(ModelTerm):
     mean: Floats
     spread: Floats
     loadings: Floats | None = None
+    is_exact: bool = False
 
     @property
     def keys(self) -> list[Key]:
@@ -47,10 +52,24 @@ class StraightLines(ModelTerm):
         """All of them, or for principal components a few with the steepest slopes."""
         if self.loadings is None:
             return self.inputs
-        return self.inputs[np.argsort(-np.abs(self.loadings @ coef))[: len(coef) // 4 + 1]]
+        return self.inputs[np.argsort(-np.abs(self.loadings @ coef))[:_NAMED_INPUTS]]
 
     def coarser(self, waves: int) -> Self:
-        return replace(self, margin=np.full(len(self.margin), 1e-9))
+        return replace(self.leading(), margin=np.full(len(self.margin), 1e-9))
+
+    def leading(self) -> Self:
+        """With only the largest of any principal components."""
+        if self.loadings is None or self.loadings.shape[1] <= _COMPONENTS:
+            return self
+        return replace(self, loadings=self.loadings[:, :_COMPONENTS].copy(), is_exact=False)
+
+    def missed_variance(self, X: Floats, variances: Variances) -> Floats:
+        """That which lies outside the span of the principal components."""
+        if self.loadings is None or not self.is_exact:
+            return np.zeros(len(X))
+        values, unit = replace(self, loadings=None).columns(X), np.square(self.loadings[:, 0]).sum()
+        missed = unit * np.vecdot(values, values) - np.square(values @ self.loadings).sum(axis=1)
+        return variances[Key("components")] * np.maximum(missed, 0)
 
     def within(self, X: Floats) -> Self:
         values = X[:, self.inputs].clip(self.low, self.high)
