@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from threading import Event, Lock
+from threading import Event, Lock, local
 
 from threadpoolctl import LibController, ThreadpoolController
 
@@ -94,17 +94,38 @@ def _set_counts(counts: dict[LibController, int]) -> None:
                 library.set_num_threads(count)
 
 
-_BLAS_LIMIT = _BlasLimit()
+_BLAS_LIMIT, _THREAD = _BlasLimit(), local()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """BLAS's last bits depend on its number of threads, and results must not."""
-    counts = _BLAS_LIMIT.enter()
+    held = _held_limits()
+    held.append(_BLAS_LIMIT.enter())
     try:
         yield
     finally:
-        _BLAS_LIMIT.leave(counts)
+        _BLAS_LIMIT.leave(held.pop())
+
+
+@contextmanager
+def usual_blas_threads() -> Iterator[None]:
+    """Lift this thread's limits for a while, as for starting processes.
+
+    OpenBLAS 0.3.28 can crash if a process forks with one thread, and then raises their number.
+    """
+    depth = len(held := _held_limits())
+    while held:
+        _BLAS_LIMIT.leave(held.pop())
+    try:
+        yield
+    finally:
+        held.extend(_BLAS_LIMIT.enter() for _ in range(depth))
+
+
+def _held_limits() -> list[dict[LibController, int]]:
+    """What each of this thread's nested limits has lowered."""
+    return vars(_THREAD).setdefault("limits", [])
 
 
 def stop_if_cancelled() -> None:

@@ -1,8 +1,8 @@
 """Independent tasks, spread through whichever joblib backend the user has chosen."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from .progress import SILENT, Progress
-from .threads import CANCELLED, stop_if_cancelled
+from .threads import CANCELLED, stop_if_cancelled, usual_blas_threads
 
 
 @dataclass(eq=False)
@@ -37,13 +37,15 @@ class Workers:
         Dask sends an array to a worker only once if it is an argument of its own, or `Shared`.
         """
         cancelled, results = threading.Event(), []
+        stream = self._results(function, tasks, cancelled)
         try:
-            for result in self._results(function, tasks, cancelled):
+            for result in stream:
                 results.append(result)
                 self.done += 1
                 self.bar.show(self.done)
         finally:
             cancelled.set()
+            stream.close()
         return results
 
     def _results(
@@ -51,9 +53,10 @@ class Workers:
         function: Callable[..., Any],
         tasks: Iterable[tuple[Any, ...]],
         cancelled: threading.Event,
-    ) -> Iterable[Any]:
+    ) -> Generator[Any, None, None]:
         if self.n_jobs == 1:  # Dask's backend would use the whole cluster all the same
-            return (_call(None, function, *task) for task in tasks)
+            yield from (_call(None, function, *task) for task in tasks)
+            return
         # The solvers release the GIL, but asking for threads would reset a configured n_jobs.
         n_jobs = effective_n_jobs(self.n_jobs)
         backend = get_active_backend(prefer="threads")[0]
@@ -65,7 +68,8 @@ class Workers:
             return_as="generator" if backend.supports_return_generator else "list",
             max_nbytes=None,  # memory maps are read-only, so numba would compile again
         )
-        return parallel(delayed(_call)(watched, function, *task) for task in tasks)
+        with nullcontext() if in_threads or n_jobs == 1 else usual_blas_threads():
+            yield from parallel(delayed(_call)(watched, function, *task) for task in tasks)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def test_limits_on_both_sides_and_on_each_row_leave_slopes_and_their_intervals_r
     codes = 1 * (true > high) - (true < low)
     model = KernelQuantileRegressor(LEVELS, linear=[0]).fit(X, true.clip(low, high), censored=codes)
     assert_allclose(model.coef_["x0"], 2, atol=0.2)
-    table = model.bootstrap(40).coef_table(0.99)
+    table = model.bootstrap(199).coef_table(0.99)
     assert ((table["low"] < 2) & (table["high"] > 2)).all()
     assert_allclose(table["std_error"], 0.07, rtol=0.5)
     assert model.predict([[0, 0.6]])[0, 1] == pytest.approx(np.cos(3), abs=0.2)  # below all limits
@@ -72,7 +72,7 @@ def test_codes_of_zero_change_nothing_and_a_file_keeps_the_others(tmp_path):
     assert_array_equal(model.fit(X, y, censored=0 * y).predict(X), model.fit(X, y).predict(X))
     model.fit(X, y, censored=censored).save(tmp_path / "model.npz")
     twin = kqpath.load(tmp_path / "model.npz")
-    assert_array_equal(twin.bootstrap(5).interval(X), model.bootstrap(5).interval(X))
+    assert_array_equal(twin.bootstrap(19).interval(X), model.bootstrap(19).interval(X))
 
 
 @pytest.mark.parametrize(

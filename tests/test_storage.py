@@ -340,4 +340,4 @@ def test_a_loaded_model_goes_on_with_its_generator(generator, tmp_path):
     model.fit(DATA.X, DATA.y).save(tmp_path / "model.npz")
     loaded = kqpath.load(tmp_path / "model.npz")
     assert type(loaded.random_state) is type(model.random_state)
-    assert_array_equal(loaded.bootstrap(3).interval(NEW), model.bootstrap(3).interval(NEW))
+    assert_array_equal(loaded.bootstrap(19).interval(NEW), model.bootstrap(19).interval(NEW))

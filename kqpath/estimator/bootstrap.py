@@ -1,5 +1,6 @@
 """Confidence intervals, from refits with the tuning held."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -191,5 +192,10 @@ def _refit_sparse(
 
 def _central(values: Floats, level: float) -> Floats:
     tail = (1 - validation.check_fraction(level, "level")) / 2
+    if len(values) < (needed := math.ceil(1 / tail - 1 - 1e-9)):
+        raise ValueError(
+            f"a {100 * level:g}% interval needs at least {needed:,} refits, but there are "
+            f"{len(values):,}; call bootstrap({needed}) or more, or lower the level"
+        )
     # With this rule, a further refit falls within the limits with the chance `level`.
     return np.quantile(values, [tail, 1 - tail], axis=0, method="weibull")

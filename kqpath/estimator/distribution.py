@@ -50,11 +50,10 @@ def uncensored(trained: Trained, sample: CodedData) -> CodedData:
     _require_distribution(trained, "censored")
     rows, y = np.flatnonzero(sample.censored), sample.y.copy()
     codes, is_above = sample.codes[rows], sample.censored[rows] > 0
-    limits = np.where(is_above, np.nextafter(y[rows], -np.inf), y[rows])
-    below, shares = (
-        trained.model.cdf(codes, limits),
-        fixed_draws(len(rows)),
-    )
+    # As in the fit, a limit that ties with exact values lies just past them.
+    is_tied = np.isin(y[rows], y[sample.censored == 0])
+    limits = np.where(is_above == is_tied, y[rows], np.nextafter(y[rows], -np.inf))
+    below, shares = trained.model.cdf(codes, limits), fixed_draws(len(rows))
     levels = np.where(is_above, below + shares * (1 - below), shares * below)
     y[rows] = trained.predict(codes, levels.clip(1e-300, 1 - 1e-16)[:, None])[:, 0]
     return sample._replace(y=y, censored=None)

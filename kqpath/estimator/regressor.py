@@ -318,8 +318,9 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     def plot_calibration(
         self, X: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any
     ) -> Any:
-        """Draw the share of rows below each curve. Takes `sample_weight`, `censored` and `ax`.
+        """Draw the share of rows below each curve.
 
+        It takes `sample_weight`, `censored` and `groups` as `fit` does, and `ax`.
         `by` names a column, and gives an array of axes: a worm plot of the z-scores for each of its
         levels or ranges.
         """
@@ -378,7 +379,7 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
 
     def _rows_with(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         codes = self._codes(X)
-        y = np.full(len(codes), y) if np.isscalar(y) else y
+        y = np.full(len(codes), y) if y is not None and not np.ndim(y) else y
         return codes, checked_response(y, len(codes))
 
     def _given_or_training(self, X: ArrayLike | None, y: ArrayLike | None) -> CodedData:

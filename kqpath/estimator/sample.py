@@ -1,5 +1,6 @@
 """The training data of a fit, checked."""
 
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,9 +32,9 @@ class CodedData(NamedTuple):
         return self._replace(weights=weights, splits=splits or None)
 
     def take(self, rows: np.ndarray) -> "CodedData":
-        """Without the groups and the splits."""
-        censored = None if self.censored is None else self.censored[rows]
-        return CodedData(self.codes[rows], self.y[rows], self.weights[rows], censored=censored)
+        """Without the splits."""
+        groups, censored = (None if v is None else v[rows] for v in (self.groups, self.censored))
+        return CodedData(self.codes[rows], self.y[rows], self.weights[rows], groups, None, censored)
 
 
 def checked_response(y: ArrayLike | None, length: int) -> Floats:
@@ -42,7 +43,7 @@ def checked_response(y: ArrayLike | None, length: int) -> Floats:
             "KernelQuantileRegressor requires y to be passed, but the target y is None"
         )
     if not np.ma.is_masked(y):  # scikit-learn would drop the mask
-        y = column_or_1d(y, warn=True)
+        y = _in_seconds(column_or_1d(y, warn=True))
     return validation.as_vector(y, "y", length)
 
 
@@ -81,3 +82,10 @@ def checked_censoring(censored: Any, weights: Floats) -> Floats | None:
             "censored marks every row, so no value of y is exact; 1 means censored, not an event"
         )
     return codes if codes[weights > 0].any() else None
+
+
+def _in_seconds(y: np.ndarray) -> np.ndarray:
+    """If it holds durations."""
+    if y.dtype.kind == "m" or (y.dtype == object and any(isinstance(v, timedelta) for v in y)):
+        return y.astype("m8[us]" if y.dtype == object else y.dtype) / np.timedelta64(1, "s")
+    return y

@@ -34,7 +34,8 @@ class Summary:
     columns : list of ActiveColumn
         Every active column of a sparse model, ready for `pandas.DataFrame`.
     notes : tuple of str
-        Where censoring hides a range of y, the level from which the quantiles are extrapolated.
+        With censoring: how many rows were read each way, and where it hides a range of y, the
+        level from which the quantiles are extrapolated.
     """
 
     title: str
@@ -96,6 +97,12 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
 
 def _censoring_notes(trained: Trained, rows: Floats | None) -> tuple[str, ...]:
     model, notes = trained.model, []
+    if (sample := trained.sample) is not None and sample.censored is not None:
+        exact, above, below = (np.sum(sample.censored[sample.weights > 0] == k) for k in (0, 1, -1))
+        notes.append(
+            f"Rows read as exact: {exact:,}; as at least their value: {above:,}; "
+            f"as at most their value: {below:,}."
+        )
     for end, side in zip(model.exact_range.tolist(), ("below", "above"), strict=True):
         if np.isfinite(end):
             note = f"Censoring hides all {trained.y_name} {side} {end:.4g}, so quantiles"

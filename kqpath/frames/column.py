@@ -59,8 +59,18 @@ def read_series(series: Any, name: str) -> TableColumn:
     # Every library can give any type as Python objects, though not always as an array.
     values = np.fromiter(series.to_list(), object, len(series))
     if isinstance(dtype, nw.Enum | nw.Categorical):
-        return as_factor(values, _missing(values), getattr(dtype, "categories", ()))
+        return as_factor(values, _missing(values), _declared_levels(series))
     return read_values(values, np.zeros(len(values), dtype=bool), name)
+
+
+def _declared_levels(series: Any) -> Any:
+    """Narwhals hides the order of an Arrow dictionary."""
+    native = series.to_native()
+    if hasattr(getattr(native, "dtype", None), "pyarrow_dtype"):
+        native = native.array.__arrow_array__()
+    if getattr(getattr(native, "type", None), "ordered", False):
+        return [level for chunk in native.chunks for level in chunk.dictionary.to_pylist()]
+    return getattr(series.dtype, "categories", ())
 
 
 def read_values(values: np.ndarray, missing: np.ndarray, name: str) -> TableColumn:

@@ -35,7 +35,7 @@ class FeatureAxis:
     @classmethod
     def of(cls, schema: Schema, index: int, codes: Floats, tail: float = 0.0) -> Self:
         """`tail` is a share of the rows to leave out at each end of a numeric axis."""
-        kind, name = schema.kinds[index], schema.names[index]
+        kind, name = schema.kinds[index], literal(schema.names[index])
         values, counts = np.unique(codes[:, index], return_counts=True)
         if levels := level_names(schema, index):
             shown = values[np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])]
@@ -44,7 +44,9 @@ class FeatureAxis:
                 name += f" ({len(shown)} commonest)"
             return cls(name, kind, shown, labels)
         if np.isnan(values).all():
-            raise ValueError(f"column {name!r} has only missing values, so it cannot be drawn")
+            raise ValueError(
+                f"column {schema.names[index]!r} has only missing values, so it cannot be drawn"
+            )
         if (known := ~np.isnan(values)).sum() == 1:  # no line can be drawn through one value
             labels = ["missing" if np.isnan(value) else f"{value:.4g}" for value in values]
             return cls(name, kind, values, labels)
@@ -144,4 +146,12 @@ def shortened(text: str) -> str:
     half = _LONGEST_LABEL // 2
     if len(text) > _LONGEST_LABEL + 1:
         text = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
-    return text.replace("$", r"\$")  # matplotlib would typeset "$10 to $20" as mathematics
+    return literal(text)
+
+
+def literal(text: str) -> str:
+    """Text that matplotlib shows as written.
+
+    It would typeset "$10 to $20" as mathematics, and leave "_z" out of a legend.
+    """
+    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from .. import validation
 from ..estimator import KernelQuantileRegressor
 from ..estimator.distribution import uncensored
-from ..estimator.sample import CodedData, checked_censoring
+from ..estimator.sample import CodedData, checked_censoring, numbered_groups
+from .chance import share_errors
 from .models import central_quantile, column_to_split_by
 from .style import ACCENT, MUTED, add_legend, prepare
 from .worms import plot_worms
@@ -69,6 +70,7 @@ def plot_calibration(
     is_training: bool,
     sample_weight: ArrayLike | None = None,
     censored: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     by: int | str | None = None,
     ax: Axes | None = None,
     axes: Sequence[Axes] | None = None,
@@ -79,6 +81,8 @@ def plot_calibration(
         sample = sample._replace(weights=validation.as_weights(sample_weight, len(sample.y)))
     if censored is not None:
         sample = sample._replace(censored=checked_censoring(censored, sample.weights))
+    if groups is not None:
+        sample = sample._replace(groups=numbered_groups(groups, len(sample.y)))
     sample = uncensored(model._trained, sample.take(sample.weights > 0))
     if (split := column_to_split_by(model, by, ax, axes)) is not None:
         return plot_worms(model._trained, sample, split, axes)
@@ -101,7 +105,8 @@ def _plot_shares(
     )
     below, at_or_below = weights @ (residuals < -margin), weights @ (residuals <= margin)
     levels = np.linspace(0, 1, 201)
-    chance = 1.96 * np.sqrt(levels * (1 - levels) * (weights @ weights))
+    central = residuals[:, np.abs(quantiles - 0.5).argmin()]
+    chance = 1.96 * share_errors(levels, central, weights, sample.groups)
 
     ax = prepare(ax)
     label = "95% range of a calibrated curve"

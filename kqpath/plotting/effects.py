@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from ..estimator import KernelQuantileRegressor
 from ..estimator.effects import background, partial_dependence
 from ..estimator.sample import CodedData
-from .axes import FeatureAxis, draw_quantiles
+from .axes import FeatureAxis, draw_quantiles, literal
 from .models import FeatureChoice, chosen_features
 from .panels import DEFAULT_PANELS, panels
 from .style import INK, add_legend
@@ -41,6 +41,6 @@ def plot_effects(
             places = axis.position(sample.codes[:, feature].clip(grid[0], grid[-1]))
             deciles = np.nanquantile(places, np.linspace(0.1, 0.9, 9))
             ax.vlines(deciles, 0, 0.04, INK, linewidth=0.6, transform=ax.get_xaxis_transform())
-    drawn[0].set_ylabel(trained.y_name)
+    drawn[0].set_ylabel(literal(trained.y_name))
     add_legend(drawn[0])
     return drawn

@@ -13,7 +13,7 @@ from .._types import Floats, Ints
 from ..columns.design import predict
 from ..paths.fit import Fit
 from ..weighted import weighted_sample
-from .axes import FeatureAxis, level_names, shortened
+from .axes import FeatureAxis, level_names, literal, shortened
 from .style import (
     ACCENT,
     CURVE_POINTS,
@@ -81,7 +81,7 @@ class _PartialFit:
         if level_names(schema, index):
             return FeatureAxis.of(schema, index, codes)
         unnamed = "x" if len(schema.names) == 1 else f"$x_{{{index + 1}}}$"
-        name = schema.names[index] if problem.features.is_named else unnamed
+        name = literal(schema.names[index]) if problem.features.is_named else unnamed
         low, high = codes[:, index].min(), codes[:, index].max()
         ends = np.array([low, high]) + np.array([-0.5, 0.5]) * (low == high)
         return FeatureAxis(name, schema.kinds[index], ends, None)

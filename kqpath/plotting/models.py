@@ -14,7 +14,7 @@ from ..estimator.constraints import feature_indices
 from ..estimator.effects import background, importances
 from ..estimator.sample import CodedData
 from ..gaps import usual_range
-from .axes import FeatureAxis, draw_quantiles, label_centiles, level_names, spread
+from .axes import FeatureAxis, draw_quantiles, label_centiles, level_names, literal, spread
 from .panels import panels, strata
 from .style import (
     ACCENT,
@@ -65,7 +65,7 @@ def plot_model(
     if len(chosen) == 1:
         axis = FeatureAxis.of(schema, chosen[0], sample.codes)
         _draw_fan_chart(ax, model, sample, chosen[0], axis, replicates, level)
-        ax.set_ylabel(model._trained.y_name)
+        ax.set_ylabel(literal(model._trained.y_name))
         add_legend(ax)
     else:
         _draw_surface(ax, model, sample, chosen, quantile)
@@ -161,7 +161,7 @@ def _centile_charts(
         ax.set_title(title)
     for ax, end in zip(drawn, ends, strict=True):  # once the shared limits are final
         label_centiles(ax, *end, model.quantiles_)
-    drawn[0].set_ylabel(model._trained.y_name)
+    drawn[0].set_ylabel(literal(model._trained.y_name))
     entries = zip(*drawn[0].get_legend_handles_labels(), strict=True)
     if others := {text: mark for mark, text in entries if not text.startswith("quantile")}:
         drawn[0].legend(others.values(), others, fontsize="small", edgecolor="none")
@@ -226,7 +226,9 @@ def _draw_surface(
     x, y = (axis.position(grid) for axis, grid in zip(axes, grids, strict=True))
     is_smooth = min(values.shape) > 1 and all(axis.labels is None for axis in axes)
     surface = ax.contourf(x, y, values, levels=16) if is_smooth else ax.pcolormesh(x, y, values)
-    ax.figure.colorbar(surface, ax=ax, label=f"{model._trained.y_name}, quantile {level[0]:g}")
+    ax.figure.colorbar(
+        surface, ax=ax, label=f"{literal(model._trained.y_name)}, quantile {level[0]:g}"
+    )
     axes[0].label(ax.xaxis)
     axes[1].label(ax.yaxis)
     shown = sample.take(spread(len(sample.y), MOST_ROWS))

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..estimator.bootstrap import Replicates
-from .axes import shortened
+from .axes import literal, shortened
 from .panels import DEFAULT_PANELS, panels
 from .style import MUTED, add_legend
 
@@ -15,8 +15,8 @@ from .style import MUTED, add_legend
 def plot_coefficients(
     replicates: Replicates, features: Any, level: float, axes: Sequence[Axes] | None
 ) -> np.ndarray:
-    table, trained = replicates.coef_table(level), replicates.estimator._trained
-    names = _chosen(list(dict.fromkeys(table["feature"])), features, trained)
+    trained = replicates.estimator._trained
+    names, table = _chosen(list(replicates._coef), features, trained), replicates.coef_table(level)
     drawn, label = panels(axes, len(names), "coefficients"), f"{100 * level:g}% confidence"
     for ax, name in zip(drawn, names, strict=True):
         rows = np.flatnonzero(np.array(table["feature"]) == name)
@@ -32,7 +32,7 @@ def plot_coefficients(
         limits = ax.get_ylim()  # a slope far from 0 would be flattened by the line at 0
         ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
         ax.set(xlim=(0, 1), ylim=limits, xlabel="quantile", title=shortened(name))
-    drawn[0].set_ylabel(f"slope of {trained.y_name}")
+    drawn[0].set_ylabel(f"slope of {literal(trained.y_name)}")
     add_legend(drawn[0])
     return drawn
 

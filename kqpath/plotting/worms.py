@@ -10,8 +10,8 @@ from .._types import Floats
 from ..estimator.distribution import fixed_draws
 from ..estimator.sample import CodedData
 from ..estimator.training import Trained
-from ..weighted import effective_size
 from .axes import spread
+from .chance import share_errors
 from .panels import panels, strata
 from .style import MUTED, add_legend
 
@@ -27,13 +27,11 @@ def plot_worms(
     drawn, height = panels(axes, len(parts), "levels or ranges", sharex=True, sharey=True), 0.0
     for ax, (title, rows) in zip(drawn, parts, strict=True):
         rows = rows[np.argsort(z[rows])]
-        shares, size = (
-            sample.weights[rows] / sample.weights[rows].sum(),
-            effective_size(sample.weights[rows]),
-        )
+        shares = sample.weights[rows] / sample.weights[rows].sum()
         expected = norm.ppf(np.clip(shares.cumsum() - shares / 2, 1e-9, 1 - 1e-9))
         grid = np.linspace(expected[0] - 0.1, expected[-1] + 0.1, 101)
-        chance = 1.96 * np.sqrt(norm.cdf(grid) * norm.sf(grid) / size) / norm.pdf(grid)
+        groups = sample.take(rows).groups
+        chance = 1.96 * share_errors(norm.cdf(grid), z[rows], shares, groups) / norm.pdf(grid)
         label = "95% range of a calibrated model"
         ax.fill_between(grid, -chance, chance, color=MUTED, alpha=0.3, lw=0, label=label)
         shown = spread(len(rows), _MOST_POINTS)
