@@ -239,7 +239,7 @@ def test_an_edited_header_is_refused(file, value):
 
 @pytest.mark.parametrize("value", [None, "text"])
 def test_an_edited_header_without_a_checksum_gives_no_raw_error(value):
-    saved = archive.read_archive(Path(__file__).parent / "fixtures/v2/l1_linear_frame.npz")
+    saved = archive.read_archive(Path(__file__).parents[1] / "fixtures/v2/l1_linear_frame.npz")
     refused = 0
     for container, key in list(places(saved)):
         intact, container[key] = container[key], value

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from model_checks import LEVELS, column, cover, fit, fit_frame
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from scipy.stats import norm
 from sklearn.model_selection import TimeSeriesSplit
-from test_learned import LEVELS, column, cover, fit
 
 import kqpath
 
@@ -15,10 +15,6 @@ import kqpath
 @pytest.fixture(params=[0, 1])
 def rng(request):
     return np.random.default_rng(request.param)
-
-
-def fit_frame(frame, y, quantile=LEVELS, groups=None, **options):
-    return kqpath.KernelQuantileRegressor(quantile, **options).fit(frame, y, groups=groups)
 
 
 def test_one_binary_feature_has_each_groups_band(rng):

@@ -2,27 +2,13 @@
 
 import numpy as np
 import pytest
+from model_checks import LEVELS, column, cover, fit
 from scipy.ndimage import gaussian_filter1d
 from scipy.stats import norm
 from sklearn.model_selection import TimeSeriesSplit
 from threadpoolctl import threadpool_limits
 
 import kqpath
-
-LEVELS = [0.1, 0.5, 0.9]
-
-
-def fit(X, y, quantile=LEVELS, sample_weight=None, groups=None, **options):
-    model = kqpath.KernelQuantileRegressor(quantile, progress=False, **options)
-    return model.fit(np.reshape(X, (len(X), -1)), y, sample_weight, groups)
-
-
-def column(values):
-    return np.array(values, dtype=float)[:, None]
-
-
-def cover(y, band):
-    return np.mean((band[:, 0] <= y) & (y <= band[:, -1]))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from saved_cases import describe, describe_fit, kernel_of
 
 import kqpath
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 ROWS = pd.DataFrame([[-2.0, -2.0], [-1.0, 1.0], [0.5, 0.25]], columns=["a", "b"])
 
 
