@@ -14,8 +14,9 @@ from ..model.residuals import SCORES, Residuals
 _SMOOTHING = 1.0
 # Keeps the quantiles strictly rising, so that they can be inverted.
 _LEAST_STEP = 2e-8
-# The normal score from which rows show a tail, and its greatest h: a heavier one has no variance.
-_TAIL_START, _HEAVIEST = 1.0, 0.5
+# The normal score from which rows show a tail, and its greatest h: Student's with 3 degrees of
+# freedom. With more, a few far residuals made huge quantiles on real frames.
+_TAIL_START, _HEAVIEST = 1.0, 1 / 3
 _EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
 
 
@@ -29,26 +30,28 @@ def fit_residuals(
     """
     wide, steps = np.flatnonzero(z.is_wide), _EM_STEPS // (3 if start else 1)
     residuals, values, (low, high) = start or Residuals(SCORES), z.high.copy(), z.take(wide)
-    for _ in range(steps if len(wide) else 1):
+    for left in range(steps if len(wide) else 1, 0, -1):
         below, above = (ndtr(residuals.score(end).clip(-6, 6)) for end in (low, high))
         drawn = residuals.at(ndtri(below + draws[wide] * (above - below)))
         values[wide] = drawn.clip(low, high)
-        residuals = _tabled(values, z, weights, size)
+        # Tails are added last, and only past closed ends: drawn values would echo them.
+        ends = z.low[values.argmin()], z.high[values.argmax()]
+        sides = [side for side, end in zip((-1, 1), ends, strict=True) if np.isfinite(end)]
+        residuals = _tabled(values, weights, size, sides if left == 1 else [])
     return residuals, values
 
 
-def _tabled(z: Floats, intervals: Intervals, weights: Floats, size: float) -> Residuals:
-    """From values within intervals, worth `size` independent ones."""
+def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residuals:
+    """From values that are worth `size` independent ones. Only `sides` get heavy tails."""
     order = np.argsort(z)
     z, shares = z[order], weights[order] / weights.sum()
     # A new row falls below the i-th of n with probability i / (n + 1).
     scores = ndtri(((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1))
     table, median = np.interp(SCORES, scores, z), np.interp(0, scores, z)
     table += SCORES - SCORES.clip(scores[0], scores[-1])
-    for side, end in zip((-1, 1), intervals, strict=True):
-        if np.isfinite(end[order[::side][-1]]):  # an open end would only echo the last estimate
-            steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
-            table += side * _excess_tail(side * (z - median)[::side], shares[::side], steps)
+    for side in sides:
+        steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
+        table += side * _excess_tail(side * (z - median)[::side], shares[::side], steps)
     # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
     width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
     table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
