@@ -89,6 +89,9 @@ MODELS |= {
     "model_dated_experts_frame": {"quantile": [0.1, 0.9], "monotonic_cst": {"größe": 1}},
 }
 
+# From version 4
+MODELS |= {"model_wild": {"quantile": [0.5, 0.97]}, "model_wide_compact": {"quantile": [0.1, 0.9]}}
+
 PICKLED = ("l1_frame", "l1_callable", "squared_weights", "model_frame", "model_weights")
 PICKLED += ("model_callable", "model_compact", "process", "model_mixed_frame")
 
@@ -97,6 +100,8 @@ def inputs(name, rows):
     """The rows in the form that the case was fitted on."""
     if "precomputed" in name:
         return rbf_kernel(rows, X, gamma=0.02)
+    if "wide" in name:
+        return np.sin(rows @ np.sin(np.arange(120.0)).reshape(2, -1) ** 3 + np.arange(60))
     frame = pd.DataFrame(rows, columns=["dose", "größe"])
     if "mixed" in name or "factor" in name or "dated" in name:
         frame["site"] = np.where(frame["dose"].abs() > 1.3, "outer", "inner")
@@ -141,6 +146,8 @@ def build(name):
         return model.compact()
     others = {"censored": WEIGHTS == 2, "groups": _ROWS // 4} if "censored" in name else {}
     y = pd.Series(Y, name="yield") if "frame" in name else Y
+    y = np.where(_ROWS == 5, 999, Y) if "wild" in name else y
+    y = rows.sum(axis=1) if "wide" in name else y
     weights = WEIGHTS if "weights" in name else None
     model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(rows, y, weights, **others)
     return model.compact() if "compact" in name else model

@@ -152,3 +152,27 @@ def test_a_log_normal_tail_is_continued_past_a_fixed_limit(side, x, level):
     truth, (value,) = np.exp(stats.norm.ppf(level, 1 + x, 0.7)), model.predict([[x]])
     assert value > 0
     assert abs(value - truth) < 0.4 * abs(truth - 4.5)  # of the way from the limit
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_one_inspection_gives_the_share_that_had_failed(side):
+    X, is_censored = np.random.default_rng(0).uniform(size=(300, 1)), np.arange(300) >= 20
+    y = side * np.where(is_censored, 5.0, 3.0)
+    chance = KernelQuantileRegressor().fit(X, y, censored=side * is_censored).cdf(X, side * 5.0)
+    assert np.mean(chance if side > 0 else 1 - chance) == pytest.approx(20 / 300, abs=0.01)
+
+
+def test_no_quantile_behind_a_detection_limit_is_negative():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(300, 2))
+    true = np.exp(1 + 2 * X[:, 0] + rng.normal(size=300))
+    model = KernelQuantileRegressor([0.01, 0.1], linear=[0])
+    assert model.fit(X, true.clip(7), censored=-1 * (true < 7)).predict(X).min() >= 0
+
+
+def test_the_summary_counts_the_rows_that_were_read_each_way():
+    codes = np.repeat([0, 1, -1], [20, 7, 3])
+    model = KernelQuantileRegressor().fit(np.zeros((30, 1)), np.arange(30) % 11, censored=codes)
+    assert "exact: 20; as at least their value: 7; as at most their value: 3" in str(
+        model.summary()
+    )

@@ -1,6 +1,9 @@
 """Any quantile, the cdf and z-scores from one fit."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -123,3 +126,12 @@ def test_a_bad_range_is_refused(model, between):
 def test_a_bad_number_of_draws_is_refused(model, n):
     with pytest.raises(ValueError, match="whole number of draws"):
         model.sample(NEW.X, n)
+
+
+@pytest.mark.parametrize("convert", [np.array, pd.Series, pl.Series, pa.array, np.ndarray.tolist])
+def test_a_duration_as_y_is_its_seconds(convert):
+    X = np.random.default_rng(0).uniform(size=(40, 1))
+    seconds = (600 * X[:, 0]).astype(int) + np.arange(40) % 7
+    model = KernelQuantileRegressor().fit(X, convert((1000 * seconds).astype("m8[ms]")))
+    assert_allclose(model.predict(X), KernelQuantileRegressor().fit(X, seconds).predict(X))
+    assert_allclose(model.cdf(X, pd.Timedelta(minutes=5)), model.cdf(X, 300))

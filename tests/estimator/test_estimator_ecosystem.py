@@ -26,8 +26,10 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from kqpath import KernelQuantileRegressor, datasets, progress, solution_path
+from kqpath.threads import one_blas_thread
 from kqpath.workers import workers
 
 SAMPLE = datasets.example2(80, random_state=0)
@@ -255,3 +257,23 @@ def test_an_interrupt_stops_the_other_threads():
     with pytest.raises(KeyboardInterrupt), workers(2, False, "") as pool:
         pool.run(task, [(True,), (False,)])
     assert stopped.wait(60)
+
+
+def test_processes_start_outside_the_limit_on_blas_threads():
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    def tasks():
+        at_start.append(counts())
+        yield (-1,)
+
+    at_start = []
+    with (
+        threadpool_limits(2),
+        one_blas_thread(),
+        joblib.parallel_config(backend="loky"),
+        workers(2, False, "") as pool,
+    ):
+        assert pool.run(abs, tasks()) == [1]
+        assert counts() == {1}
+    assert at_start == [{2}]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
@@ -203,3 +204,21 @@ def test_a_series_of_directions_is_read_by_name(tmp_path):
     assert_array_equal(model.predict(frame), by_name.predict(frame))
     model.save(tmp_path / "model")
     assert kqpath.load(tmp_path / "model").monotonic_cst == series.to_dict()
+
+
+def test_an_interval_says_how_many_refits_it_needs():
+    frame, y = trial(60)
+    replicates = KernelQuantileRegressor(linear=["arm"]).fit(frame, y).bootstrap(9)
+    assert len(replicates.coef_table(0.8)["low"]) == len(replicates.estimator.coef_)
+    with pytest.raises(ValueError, match="99% interval needs at least 199 refits"):
+        replicates.interval(frame, 0.99)
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda table: table, lambda table: table.to_pandas(types_mapper=pd.ArrowDtype)]
+)
+def test_an_ordered_arrow_dictionary_is_contrasted_with_its_first_level(convert):
+    codes = np.arange(30, dtype=np.int8)[::-1] % 3
+    arm = pa.DictionaryArray.from_arrays(codes, ["placebo", "low", "high"], ordered=True)
+    model = KernelQuantileRegressor(linear=["arm"]).fit(convert(pa.table({"arm": arm})), codes)
+    assert list(model.coef_) == ["arm=low", "arm=high"]

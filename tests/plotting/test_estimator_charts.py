@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import kqpath
 from kqpath import KernelQuantileRegressor
 
 RNG = np.random.default_rng(0)
@@ -74,3 +75,40 @@ def test_no_panel_of_effects_is_empty():
             np.ptp(mark[:, 0]) for mark in ax.collections[0].get_segments()
         ]
         assert min(lengths) > 0
+
+
+def test_names_are_shown_as_written():
+    name = "spend_$_per_$"
+    frame = pd.DataFrame({name: X["age"], "_z": np.arange(len(X)) % 2})
+    model = KernelQuantileRegressor(linear=["_z"]).fit(frame, pd.Series(y, name=name))
+    drawn = [model.plot(features=name), model.plot(), model.plot_effects(features=name)[0]]
+    for ax in [*drawn, *model.bootstrap(19).plot()]:
+        ax.figure.canvas.draw()
+    assert drawn[0].get_xlabel() == drawn[0].get_ylabel() == r"spend_\$_per_\$"
+    legend = kqpath.solution_path(frame, y, linear=["_z"], max_df=5).plot().get_legend()
+    assert any(text.get_text().endswith("_z") for text in legend.get_texts())
+
+
+def test_the_worm_of_whole_months_with_censoring_is_level():
+    rng = np.random.default_rng(0)
+    true, limit = np.ceil(rng.exponential(3, 3000)), rng.integers(1, 6, 3000)
+    model = KernelQuantileRegressor().fit(
+        np.zeros((3000, 1)), np.minimum(true, limit), censored=true > limit
+    )
+    assert abs(model.plot_calibration(by=0)[0].lines[0].get_ydata().mean()) < 0.03
+
+
+def test_the_band_of_a_worm_allows_for_groups():
+    rng, groups = np.random.default_rng(0), np.arange(2000) // 20
+    X, z = np.zeros((2000, 1)), rng.normal(size=100)[groups] + rng.normal(size=2000)
+    model = KernelQuantileRegressor().fit(X, z, groups=groups)
+    heights = [
+        np.abs(axes[0].collections[0].get_paths()[0].vertices[:, 1]).min()
+        for axes in (
+            model.plot_calibration(X, z, by=0),
+            model.plot_calibration(X, z, by=0, groups=groups),
+            model.plot_calibration(by=0),
+        )
+    ]
+    # Two normal values of correlation 1/2 have signs of correlation 1/3.
+    assert_allclose(np.divide(heights[1:], heights[0]), np.sqrt(1 + 19 / 3), rtol=0.2)

@@ -5,12 +5,14 @@ import pickle
 from pathlib import Path
 
 import learned_v2_cases
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from saved_cases import describe, describe_fit, kernel_of
 
 import kqpath
+from kqpath.estimator.sample import CodedData
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ROWS = pd.DataFrame([[-2.0, -2.0], [-1.0, 1.0], [0.5, 0.25]], columns=["a", "b"])
@@ -81,3 +83,13 @@ def test_version_1_model():
     ]
     assert_allclose(model.predict(ROWS), expected, rtol=1e-10)
     assert [path.quantile for path in model.path_] == [0.25, 0.75]
+
+
+def test_a_version_2_model_with_pooled_levels_has_intervals():
+    model = kqpath.load(FIXTURES / "learned_v2/zoned_and_pooled.npz")
+    X, y = learned_v2_cases.zoned_and_pooled(70, 1.0)  # the file is compact, so these are put back
+    model._trained = model._trained._replace(
+        sample=CodedData(model._codes(X), y.copy(), np.ones(70))
+    )
+    low, high = model.bootstrap(19).interval(X)
+    assert ((low < model.predict(X)) & (model.predict(X) < high)).mean() > 0.8

@@ -7,6 +7,7 @@ from model_checks import LEVELS, column, cover, fit, fit_frame
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from scipy.stats import norm
+from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import TimeSeriesSplit
 
 import kqpath
@@ -364,3 +365,19 @@ def test_a_spread_that_follows_the_location_is_found_across_many_features(rng):
     assert cover(y[quiet], fit(X[:1500], y[:1500]).predict(X[quiet])) == pytest.approx(
         0.8, abs=0.05
     )
+
+
+@pytest.mark.parametrize(("n", "n_columns"), [(400, 250), (150, 250)])
+def test_many_weak_effects_are_fitted_as_by_ridge_regression(rng, n, n_columns):
+    X = rng.normal(size=(n + 500, n_columns))
+    y = X @ rng.normal(size=n_columns) + 3 * rng.normal(size=len(X))
+    band = fit(X[:n], y[:n]).predict(X[n:])
+    ridge = RidgeCV([9], store_cv_results=True).fit(X[:n], y[:n])  # the true prior
+    errors, reach = np.abs(ridge.predict(X[n:]) - y[n:]), np.quantile(ridge.cv_results_, 0.8) ** 0.5
+    assert np.abs(band[:, 1] - y[n:]).mean() < 1.15 * errors.mean()
+    assert cover(y[n:], band) == pytest.approx(np.mean(errors < reach), abs=0.08)
+
+
+def test_a_formula_of_x_lies_within_its_own_band(rng):
+    X = rng.normal(size=(300, 2))
+    assert cover(X @ [1, 2], fit(X, X @ [1, 2], [0.001, 0.999]).predict(X)) > 0.98
