@@ -9,6 +9,8 @@ from sklearn.utils.validation import column_or_1d
 
 from .. import validation
 from .._types import Floats, Ints
+from ..frames import Schema
+from ..frames.order import row_keys
 from .settings import Splits
 
 # Values of y are equal if they differ by this share, both of their size and of the range of y.
@@ -30,6 +32,12 @@ class CodedData(NamedTuple):
         weights = self.weights * mask
         splits = [pair for pair in self.splits or () if all(weights[rows].any() for rows in pair)]
         return self._replace(weights=weights, splits=splits or None)
+
+    def content_keys(self, schema: Schema) -> Floats:
+        """By which levels are put in order. Any groups must have their own order already."""
+        columns = list(zip(self.codes.T, (kind == "factor" for kind in schema.kinds), strict=True))
+        columns += [(each, False) for each in (self.censored, self.groups) if each is not None]
+        return row_keys(columns, self.y, self.weights)
 
     def take(self, rows: np.ndarray) -> "CodedData":
         """Without the splits."""

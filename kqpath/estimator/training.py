@@ -9,7 +9,7 @@ import numpy as np
 from .. import validation
 from .._types import Floats, Ints
 from ..frames import Encoding, Schema, Table
-from ..frames.order import level_numbers, row_keys
+from ..frames.order import level_numbers
 from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
 from .learned.fitting import fit_learned
@@ -84,10 +84,10 @@ def train(
     del table  # as large as the codes
     if not settings.is_sparse:
         y, weights = without_rounding_errors(y, weights)
+    sample = CodedData(codes, y, weights, censored=censored)
     if (groups := given_groups) is not None:
-        keys = row_keys(codes, schema.are_factors, y, weights)
-        groups = level_numbers(groups, groups.max() + 1, keys)[groups]
-    sample = CodedData(codes, y, weights, groups, None, censored)
+        groups = level_numbers(groups, groups.max() + 1, sample.content_keys(schema))[groups]
+        sample = sample._replace(groups=groups)
     constraints = checked_constraints(estimator.linear, estimator.monotonic_cst, schema, settings)
     if not isinstance(settings.cv, numbers.Integral):
         groups = given_groups  # a splitter may go by their order

@@ -3,7 +3,7 @@
 Rounding, ties and samples depend on those orders, and could change which model is chosen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -22,12 +22,15 @@ def column_keys(matrix: Floats, y: Floats, weights: Floats) -> Floats:
     return keys.round(_DECIMALS)
 
 
-def row_keys(codes: Floats, is_factor: Sequence[bool], y: Floats, weights: Floats) -> Floats:
-    """Keys by rows, for `level_numbers`: powers of the rank of y, and one sum over the features."""
+def row_keys(columns: Iterable[tuple[np.ndarray, bool]], y: Floats, weights: Floats) -> Floats:
+    """Keys by rows, for `level_numbers`: powers of the rank of y, and one sum over the columns.
+
+    Each column comes with whether it holds levels.
+    """
     used, keys = weights > 0, np.zeros((4, len(y)))
     powers, shares = _rank_powers(y[used]), weights[used] / weights.sum()
     features = np.zeros(len(shares))
-    for column, has_levels in zip(codes.T, is_factor, strict=True):
+    for column, has_levels in columns:
         if has_levels:
             levels = np.nan_to_num(column[used] + 1).astype(np.int64)
             features += np.bincount(levels, shares * (1 + powers[1]))[levels]

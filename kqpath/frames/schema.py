@@ -63,10 +63,6 @@ class Schema:
                 codes[:, index] = values
         return codes
 
-    @property
-    def are_factors(self) -> list[bool]:
-        return [kind == "factor" for kind in self.kinds]
-
     def _column_codes(self, index: int, column: TableColumn, is_typed: bool) -> Floats:
         kind = self.kinds[index]
         if kind == "factor":

@@ -381,3 +381,11 @@ def test_many_weak_effects_are_fitted_as_by_ridge_regression(rng, n, n_columns):
 def test_a_formula_of_x_lies_within_its_own_band(rng):
     X = rng.normal(size=(300, 2))
     assert cover(X @ [1, 2], fit(X, X @ [1, 2], [0.001, 0.999]).predict(X)) > 0.98
+
+
+def test_a_slope_is_found_where_the_deviations_differ_by_many_orders():
+    rng, means = np.random.default_rng(22), np.where(np.arange(24) == 0, 350, 8)[:, None]
+    counts = rng.poisson(means * rng.gamma(2, 0.5, (24, 1)), (24, 5))
+    X = np.column_stack([rng.permutation(24), counts, counts.sum(axis=1)])
+    model = fit(X, X[:, -1] / 5, 0.5, groups=np.arange(24) // 4, linear=[0])
+    assert model.coef_["x0"] == pytest.approx(0, abs=0.1)

@@ -8,7 +8,7 @@ import numpy as np
 from ...._types import Floats, Ints
 from ....columns.bandwidth import is_constant
 from ....frames import Schema
-from ....frames.order import column_keys, level_numbers, row_keys
+from ....frames.order import column_keys, level_numbers
 from ....weighted import median_and_spread, moments
 from ...sample import CodedData
 from ..model.inputs import (
@@ -47,8 +47,7 @@ def choose_inputs(
     used = slice(None) if sample.weights.all() else sample.weights > 0
     X, y, weights = X[used], sample.y[used], sample.weights[used]
     found: list[Input] = []
-    if any(schema.are_factors):
-        keys = row_keys(X[:, : len(schema.kinds)], schema.are_factors, y, weights)
+    keys = sample.content_keys(schema)[:, used] if "factor" in schema.kinds else np.empty(0)
     for index, kind in enumerate(schema.kinds):
         column = np.ascontiguousarray(X[:, index])
         if kind == "date" and not is_monotone[index]:

@@ -23,6 +23,8 @@ _PATH_ROWS = 8_000
 # So many values stand for an open interval. With one, they doubled the variance of a slope.
 _OPEN_VALUES = 4
 _MOST_VALUES = 200  # for the many equal observations of a table of counts
+# Of the typical deviation to that of a row. Past it, float64 could not follow the paths.
+_MOST_RATIO = 1e3
 
 
 def fit_shape(
@@ -42,7 +44,9 @@ def fit_shape(
     rows, path_weights = path_sample(weights, linear.shape[1])
     points, center = tested.point[tests[rows]], held_out.center[tests[rows]]
     # A slope in the response is one of the input over the deviation, in the residual.
-    linear = linear[points] * (scale.typical / held_out.deviation[tests[rows], None])
+    linear = linear[points] * np.minimum(
+        scale.typical / held_out.deviation[tests[rows], None], _MOST_RATIO
+    )
     places = np.column_stack([Z[:, chosen][points], scale.standard_center(center), linear])
     path_rows = PathRows(
         as_float32(places),

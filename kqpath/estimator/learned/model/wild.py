@@ -51,7 +51,7 @@ class WildValues:
             count = np.maximum((low + high) // 2, 0)
             left = (levels - self._cumulative[count]) / self._usual_share
             own = usual(left.clip(1e-300, 1 - 1e-16))
-            own = np.where(left <= 0, -np.inf, np.where(left >= 1, np.inf, own))
+            own = np.where(left <= 0, -np.inf, np.where(left > 1 + 1e-12, np.inf, own))
             np.minimum(best, np.maximum(own, values[count]), out=best)
             is_past = values[count] >= own
             low, high = np.where(is_past, low, count + 1), np.where(is_past, count - 1, high)
