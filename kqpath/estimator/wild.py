@@ -33,7 +33,8 @@ def depends_on_features(X: Floats, far: np.ndarray) -> bool:
 
 def _differ_in_a_feature(X: Floats, far: np.ndarray) -> bool:
     """A rank-sum test of each feature. With many features, nearest neighbours show little."""
-    varying = X[:, np.ptp(X, axis=0) > 0]
+    if not (varying := X[:, np.ptp(X, axis=0) > 0]).size:
+        return False
     p_values = stats.mannwhitneyu(varying[far], varying[~far], method="asymptotic").pvalue
     return bool((p_values * len(p_values) < _SIGNIFICANCE).any())
 
@@ -41,6 +42,8 @@ def _differ_in_a_feature(X: Floats, far: np.ndarray) -> bool:
 def _are_clustered(X: Floats, far: np.ndarray) -> bool:
     """Whether far rows are one another's neighbours more often than chance allows."""
     rows = np.flatnonzero(far)
+    # Equal rows get random neighbours, and not those next to them in the order of y.
+    X = np.column_stack([X, 1e-9 * np.random.default_rng(0).random(len(X))])
     examined, count = rows[:: len(rows) // _MOST_EXAMINED + 1], min(_NEIGHBOURS, len(X) - 1)
     neighbours = KDTree(X).query(X[examined], count + 1)[1]
     links = np.count_nonzero(far[neighbours] & (neighbours != examined[:, None]))

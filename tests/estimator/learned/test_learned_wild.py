@@ -19,10 +19,10 @@ def spoiled(share=0.04, n=1000):
     return x, np.where(rng.random(n) < share * np.ones(n), rng.normal(1000, 70, n), usual)
 
 
-@pytest.mark.parametrize("side", [1, -1])
-def test_a_tail_past_a_pile_keeps_its_quantiles_and_its_mean(side):
+@pytest.mark.parametrize(("side", "decimals"), [(1, 9), (-1, 9), (1, 0)])
+def test_a_tail_past_a_pile_keeps_its_quantiles_and_its_mean(side, decimals):
     rng = np.random.default_rng(0)
-    x, prices = rng.uniform(size=2000), rng.choice([5, 10, 20], 2000)
+    x, prices = rng.uniform(size=2000).round(decimals), rng.choice([5, 10, 20], 2000)
     y = side * np.where(rng.random(2000) < 0.04, rng.uniform(200, 600, 2000), prices)
     model, levels = fit(x, y), 0.5 + side * np.array([0.4, 0.49])
     expected = np.quantile(y, levels, method="inverted_cdf")
@@ -78,3 +78,9 @@ def test_the_tails_are_as_heavy_as_the_residuals_show(law):
         below, above = model.cdf([[0.5], [0.5]], np.sin(2.5) + 0.3 * law.ppf([1e-4, 1 - 1e-4]))
         chances += [below, 1 - above]
     assert 1e-5 < np.median(chances) < 1e-3
+
+
+@pytest.mark.parametrize("x", [np.arange(100), np.zeros(100)], ids=["feature", "constant"])
+def test_the_tail_past_a_low_wild_value_keeps_a_positive_y_positive(x):
+    y = np.append(1, np.random.default_rng(0).normal(1000, 5, 99))
+    assert_array_equal(fit(x, y, [1e-6, 0.009]).predict([[0]]), [[0, 1]])

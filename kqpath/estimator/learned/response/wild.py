@@ -12,7 +12,7 @@ from .cells import standardised
 # that have this share of the rows, since a constant then does.
 _PREDICTED = 0.3
 # A new value may pass the farthest, so that one's share is spread as in a Pareto law of index 2,
-# over these multiples of its distance from the median.
+# over these multiples of its distance from the median. A y of one sign keeps it.
 _FURTHER = 2.0 ** np.arange(9)
 
 
@@ -45,6 +45,7 @@ def _mixture(data: Observations, is_usual: np.ndarray, center: float) -> WildVal
     for end in (y.min(), y.max()):  # one that repeats is a code, such as 9999
         is_farthest[y == end] &= data.counts[y == end].sum() < 2
     further = y[is_farthest, None] + np.outer(y[is_farthest] - center, _FURTHER - 1)
+    further = further.clip(0 if y.min() >= 0 else -np.inf, 0 if y.max() <= 0 else np.inf)
     tails = np.outer(shares[is_farthest], _FURTHER**-2 / (_FURTHER**-2).sum())
     values, same = np.unique(np.append(y[is_wild & ~is_farthest], further), return_inverse=True)
     totals: np.ndarray = np.bincount(same, np.append(shares[is_wild & ~is_farthest], tails))
