@@ -69,7 +69,7 @@ def fit_learned(
         return data, place, fit_pilot(inputs, data.sample(_TUNING_ROWS), data)
 
     data, place, pilot = begin(sample)
-    wild = find_wild(data, pilot.smooth.data, pilot.center, pilot.spread, pilot.predicted)
+    wild = find_wild(data, pilot.smoother.data, pilot.center, pilot.spread, pilot.predicted)
     if not (is_usual := wild.are_usual(sample.y)).all():
         del data, place, pilot
         data, place, pilot = begin(sample := sample.only(is_usual))
@@ -77,29 +77,29 @@ def fit_learned(
     directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
     tuning = Tuning.of(pilot, data, directions)
     del pilot
-    cells = tuning.transforms.cells
-    intervals = cells.latent_intervals(tuning.response, data)
+    outcomes = tuning.transforms.outcomes
+    intervals = outcomes.latent_intervals(tuning.response, data)
 
-    smooth = _on_all_rows(tuning, data, intervals)
-    location, prediction = plain_location(smooth, tuning.coordinates)
+    smoother = _on_all_rows(tuning, data, intervals)
+    location, prediction = plain_location(smoother, tuning.coordinates)
     if tuning.detail is not None:
         location, prediction = with_experts(
-            location, prediction, smooth, intervals, tuning.detail, pool, learn_again=True
+            location, prediction, smoother, intervals, tuning.detail, pool, learn_again=True
         )
     if sample.splits is None:
         tests, prediction = each_alone(data, inputs, prediction)
     else:
         shares = _pair_shares(sample, place)
-        tests, prediction = on_splits(smooth, intervals, location, inputs, shares, pool)
+        tests, prediction = on_splits(smoother, intervals, location, inputs, shares, pool)
 
     tested = tested_observations(tests, data, inputs)
-    scale, held_out = _scale_and_errors(tuning, smooth, intervals, tests, tested, prediction)
+    scale, held_out = _scale_and_errors(tuning, smoother, intervals, tests, tested, prediction)
     return LearnedModel(
         quantiles=quantiles,
         encoding=encoding,
         inputs=inputs,
         wild=wild,
-        response=cells.with_atoms(tuning.response, scale.typical),
+        response=outcomes.with_atoms(tuning.response, scale.typical),
         location=location,
         scale=scale,
         shape=fit_shape(tested, held_out, location.coordinates(tested.X), scale, pool),
@@ -113,8 +113,8 @@ def fit_learned(
 
 def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> WeightedFit:
     if len(data.y) <= _TUNING_ROWS:
-        return tuning.smooth
-    regression, noise = tuning.smooth.regression, tuning.smooth.held_out.noise
+        return tuning.smoother
+    regression, noise = tuning.smoother.regression, tuning.smoother.held_out.noise
     matrix = ModelMatrix(regression.formula, data.X)
     start = Estimate(regression.mean(matrix)[data.point], np.zeros(len(data.y)), noise)
     return WeightedFit.of_intervals(matrix, data, intervals, start, regression.variances)
@@ -130,27 +130,27 @@ def _pair_shares(sample: CodedData, place: Ints) -> Floats:
 
 def _scale_and_errors(
     tuning: Tuning,
-    smooth: WeightedFit,
+    smoother: WeightedFit,
     intervals: Intervals,
     tests: HeldOutPairs,
     tested: Observations,
     prediction: Prediction,
 ) -> tuple[Scale, HeldOut]:
-    data, mean, clusters = smooth.data, prediction.center + prediction.linear, tests.folds
+    data, mean, clusters = smoother.data, prediction.center + prediction.linear, tests.folds
     for index in tuning.additive.inputs.having(GROUP):
         clusters = data.X[data.point[tests.pairs], index].astype(np.int64)
     errors = Intervals(*(end - mean for end in intervals.take(tests.pairs)))
     design_effect = kish_design_effect(np.clip(0, *errors), tested, clusters)
     # A held-out center falls as its own y rises. Blurred by its own uncertainty, it cannot leak y.
-    blur = np.sqrt(smooth.held_out.noise * smooth.fit_variance)
+    blur = np.sqrt(smoother.held_out.noise * smoother.fit_variance)
     blur = blur[tests.pairs] * ndtri(spread_evenly(len(tested.X)))[tested.point]
     prediction = prediction._replace(center=prediction.center + blur)
     scale, deviation = fit_scale(
-        smooth.regression.formula, tested, errors, prediction, design_effect, tuning.span
+        smoother.regression.formula, tested, errors, prediction, design_effect, tuning.span
     )
-    return replace(scale, factor=_widening(smooth, scale.typical) * scale.factor), HeldOut(
-        weights=as_float32(smooth.weights),
-        errors=as_float32(smooth.unshrunk_residuals),
+    return replace(scale, factor=_widening(smoother, scale.typical) * scale.factor), HeldOut(
+        weights=as_float32(smoother.weights),
+        errors=as_float32(smoother.unshrunk_residuals),
         tests=tests,
         center=as_float32(tested.means(prediction.center)[tested.point]),
         deviation=as_float32(deviation),
@@ -159,13 +159,13 @@ def _scale_and_errors(
     )
 
 
-def _widening(smooth: WeightedFit, typical: float) -> float:
+def _widening(smoother: WeightedFit, typical: float) -> float:
     """How much larger the errors of new rows are than the held-out ones, of a `typical` size."""
-    size = smooth.data.size
-    optimism = 1 + _OPTIMISM * smooth.n_variances / size
+    size = smoother.data.size
+    optimism = 1 + _OPTIMISM * smoother.n_variances / size
     # A few rows can line up by chance. So unless the fit left enough of them spare, the log
     # deviation is drawn towards that of a constant's errors. The latent response has variance 1.
-    spare = max(size - 1 - smooth.edf.sum() - smooth.n_variances, 0)
+    spare = max(size - 1 - smoother.edf.sum() - smoother.n_variances, 0)
     of_constant = (size + 1) / max(size - 1, 1)  # with its mean and variance uncertain
     return max(optimism, (of_constant / typical) ** (1 / (1 + (spare / _SPARE_ROWS) ** 2)))
 

@@ -52,7 +52,7 @@ def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residu
     for side in sides:
         steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
         table += side * _excess_tail(side * (z - median)[::side], shares[::side], steps)
-    # On a logarithmic scale, wild residuals do not spill into the quantiles beside them.
+    # On a logarithmic scale, far residuals do not spill into the quantiles beside them.
     width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
     table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
     steps = np.maximum(np.diff(table), _LEAST_STEP * (1 + 1e-4 * np.abs(table[1:])))

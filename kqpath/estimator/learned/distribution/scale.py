@@ -47,14 +47,13 @@ def fit_scale(
     curve = _center_curve(X, data, factor * deviation)
     terms = *_coarser(location), curve
     matrix = ModelMatrix(replace(location, terms=terms), X)
-    smooth = _fisher_scoring(matrix, data, errors, factor * deviation, design_effect)
-    logs = smooth.held_out.mean - smooth.regression.linear_part(X)[data.point]
+    smoother = _fisher_scoring(matrix, data, errors, factor * deviation, design_effect)
+    logs = smoother.held_out.mean - smoother.regression.linear_part(X)[data.point]
     deviation = local_deviation(factor, logs, held_out, widest := WIDEST * max(span, 1.0))
     typical = float(data.weights @ deviation / data.weights.sum())
     fence = span + _FENCE * typical
-    return Scale(
-        smooth.regression, curve.warp, factor, typical, _NARROWEST, widest, fence
-    ), deviation
+    scale = Scale(smoother.regression, curve.warp, factor, typical, _NARROWEST, widest, fence)
+    return scale, deviation
 
 
 def _fisher_scoring(
@@ -63,13 +62,11 @@ def _fisher_scoring(
     logs, variances = np.zeros(len(usual)), dict.fromkeys(matrix.formula.keys, _FIRST_VARIANCE)
     for _ in range(_ROUNDS):
         score, information = Errors.of(errors, 0.0, usual * np.exp(logs)).scale_score
-        step, weights = (
-            np.clip(score / information, -LOG_LIMIT, LOG_LIMIT),
-            data.weights * information,
-        )
+        step = np.clip(score / information, -LOG_LIMIT, LOG_LIMIT)
+        weights = data.weights * information
         # The noise is Pearson's estimate, whatever share of the rows says nothing of the scale.
         noise = design_effect * max(data.weights @ score**2 / weights.sum(), 0.5)
-        smooth = WeightedFit.fit(
+        smoother = WeightedFit.fit(
             matrix,
             data,
             logs + step,
@@ -80,11 +77,11 @@ def _fisher_scoring(
             updates=_UPDATES,
             most=_MOST_VARIANCE,
         )
-        fitted = smooth.fitted[data.point].clip(-LOG_LIMIT, LOG_LIMIT)
+        fitted = smoother.fitted[data.point].clip(-LOG_LIMIT, LOG_LIMIT)
         if weights @ (fitted - logs) ** 2 < _SETTLED**2 * weights.sum():
             break
-        logs, variances = fitted, smooth.regression.variances
-    return smooth
+        logs, variances = fitted, smoother.regression.variances
+    return smoother
 
 
 def _center_curve(X: Floats, data: Observations, deviation: Floats) -> Curve:

@@ -52,18 +52,18 @@ class AdditiveSearch:
             [self._first_lines, *self._first_curves, *self._ridge, *self._unchanging]
         )
 
-    def refine(self, smooth: WeightedFit) -> tuple[Formula, Variances]:
+    def refine(self, smoother: WeightedFit) -> tuple[Formula, Variances]:
         """With curves bent and sized as this fit of the first formula needed them.
 
         Numbers that only its residuals show to matter join too.
         """
-        edf = dict(zip(self.first.terms, smooth.edf, strict=True))
-        more_lines, more_curves = self._screened(smooth.target - smooth.held_out.mean)
+        edf = dict(zip(self.first.terms, smoother.edf, strict=True))
+        more_lines, more_curves = self._screened(smoother.target - smoother.held_out.mean)
         sizes = dict.fromkeys(more_curves.tolist(), float(_FEWEST_WAVES))
         for curve in self._first_curves:
             index = curve.warp.input
             if self.inputs.role[index] == NUMBER:
-                self._misfits[index] = self._bend_misfits(smooth, curve, edf[curve])
+                self._misfits[index] = self._bend_misfits(smoother, curve, edf[curve])
             # A curve that used nearly all its waves may need many more.
             sizes[index] = _WAVES_PER_EDF * edf[curve] / (1.2 - edf[curve] / curve.size)
         terms: list[ModelTerm] = [self._lines(np.union1d(self._first_lines.inputs, more_lines))]
@@ -73,7 +73,7 @@ class AdditiveSearch:
             terms.append(ridge if is_needed else ridge.leading())
         terms += self._unchanging
         share = min(_WAVES / (sum(sizes.values()) + 1), 1)
-        variances = dict(smooth.regression.variances)
+        variances = dict(smoother.regression.variances)
         for index, size in sorted(sizes.items()):
             terms.append(self._curve(index, min(_FEWEST_WAVES + round(share * size), _WAVES // 2)))
             # Once bent, a curve starts as a smooth one, and turns rough only if it must.
@@ -160,18 +160,18 @@ class AdditiveSearch:
         is_exact = len(rows) == len(self.data.X)
         return replace(lines, loadings=loadings.astype(np.float32), is_exact=is_exact)
 
-    def _bend_misfits(self, smooth: WeightedFit, curve: Curve, edf: float) -> Floats:
+    def _bend_misfits(self, smoother: WeightedFit, curve: Curve, edf: float) -> Floats:
         """On the partial residuals of a curve of the first formula."""
-        regression, lines, index = smooth.regression, self._first_lines, curve.warp.input
+        regression, lines, index = smoother.regression, self._first_lines, curve.warp.input
         bends = self._bends[index]
         effect = curve.at(curve.warp.positions) @ regression.coef_of(curve)
         for line in np.flatnonzero(lines.inputs == index):
             slope = regression.coef_of(lines)[line] / lines.spread[line]
             effect += slope * bends.knots.clip(lines.low[line], lines.high[line])
-        data, knots = smooth.data, bends.knots
+        data, knots = smoother.data, bends.knots
         nearest = ((knots[1:] + knots[:-1]) / 2).searchsorted(data.X[data.point, index])
-        residual = smooth.weights * (smooth.target - smooth.fitted[data.point])
-        totals, sums = (np.bincount(nearest, v, len(knots)) for v in (smooth.weights, residual))
+        residual = smoother.weights * (smoother.target - smoother.fitted[data.point])
+        totals, sums = (np.bincount(nearest, v, len(knots)) for v in (smoother.weights, residual))
         return bends.misfits(
-            effect + sums / (totals + 1e-9), (totals + 1e-9) / smooth.held_out.noise, edf
+            effect + sums / (totals + 1e-9), (totals + 1e-9) / smoother.held_out.noise, edf
         )

@@ -19,39 +19,39 @@ from .experts import fit_experts
 _LEAST_GAIN = 0.005
 
 
-def plain_location(smooth: WeightedFit, coordinates: Coordinates) -> tuple[Location, Prediction]:
+def plain_location(smoother: WeightedFit, coordinates: Coordinates) -> tuple[Location, Prediction]:
     """The location, and its prediction of each pair had one observation been left out."""
-    data, regression = smooth.data, smooth.regression
-    mean, fit_variance, noise = smooth.held_out
+    data, regression = smoother.data, smoother.regression
+    mean, fit_variance, noise = smoother.held_out
     location = Location(regression, noise, coordinates)
     if not len(regression.slopes):
         return location, Prediction(mean, 0 * mean, noise * (1 + fit_variance), 0 * mean)
     # The paths add to the slopes of all rows, so a row is left out of the other terms only.
     fitted, of_columns = regression.predict_centred(data.X)
-    fitted, of_slopes = fitted[data.point], (smooth.of_columns - of_columns)[data.point]
-    centred = np.maximum(smooth.fit_variance - of_slopes, 0)
-    leverage = np.minimum(smooth.weights / data.counts * centred, smooth.leverage)
-    residual = smooth.target - smooth.fitted[data.point]
-    error, as_new = errors_with_slopes_held(residual, smooth.leverage, leverage)
+    fitted, of_slopes = fitted[data.point], (smoother.of_columns - of_columns)[data.point]
+    centred = np.maximum(smoother.fit_variance - of_slopes, 0)
+    leverage = np.minimum(smoother.weights / data.counts * centred, smoother.leverage)
+    residual = smoother.target - smoother.fitted[data.point]
+    error, as_new = errors_with_slopes_held(residual, smoother.leverage, leverage)
     center = fitted - leverage * error
-    linear = smooth.target - center - as_new
+    linear = smoother.target - center - as_new
     return location, Prediction(center, linear, noise * (1 + centred / (1 - leverage)), 0 * mean)
 
 
 def with_experts(
     location: Location,
     held_out: Prediction,
-    smooth: WeightedFit,
+    smoother: WeightedFit,
     intervals: Intervals,
     detail: Covariance,
     pool: Workers,
     learn_again: bool,
 ) -> tuple[Location, Prediction]:
     """If they help held-out rows."""
-    data, plain = smooth.data, location.regression
-    remainder, weights, residual = Remainder.of(smooth, intervals, location.coordinates)
+    data, plain = smoother.data, location.regression
+    remainder, weights, residual = Remainder.of(smoother, intervals, location.coordinates)
     refitted = refit_under(detail, remainder, plain)
-    freed = smooth.fitted - refitted.mean(smooth.equations.matrix)
+    freed = smoother.fitted - refitted.mean(smoother.equations.matrix)
     rest = remainder._replace(residual=remainder.residual + freed)
     if learn_again:  # the plain regression's residuals had lost part of the detail
         scales, groups = detail.inverse_scales, location.coordinates.groups
@@ -61,7 +61,7 @@ def with_experts(
     # An observation has its own share of its point's leverage.
     final, leverage, neighbours = (values[data.point] for values in influence)
     totals, mean = rest.weights[data.point], held_out.center + held_out.linear
-    own, errors = weights / data.counts / totals, residual + smooth.fitted[data.point] - mean
+    own, errors = weights / data.counts / totals, residual + smoother.fitted[data.point] - mean
     final = held_out_error(final + residual - remainder.residual[data.point], own * leverage)
     left = np.array([errors, final]) / np.sqrt(TAILS * held_out.variance)
     before, after = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide

@@ -16,7 +16,8 @@ SIMPLEX_LEVELS = 8
 
 # The levels of a larger one lie at random on a sphere in so many dimensions.
 _SPHERE_DIMENSIONS = 4
-# An additive effect says only so much of how an input interacts: as much as so many rows.
+# The bend that suits an input's own curve need not suit its interactions. So in a kernel, the
+# curve's evidence for a bend counts as that of at most so many rows.
 _BEND_ROWS = 200
 
 

@@ -42,16 +42,16 @@ class Remainder(NamedTuple):
 
     @classmethod
     def of(
-        cls, smooth: WeightedFit, intervals: Intervals, coordinates: Coordinates
+        cls, smoother: WeightedFit, intervals: Intervals, coordinates: Coordinates
     ) -> tuple[Self, Floats, Floats]:
         """Also the weight and the residual of each pair.
 
         Large errors may be detail, so Student's weights do not apply here.
         """
-        data = smooth.data
-        errors, deviation = smooth.held_out.errors(intervals, data.weights)
+        data = smoother.data
+        errors, deviation = smoother.held_out.errors(intervals, data.weights)
         weights = data.weights * errors.information
-        residual = smooth.held_out.mean + deviation * errors.working - smooth.fitted[data.point]
+        residual = smoother.held_out.mean + deviation * errors.working - smoother.fitted[data.point]
         totals, Z = data.sums(weights), coordinates(data.X).astype(np.float32)
         return cls(data.X, Z, totals, data.sums(weights * residual) / totals), weights, residual
 

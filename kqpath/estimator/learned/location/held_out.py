@@ -41,7 +41,7 @@ def each_alone(
 
 
 def on_splits(
-    smooth: WeightedFit,
+    smoother: WeightedFit,
     intervals: Intervals,
     location: Location,
     inputs: Inputs,
@@ -52,8 +52,8 @@ def on_splits(
 
     `shares` is splits by 2 by pairs: how much of each pair's weight is trained on, and tested.
     """
-    data, held = smooth.data, Shared((smooth.data, intervals, location, inputs))
-    tasks = ((held, smooth.target, smooth.weights, *split) for split in shares)
+    data, held = smoother.data, Shared((smoother.data, intervals, location, inputs))
+    tasks = ((held, smoother.target, smoother.weights, *split) for split in shares)
     predictions = np.concatenate(pool.run(_predict_split, tasks), axis=1)
     folds, pairs = np.nonzero(shares[:, 1])
     tests = HeldOutPairs(pairs, folds, shares[folds, 1, pairs] * data.weights[pairs])
@@ -97,13 +97,13 @@ def _predict_split(
     some = some._replace(X=regression.formula.centred(some.X))
     formula, coordinates = regression.formula.within(some.X), whole.coordinates.within(some.X)
     matrix, target = ModelMatrix(formula, some.X), (target - linear)[pairs]
-    smooth = WeightedFit.fit(
+    smoother = WeightedFit.fit(
         matrix, some, target, weights[pairs] * shares, regression.variances, updates=0
     )
-    location, held_out = plain_location(smooth, coordinates)
+    location, held_out = plain_location(smoother, coordinates)
     if whole.experts is not None:
         rest = Intervals(*((end - linear)[pairs] for end in intervals)), whole.experts.covariance
-        location = with_experts(location, held_out, smooth, *rest, serial(), learn_again=False)[0]
+        location = with_experts(location, held_out, smoother, *rest, serial(), learn_again=False)[0]
     X = inputs.in_new_groups(data.X[data.point[tested > 0]])
     # How far curves move is part of the tuning: this fit knows nothing of them past its own rows.
     drift = replace(regression, formula=formula).drift(X, whole.noise)

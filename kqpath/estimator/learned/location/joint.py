@@ -25,15 +25,19 @@ _FIRST_REACH = 1.8
 _CENTERS, _POINTS_PER_CENTER = 160, 20
 
 
-def learn_joint(coordinates: Coordinates, smooth: WeightedFit, scores: Floats) -> Covariance:
+def learn_joint(coordinates: Coordinates, smoother: WeightedFit, scores: Floats) -> Covariance:
     """For the response of an additive fit, less those effects that have no place in the kernel.
 
     From equal scales, the likelihood could not find two inputs among hundreds. So half of the
     first guess goes to the inputs with evident screening `scores`.
     """
-    data, regression, weights = smooth.data, smooth.regression, smooth.data.sums(smooth.weights)
+    data, regression, weights = (
+        smoother.data,
+        smoother.regression,
+        smoother.data.sums(smoother.weights),
+    )
     points = np.concatenate(blocks := random_blocks(weights, _BLOCK_POINTS, _BLOCKS))
-    X, y = data.X[points], (data.sums(smooth.weights * smooth.target) / weights)[points]
+    X, y = data.X[points], (data.sums(smoother.weights * smoother.target) / weights)[points]
     y -= regression.linear_part(X)
     for index, count in [*regression.formula.large, *regression.formula.small]:
         if count > SIMPLEX_LEVELS or index not in coordinates.owner:

@@ -10,7 +10,7 @@ from ..data.observations import Observations
 from ..mixed.weighted_fit import WeightedFit
 from ..model.formula import ModelMatrix
 from ..model.inputs import LINEAR, Inputs
-from ..response.cells import standardised
+from ..response.values import standardised
 from .additive import AdditiveSearch
 
 
@@ -24,7 +24,7 @@ class Pilot(NamedTuple):
     """
 
     additive: AdditiveSearch
-    smooth: WeightedFit
+    smoother: WeightedFit
     center: float
     spread: float
     predicted: Floats
@@ -37,7 +37,9 @@ def fit_pilot(inputs: Inputs, sample: Observations, whole: Observations) -> Pilo
     mean, unit = moments(logs, sample.weights)
     additive = AdditiveSearch(inputs, sample, target := (logs - mean) / unit)
     matrix = ModelMatrix(additive.first, sample.X)
-    smooth = WeightedFit.fit(matrix, sample, target, sample.weights, {})
+    smoother = WeightedFit.fit(matrix, sample, target, sample.weights, {})
     # A linear input, such as a flag on one row, has its slope even where no other row confirms it.
-    predicted = smooth.fitted[sample.point] if len(inputs.having(LINEAR)) else smooth.held_out.mean
-    return Pilot(additive, smooth, center, spread, mean + unit * predicted)
+    predicted = (
+        smoother.fitted[sample.point] if len(inputs.having(LINEAR)) else smoother.held_out.mean
+    )
+    return Pilot(additive, smoother, center, spread, mean + unit * predicted)

@@ -118,12 +118,12 @@ class WeightedFit:
             shown = robust @ (errors.mean * errors.working) / data.counts.sum()
             hidden = max(1 - shown, 0) * np.median(deviation**2 / (1 + estimate.fit_variance))
             noise = {"noise_gain": 1 / max(shown, 1), "known_noise": hidden}
-            smooth = cls.fit(matrix, data, target, weights, variances, **noise)
-            moves = (smooth.held_out.mean - estimate.mean) / deviation
-            estimate, variances = smooth.held_out, smooth.regression.variances
+            smoother = cls.fit(matrix, data, target, weights, variances, **noise)
+            moves = (smoother.held_out.mean - estimate.mean) / deviation
+            estimate, variances = smoother.held_out, smoother.regression.variances
             if weights @ moves**2 < _SETTLED * weights.sum():
                 break
-        return smooth
+        return smoother
 
     @property
     def fit_variance(self) -> Floats:

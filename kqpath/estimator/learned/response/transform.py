@@ -20,7 +20,7 @@ from ..data.observations import Observations
 from ..mixed.weighted_fit import Estimate, WeightedFit
 from ..model.response import Response
 from ..terms.polylines import polyline, segments
-from .cells import Cells, standardised
+from .values import Outcomes, standardised
 
 _ROWS = 3000  # enough for some twenty weights
 # The scores of the quantiles at which shapes are tabled, and the knots that are spread evenly.
@@ -52,7 +52,7 @@ class Transforms:
 
     center: float
     spread: float
-    cells: Cells
+    outcomes: Outcomes
     knots: Floats
     table: Floats
     costs: Floats
@@ -61,16 +61,16 @@ class Transforms:
 
     @classmethod
     def of(
-        cls, cells: Cells, center: float, spread: float, data: Observations, is_straight: bool
+        cls, outcomes: Outcomes, center: float, spread: float, data: Observations, is_straight: bool
     ) -> Self:
-        values, count = cells.standard, len(cells.standard)
-        mass = cells.shares + 1 / count
+        values, count = outcomes.standard, len(outcomes.standard)
+        mass = outcomes.shares + 1 / count
         ranks = (mass.cumsum() - mass / 2) / mass.sum()
-        piles = 1 + np.flatnonzero(cells.shares[1:-1] > _PILE)
+        piles = 1 + np.flatnonzero(outcomes.shares[1:-1] > _PILE)
         evenly = values.searchsorted(np.linspace(values[0], values[-1], _EVEN_KNOTS))
         chosen = np.r_[ranks.searchsorted(ndtr(_KNOT_SCORES)), evenly, evenly - 1, piles]
         chosen = chosen.clip(0, count - 1)
-        knots = np.unique([cells.low[chosen], cells.high[chosen]])
+        knots = np.unique([outcomes.low[chosen], outcomes.high[chosen]])
         least, most, zero = data.y.min(), data.y.max(), round(-center / spread, 7)
         shapes, ceiling, powers = [(knots, 0.0)], np.inf, []
         if count > 2 and not is_straight:
@@ -78,8 +78,8 @@ class Transforms:
                 powers = [np.log, np.sqrt]
                 shapes += [(power(knots - zero), _COST / 2) for power in powers]
             shapes += [(shape, _COST) for shape in _logarithms(knots, values)]
-            shapes += [((knots >= cells.high[pile]) * 1.0, _COST) for pile in piles]
-            shapes.append(_normal_scores(knots, cells, data.size))
+            shapes += [((knots >= outcomes.high[pile]) * 1.0, _COST) for pile in piles]
+            shapes.append(_normal_scores(knots, outcomes, data.size))
             top = 1.0 if most <= 1 else 100.0  # of shares and percentages
             if (
                 least >= 0
@@ -88,32 +88,32 @@ class Transforms:
             ):
                 shapes, ceiling = [*shapes, (-np.log(pole - knots), _COST / 2)], top
         table, costs = map(np.array, zip(*shapes, strict=True))
-        mean, deviation = moments(_rows_at(values, knots, table.T), cells.shares + 1e-9)
+        mean, deviation = moments(_rows_at(values, knots, table.T), outcomes.shares + 1e-9)
         table = (table.T - mean) / deviation
-        return cls(center, spread, cells, knots, table, costs, powers, ceiling)
+        return cls(center, spread, outcomes, knots, table, costs, powers, ceiling)
 
-    def fit(self, smooth: WeightedFit, last: Response | None) -> tuple[Response, Estimate]:
+    def fit(self, smoother: WeightedFit, last: Response | None) -> tuple[Response, Estimate]:
         """The best map under this smoother, and its held-out estimate on the new scale.
 
         `last` is the map that the smoother was fitted under.
         """
-        data, count = smooth.data, len(self.costs)
+        data, count = smoother.data, len(self.costs)
         standard = np.clip((data.y - self.center) / self.spread, self.knots[0], self.knots[-1])
-        low, high = self.cells.intervals(
+        low, high = self.outcomes.intervals(
             standardised(data.y, self.center, self.spread), data.censored
         )
         # The latent values of open intervals lie further out than their y, by a multiple of this.
         further = np.isinf(high) * 1.0 - np.isinf(low)
         if last is not None:
-            further = smooth.target - last.to_latent(data.y.clip(*self.cells.values[[0, -1]]))
+            further = smoother.target - last.to_latent(data.y.clip(*self.outcomes.values[[0, -1]]))
         shapes = _rows_at(standard, self.knots, self.table)
-        means = smooth.held_out_of(np.column_stack([shapes, further]))
+        means = smoother.held_out_of(np.column_stack([shapes, further]))
         # The last two columns are the intercept, as its positive and its negative part.
         means = np.column_stack([means, np.ones((len(means), 2)) * [1, -1]])
 
         rows, weights = reweighted_sample(data.weights, _ROWS)
         weights *= data.weights.sum() / weights.sum()
-        deviation = np.sqrt(1 + smooth.held_out.fit_variance[rows, None])
+        deviation = np.sqrt(1 + smoother.held_out.fit_variance[rows, None])
         ends = np.zeros((2, len(rows), count + 3))
         ends[:, :, :count] = [_rows_at(end[rows], self.knots, self.table) for end in (low, high)]
         has_low, has_high = np.isfinite(low[rows]), np.isfinite(high[rows])
@@ -133,7 +133,7 @@ class Transforms:
             response = self._continued(response, self.powers[used[0]])
         else:
             response = _with_steep_ends(response)
-        return response, smooth.held_out._replace(mean=means @ coef / unit, noise=noise)
+        return response, smoother.held_out._replace(mean=means @ coef / unit, noise=noise)
 
     def _simplest(self, A: Floats, weights: Floats, n_ends: int, size: float) -> Floats:
         """The line or one power alone, unless a sum of shapes gains the cost of each.
@@ -171,7 +171,7 @@ class Transforms:
 
         A ceiling holds only if y slows down towards it.
         """
-        (least, most), (has_floor, has_cap) = self.cells.values[[0, -1]], self.cells.is_bound
+        (least, most), (has_floor, has_cap) = self.outcomes.values[[0, -1]], self.outcomes.is_bound
         if least == most and not data.censored.any():
             return np.array([least, most])
         top = coef * (self.table[-1] - self.table[-2])
@@ -201,9 +201,9 @@ def _logarithms(knots: Floats, values: Floats) -> list[Floats]:
     return [*shapes, np.arcsinh(knots)]
 
 
-def _normal_scores(knots: Floats, cells: Cells, size: float) -> tuple[Floats, float]:
+def _normal_scores(knots: Floats, outcomes: Outcomes, size: float) -> tuple[Floats, float]:
     """A coarse polyline through the normal scores, which closes the gap between two modes."""
-    values, mass = cells.standard, cells.shares + 0.5 / size / len(cells.shares)
+    values, mass = outcomes.standard, outcomes.shares + 0.5 / size / len(outcomes.shares)
     ranks = (mass.cumsum() - mass / 2) / mass.sum()
     along, count = ranks + (values - values[0]) / np.ptp(values), int(2 * np.cbrt(size)) + 2
     kept = np.unique(along.searchsorted(np.linspace(along[0], along[-1], count)))

@@ -6,7 +6,7 @@ from ...._types import Floats
 from ...wild import clumps, depends_on_features
 from ..data.observations import Observations
 from ..model.wild import WildValues
-from .cells import standardised
+from .values import standardised
 
 # Values past a gap are foretold if a held-out fit goes this share of the way to them. So are any
 # that have this share of the rows, since a constant then does.

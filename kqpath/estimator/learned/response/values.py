@@ -16,17 +16,17 @@ from ..terms.polylines import polyline
 _FINEST = 2.0**-21
 # An end is a floor or a cap if this share of the rows lies on it, by two standard errors.
 _LEAST_PILE = 0.005
-# A prediction snaps to a value whose cell is this many deviations wide: it holds up to 6% of y.
+# A prediction snaps to a value whose range is this many deviations wide: it holds up to 6% of y.
 _SNAP_WIDTH = 0.15
 
 
-class Cells(NamedTuple):
+class Outcomes(NamedTuple):
     """The distinct values of y, and the range for which each stands.
 
     Attributes
     ----------
     values, standard : in the units of y, and standardised
-    low, high : the standardised ends of each cell. That of an untied value has no real width.
+    low, high : the standardised ends of each range. That of an untied value has no real width.
     shares : of the weight, on the rows that are not censored
     is_bound : whether the first value is a floor, and the last a cap
     """
@@ -68,12 +68,12 @@ class Cells(NamedTuple):
 
     def intervals(self, standard: Floats, censored: Floats) -> Intervals:
         """On the standardised scale."""
-        cell = self.standard.searchsorted(standard)
-        on_floor = self.is_bound[0] & (cell == 0)
-        on_cap = self.is_bound[1] & (cell == len(self.standard) - 1)
-        low, high = self.low[cell], self.high[cell]
+        outcome = self.standard.searchsorted(standard)
+        on_floor = self.is_bound[0] & (outcome == 0)
+        on_cap = self.is_bound[1] & (outcome == len(self.standard) - 1)
+        low, high = self.low[outcome], self.high[outcome]
         # As for Kaplan and Meier, a limit that ties with exact values lies just past them.
-        is_strict = self.shares[cell] > 0
+        is_strict = self.shares[outcome] > 0
         low, high = (
             np.where(is_strict & (censored > 0), high, low),
             np.where(is_strict & (censored < 0), low, high),
