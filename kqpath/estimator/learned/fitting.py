@@ -165,7 +165,7 @@ def _widening(smoother: WeightedFit, typical: float) -> float:
     optimism = 1 + _OPTIMISM * smoother.n_variances / size
     # A few rows can line up by chance. So unless the fit left enough of them spare, the log
     # deviation is drawn towards that of a constant's errors. The latent response has variance 1.
-    spare = max(size - 1 - smoother.edf.sum() - smoother.n_variances, 0)
+    spare = max(smoother.data.counts.sum() - 1 - smoother.edf.sum() - smoother.n_variances, 0)
     of_constant = (size + 1) / max(size - 1, 1)  # with its mean and variance uncertain
     return max(optimism, (of_constant / typical) ** (1 / (1 + (spare / _SPARE_ROWS) ** 2)))
 
