@@ -389,3 +389,11 @@ def test_a_slope_is_found_where_the_deviations_differ_by_many_orders():
     X = np.column_stack([rng.permutation(24), counts, counts.sum(axis=1)])
     model = fit(X, X[:, -1] / 5, 0.5, groups=np.arange(24) // 4, linear=[0])
     assert model.coef_["x0"] == pytest.approx(0, abs=0.1)
+
+
+def test_a_slope_that_follows_the_effect_of_many_levels_is_found(rng):
+    level, x = rng.integers(150, size=2500), rng.normal(size=2500)
+    truth = rng.normal(size=150)[level] * (1 + 0.5 * x)
+    frame = pd.DataFrame({"level": pd.Categorical(level), "x": x})
+    model = fit_frame(frame[:1500], truth[:1500] + 0.1 * rng.normal(size=1500), 0.5)
+    assert np.abs(model.predict(frame[1500:]) - truth[1500:]).mean() < 0.06

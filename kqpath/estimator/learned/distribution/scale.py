@@ -46,7 +46,7 @@ def fit_scale(
     X = np.column_stack([data.X, data.means(held_out.center)])
     curve = _center_curve(X, data, factor * deviation)
     terms = *_coarser(location), curve
-    matrix = ModelMatrix(replace(location, terms=terms), X)
+    matrix = ModelMatrix(replace(location, terms=terms, least={}), X)
     smoother = _fisher_scoring(matrix, data, errors, factor * deviation, design_effect)
     logs = smoother.held_out.mean - smoother.regression.linear_part(X)[data.point]
     deviation = local_deviation(factor, logs, held_out, widest := WIDEST * max(span, 1.0))

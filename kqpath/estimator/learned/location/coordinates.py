@@ -8,7 +8,9 @@ from ...._types import Floats, Ints
 from ....frames.factor import indicator_table
 from ....weighted import moments
 from ..model.inputs import CALENDAR, FACTOR
+from ..model.regression import Regression
 from ..terms.coordinates import Coordinates
+from ..terms.protocol import Key
 from .additive import AdditiveSearch
 
 SIMPLEX_LEVELS = 8
@@ -16,38 +18,49 @@ SIMPLEX_LEVELS = 8
 
 # The levels of a larger one lie at random on a sphere in so many dimensions.
 _SPHERE_DIMENSIONS = 4
+# A level's fitted effect holds its own rows' noise. It is a coordinate only if the effects'
+# variance is so many times that noise, and the level has so many rows: the effect of a level with
+# fewer would hand the kernel a row's own y. The count was set on simulated crossed factors.
+_RELIABLE, _FEWEST_ROWS = 5.0, 4
 # The bend that suits an input's own curve need not suit its interactions. So in a kernel, the
 # curve's evidence for a bend counts as that of at most so many rows.
 _BEND_ROWS = 200
 
 
-def choose_coordinates(additive: AdditiveSearch, chosen: Ints) -> Coordinates:
-    """For the chosen inputs, as the additive search has bent them."""
+def choose_coordinates(
+    additive: AdditiveSearch, regression: Regression, chosen: Ints
+) -> Coordinates:
+    """For the chosen inputs, as an additive fit has bent and weighed them."""
     data, inputs = additive.data, additive.inputs
     numbers = chosen[inputs.role[chosen] < CALENDAR].tolist()
     warps = [additive.warp(index, _BEND_ROWS) for index in numbers]
     seasons = [season for season in additive.seasons(1) if season.input in chosen]
-    factors, weights = chosen[inputs.role[chosen] >= FACTOR], data.sums(data.weights)
-    tables = [
-        _level_table(data.X[:, index].astype(np.int64), weights, inputs.factors[index])
-        for index in factors.tolist()
-    ]
+    factors: list[int] = []
+    tables: list[Floats] = []
+    weights, counts = data.sums(data.weights), data.sums(data.counts)
+    for index in chosen[inputs.role[chosen] >= FACTOR].tolist():
+        levels = data.X[:, index].astype(np.int64)
+        totals = np.bincount(levels, weights, inputs.factors[index] + 1)
+        sizes = np.bincount(levels, counts, len(totals))
+        evidence = regression.variances[Key("factor", index)] * np.median(sizes[totals > 0] - 1)
+        is_known = (sizes >= _FEWEST_ROWS) & (evidence > _RELIABLE)
+        own = _level_tables(totals, regression.effects_of(index) * is_known)
+        factors, tables = factors + [index] * len(own), tables + own
     owners = [*numbers, *(season.input for season in seasons), *factors]
     widths = [1] * len(warps) + [2] * len(seasons) + [table.shape[1] for table in tables]
     owner, groups = np.repeat(np.array([owners, range(len(owners))], np.int64), widths, axis=1)
     units = np.zeros(len(owner)), np.ones(len(owner))
-    raw = Coordinates(warps, seasons, factors, tables, owner, groups, *units)
+    raw = Coordinates(warps, seasons, np.array(factors, np.int64), tables, owner, groups, *units)
     mean, spread = moments(raw(data.X), weights)
     return replace(raw, mean=mean, spread=np.sqrt(np.bincount(groups, spread**2))[groups])
 
 
-def _level_table(levels: Ints, weights: Floats, count: int) -> Floats:
+def _level_tables(totals: np.ndarray, effects: Floats) -> list[Floats]:
     """Levels that no row has lie in the middle of the others."""
-    totals = np.bincount(levels, weights, count + 1)
     seen = np.flatnonzero(totals)
     if len(seen) <= SIMPLEX_LEVELS:
-        return indicator_table(totals / totals.sum())[1]
+        return [indicator_table(totals / totals.sum())[1]]
     directions = np.random.default_rng(0).standard_normal((len(seen), _SPHERE_DIMENSIONS))
     places = np.zeros((len(totals), _SPHERE_DIMENSIONS))
     places[seen] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
-    return places
+    return [places, effects[:, None] / np.abs(effects).max()] if np.ptp(effects) else [places]

@@ -52,15 +52,22 @@ class Tuning:
             (smoother.target - smoother.held_out.mean) / smoother.held_out.deviation / 2
         )
         scores = additive.screen.scores(smoother.target, errors**2)
-        coordinates = choose_coordinates(additive, _interacting(additive, scores, directions))
+        coordinates = choose_coordinates(
+            additive, smoother.regression, _interacting(additive, scores, directions)
+        )
         inverse_scales = np.ones(len(coordinates.owner))
         if len(np.unique(coordinates.owner)) > 1:
             joint = learn_joint(coordinates, smoother, scores)
             formula, inverse_scales = smoother.regression.formula, joint.inverse_scales
             terms = *formula.terms, joint_surface(coordinates, joint, smoother.data)
-            formula = replace(formula, terms=terms)
+            # Through a coordinate of fitted effects, the kernel could take over a factor's work
+            # without the uncertainty of its levels.
+            keys = (Key("factor", index) for index in coordinates.with_effects)
+            variances, noise = smoother.regression.variances, smoother.held_out.noise
+            least = {key: variances[key] * noise for key in keys}
+            formula = replace(formula, terms=terms, least=least)
             # From a small variance it would fade, since the additive terms have taken its part.
-            start = smoother.regression.variances | {Key("joint"): joint.signal / joint.noise}
+            start = variances | {Key("joint"): joint.signal / joint.noise}
             smoother, response = _refit(transforms, smoother, response, formula, start)
 
         intervals = transforms.outcomes.latent_intervals(response, smoother.data)

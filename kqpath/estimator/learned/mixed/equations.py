@@ -100,6 +100,7 @@ class NormalEquations:
         leading = (formula.components[1] * self.gram.diagonal()[:, None]).max(axis=0, initial=0)
         faded = _FADED / np.append(leading, [each.max() for each in self.totals]).clip(min=1)
         is_line = np.array([key.kind == "line" for key in keys], dtype=bool)
+        least = np.array([formula.least.get(key, 0.0) for key in keys])
         caution = _CAUTION * np.array([key not in map(Key, SHARED_KINDS) for key in keys])
         variances = np.array([start.get(key, _FIRST_VARIANCE) for key in keys])
         if updates:  # what faded under other weights may return
@@ -118,7 +119,7 @@ class NormalEquations:
             noise = max(noise_gain * residual + known_noise, _LEAST_NOISE)
             charged = edf * (1 + caution / (1 + edf / 2))
             limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
-            variances = variances * penalty / (charged + 1e-300) / noise
+            variances = np.maximum(variances * penalty / (charged + 1e-300), least) / noise
             variances = variances.clip(faded, limits)
         by_term = np.diff(used.cumsum()[formula.bounds[: len(formula.terms) + 1] - 1])
         return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()), cavities.sum(axis=0))

@@ -1,7 +1,7 @@
 """What a regression is made of, and its columns on some rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +11,7 @@ from scipy import sparse
 from ...._types import Floats, Ints
 from ....columns.covariance import chunks
 from ....threads import stop_if_cancelled
-from ..terms.protocol import Key, ModelTerm
+from ..terms.protocol import Key, ModelTerm, Variances
 
 # The most entries of a model matrix that is kept between passes (128 MB), and those built at once.
 _KEPT_ENTRIES, _BLOCK_ENTRIES = 16_000_000, 2**19
@@ -29,12 +29,14 @@ class Formula:
     ----------
     free : inputs with unpenalised slopes
     small, large : the factors, as rows of (input, number of levels). The next level is unseen.
+    least : lower limits of some variances while they are learned, not relative to the noise
     """
 
     free: Ints
     terms: Sequence[ModelTerm]
     small: Ints
     large: Ints
+    least: Variances = field(default_factory=dict)
 
     @classmethod
     def of(cls, free: Ints, terms: list[ModelTerm], factors: dict[int, int]) -> Self:

@@ -44,5 +44,10 @@ class Coordinates:
         return replace(self, warps=[warp.within(X) for warp in self.warps])
 
     @property
+    def with_effects(self) -> list[int]:
+        """The factors that have their fitted effects as a second group."""
+        return self.factors[1:][np.diff(self.factors) == 0].tolist()
+
+    @property
     def group_owner(self) -> Ints:
         return self.owner[np.unique(self.groups, return_index=True)[1]]
