@@ -90,6 +90,7 @@ _LOCATION = record_of(
     Location,
     "noise",
     "share",
+    "is_geometric",
     regression=_REGRESSION,
     coordinates=_COORDINATES,
     experts=optional(_EXPERTS),
@@ -160,7 +161,7 @@ def from_version_3(record: Record) -> Record:
         record[name] | {"regression": _regression_from_version_3(record[name]["regression"])}
         for name in ("location", "scale")
     )
-    scale["narrowest"] = 0.0
+    location["is_geometric"], scale["narrowest"] = True, 0.0
     scale["center_warp"] = scale["regression"]["formula"]["terms"][-1]["warp"]
     counts = (len(hashes) - 1 for hashes in record["inputs"]["hashes"])
     levels = [np.append(np.arange(count), [count + 1, count]) for count in counts]

@@ -12,6 +12,7 @@ from kqpath.estimator.learned.mixed.crossed import propagate
 from kqpath.estimator.learned.mixed.weighted_fit import WeightedFit
 from kqpath.estimator.learned.model.formula import Formula, ModelMatrix
 from kqpath.estimator.learned.model.intervals import Intervals
+from kqpath.estimator.learned.model.location import Location
 from kqpath.estimator.learned.terms.curves import Curve, Warp
 from kqpath.estimator.learned.terms.protocol import Key
 from kqpath.weighted import reweighted_sample
@@ -110,3 +111,9 @@ def test_a_second_large_factor_leaves_held_out_errors_bounded_near_interpolation
     formula = Formula(np.arange(0), [], NONE, np.array([[0, 40], [1, 7]]))
     smooth = fitted(data, formula, {Key("factor", 0): 1e5, Key("factor", 1): 1e-3}, 0)
     assert_allclose(smooth.held_out.mean, (y.sum() - y) / 39, atol=0.01)
+
+
+def test_a_blend_with_experts_leaves_the_variance_of_its_errors():
+    detail, rest = np.random.default_rng(0).normal(size=(2, 50_000)) * [[0.9**0.5], [0.1**0.5]]
+    location = Location(regression=None, noise=1.0, coordinates=None, share=0.4)
+    assert location.variance_left(0.1) == pytest.approx(np.var(0.6 * detail + rest), rel=0.02)

@@ -1,4 +1,4 @@
-"""The location from a fitted regression, with local experts where they gain."""
+"""The location from a fitted regression, blended with experts where they gain."""
 
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from .experts import fit_experts
 
 # The share of the held-out loss that experts must remove to be worth their time and file.
 _LEAST_GAIN = 0.005
+_SHARES = np.linspace(0, 1, 11)
 
 
 def plain_location(smoother: WeightedFit, coordinates: Coordinates) -> tuple[Location, Prediction]:
@@ -47,7 +48,7 @@ def with_experts(
     pool: Workers,
     learn_again: bool,
 ) -> tuple[Location, Prediction]:
-    """If they help held-out rows."""
+    """With as large a share of them as helps held-out rows."""
     data, plain = smoother.data, location.regression
     remainder, weights, residual = Remainder.of(smoother, intervals, location.coordinates)
     refitted = refit_under(detail, remainder, plain)
@@ -63,17 +64,19 @@ def with_experts(
     totals, mean = rest.weights[data.point], held_out.center + held_out.linear
     own, errors = weights / data.counts / totals, residual + smoother.fitted[data.point] - mean
     final = held_out_error(final + residual - remainder.residual[data.point], own * leverage)
-    left = np.array([errors, final]) / np.sqrt(TAILS * held_out.variance)
-    before, after = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
-    if after >= (1 - _LEAST_GAIN) * before:
+    added = errors - final
+    left = (errors - _SHARES[:, None] * added) / np.sqrt(TAILS * held_out.variance)
+    losses = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
+    share = float(_SHARES[losses.argmin()])
+    if losses.min() >= (1 - _LEAST_GAIN) * losses[0]:
         return location, held_out
 
     # The plain regression's covariance still says how well each row is known.
-    regression = replace(plain, coef=refitted.coef)
+    regression = replace(plain, coef=plain.coef + share * (refitted.coef - plain.coef))
+    location = replace(location, regression=regression, experts=experts, share=share)
     moved = regression.linear_part(data.X) - plain.linear_part(data.X)
     linear = held_out.linear + moved[data.point]
-    center = mean + errors - final - linear
+    center = mean + share * added - linear
     same_point = (1 - own) * totals * detail.signal / detail.noise
-    left = experts.variance_share(np.hypot(neighbours, same_point))
-    held_out = Prediction(center, linear, held_out.variance * left, held_out.drift)
-    return replace(location, regression=regression, experts=experts, share=1.0), held_out
+    left = location.variance_left(experts.variance_share(np.hypot(neighbours, same_point)))
+    return location, Prediction(center, linear, held_out.variance * left, held_out.drift)

@@ -27,13 +27,17 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Location:
-    """The experts count for a `share`, which only in files of version 3 lies between 0 and 1."""
+    """It blends the plain regression with a `share` of the one that has experts beside it.
+
+    In files of version 3, the blend of their variances `is_geometric`.
+    """
 
     regression: Regression
     noise: float
     coordinates: Coordinates
     experts: Experts | None = None
     share: float = 0.0
+    is_geometric: bool = False
 
     def predict(self, X: Floats) -> Prediction:
         center, fit_variance = self.regression.predict_centred(X)
@@ -42,6 +46,12 @@ class Location:
         if self.experts is not None:
             detail, neighbours = self.experts.predict(self.coordinates(X, go_on=True))
             center += self.share * detail
-            variance *= self.experts.variance_share(neighbours) ** self.share
+            variance *= self.variance_left(self.experts.variance_share(neighbours))
         drift = self.regression.drift(X, self.noise)
         return Prediction(center, self.regression.linear_part(X), variance, drift)
+
+    def variance_left(self, by_experts: Floats) -> Floats:
+        """The share of the variance that the blend leaves, given that which the experts would."""
+        if self.is_geometric:
+            return by_experts**self.share
+        return by_experts + (1 - self.share) ** 2 * (1 - by_experts)
