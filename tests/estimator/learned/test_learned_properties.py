@@ -66,12 +66,16 @@ def fitted(rows, options):
 
 
 @EACH_CASE
-def test_the_training_rows_lie_below_each_quantile_as_often_as_they_should(seed, response, options):
-    rows, levels = table(seed, response, ROWS), np.array([0.001, 0.02, 0.25, 0.75, 0.98, 0.999])
-    y, quantiles = rows[["y"]].to_numpy(), fitted(rows, options).predict(features(rows), levels)
-    allowed = 0.005 + 3 * np.sqrt(levels * (1 - levels) / ROWS)
-    assert ((y < quantiles).mean(axis=0) < levels + allowed).all()
-    assert ((y <= quantiles).mean(axis=0) > levels - allowed).all()
+def test_rows_lie_beyond_each_quantile_as_often_as_they_should(seed, response, options):
+    """A fit follows its own rows, so fewer of those may lie beyond it. More may not."""
+    rows, tails = table(seed, response, ROWS + 2000), np.array([0.001, 0.02, 0.25])
+    quantiles = fitted(rows[:ROWS], options).predict(features(rows), [*tails, *1 - tails])
+    (low, high), y = np.split(quantiles, 2, axis=1), rows[["y"]].to_numpy()
+    allowed = 0.005 + 3 * np.sqrt(tails * (1 - tails) / ROWS)
+    for beyond in (low - y, y - high):
+        assert ((beyond[:ROWS] > 0).mean(axis=0) < tails + allowed).all()
+        assert ((beyond[ROWS:] > 0).mean(axis=0) < tails + allowed).all()
+        assert ((beyond[ROWS:] >= 0).mean(axis=0) > tails - allowed).all()
 
 
 @EACH_CASE
