@@ -1,6 +1,7 @@
 """Confidence intervals, from refits with the tuning held."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,12 @@ from .._types import Floats, Ints
 from ..columns.covariance import chunks
 from ..weighted import distinct_rows
 from ..workers import Shared, serial, workers
-from .learned import replicates
+from .counts import observation_counts
+from .learned.model.whole import LearnedModel
+from .learned.resampling import replicates
 from .sample import CodedData
 from .sparse import SparseModel
-from .training import Model, Trained, train_learned
+from .training import Trained, train_learned
 
 if TYPE_CHECKING:
     from .regressor import KernelQuantileRegressor
@@ -138,25 +141,35 @@ def refits(
     """
     if (sample := trained.sample) is None:
         raise ValueError("a compact model has no training rows; call bootstrap before compact")
-    if is_replaced := not isinstance(trained.model, Model):
+    generator, stand_in = validation.as_generator(seed), None
+    if not isinstance(trained.model, LearnedModel | SparseModel):
         linear = sorted(set(trained.linear_features.values()))
-        settings = quantiles, linear, np.zeros(sample.codes.shape[1], int)
-        trained = train_learned(trained.schema, sample, trained.y_name, *settings, serial())
+        directions = np.zeros(sample.codes.shape[1], int)
+        # Version 2 coded its rarest levels as unseen, and here they are one more level.
+        levels = [own and (*own, "other") for own in trained.schema.levels]
+        trained = train_learned(
+            replace(trained.schema, levels=levels),
+            sample,
+            trained.y_name,
+            quantiles,
+            linear,
+            directions,
+            serial(),
+        )
+        stand_in = trained.compact()
     is_sparse = isinstance(trained.model, SparseModel)
     sizes = [len(range(count)[part]) for part in chunks(count, 1, 1 if is_sparse else _BATCH)]
-    seeds = validation.as_generator(seed).integers(2**63, size=len(sizes)).tolist()
-    model, X, shared = Shared(trained.model), trained.inputs(sample.codes), Shared(sample)
+    seeds = generator.integers(2**63, size=len(sizes)).tolist()
+    model, shared = Shared(trained.model), Shared(sample)
     with workers(n_jobs, progress, "Bootstrap", len(sizes)) as pool:
         if is_sparse:
+            X = model.value.encoding.encode(sample.codes)
             units = _resampled_units(X, sample)
             models = pool.run(_refit_sparse, ((model, X, shared, *units, each) for each in seeds))
         else:
-            tasks = (
-                (model, X, shared, quantiles, *each) for each in zip(sizes, seeds, strict=True)
-            )
+            tasks = ((model, shared, quantiles, *each) for each in zip(sizes, seeds, strict=True))
             models = [each for batch in pool.run(replicates, tasks) for each in batch]
-    fits = [trained._replace(model=each, sample=None) for each in models]
-    return fits, trained.compact() if is_replaced else None
+    return [trained._replace(model=each, sample=None) for each in models], stand_in
 
 
 def _resampled_units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:
@@ -164,9 +177,10 @@ def _resampled_units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:
     if sample.groups is not None:
         return sample.groups, np.ones(sample.groups.max() + 1)
     # Numbered by value, so that the order of the rows does not matter.
-    units = distinct_rows(np.column_stack([sample.y, X]), sample.weights)[2]
-    # A weight may be a survey's, so only equal rows add observations.
-    return units, np.bincount(units[sample.weights > 0]).astype(np.float64)
+    points, _, point = distinct_rows(X, sample.weights)
+    pairs, totals, units = distinct_rows(np.column_stack([sample.y, point]), sample.weights)
+    rows = np.bincount(units + 1)[1:]
+    return units, observation_counts(X[points], point[pairs], sample.y[pairs], totals, rows)
 
 
 def _refit_sparse(
@@ -178,5 +192,10 @@ def _refit_sparse(
 
 def _central(values: Floats, level: float) -> Floats:
     tail = (1 - validation.check_fraction(level, "level")) / 2
+    if len(values) < (needed := math.ceil(1 / tail - 1 - 1e-9)):
+        raise ValueError(
+            f"a {100 * level:g}% interval needs at least {needed:,} refits, but there are "
+            f"{len(values):,}; call bootstrap({needed}) or more, or lower the level"
+        )
     # With this rule, a further refit falls within the limits with the chance `level`.
     return np.quantile(values, [tail, 1 - tail], axis=0, method="weibull")

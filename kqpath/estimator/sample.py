@@ -1,5 +1,6 @@
 """The training data of a fit, checked."""
 
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,12 @@ from sklearn.utils.validation import column_or_1d
 
 from .. import validation
 from .._types import Floats, Ints
+from ..frames import Schema
+from ..frames.order import row_keys
 from .settings import Splits
+
+# Values of y are equal if they differ by this share, both of their size and of the range of y.
+_ROUNDING = 1e-12
 
 
 class CodedData(NamedTuple):
@@ -21,10 +27,22 @@ class CodedData(NamedTuple):
     splits: Splits = None
     censored: Floats | None = None
 
+    def only(self, mask: np.ndarray) -> "CodedData":
+        """With no weight on the other rows, and without the splits that this leaves empty."""
+        weights = self.weights * mask
+        splits = [pair for pair in self.splits or () if all(weights[rows].any() for rows in pair)]
+        return self._replace(weights=weights, splits=splits or None)
+
+    def content_keys(self, schema: Schema) -> Floats:
+        """By which levels are put in order. Any groups must have their own order already."""
+        columns = list(zip(self.codes.T, (kind == "factor" for kind in schema.kinds), strict=True))
+        columns += [(each, False) for each in (self.censored, self.groups) if each is not None]
+        return row_keys(columns, self.y, self.weights)
+
     def take(self, rows: np.ndarray) -> "CodedData":
-        """Without the groups and the splits."""
-        censored = None if self.censored is None else self.censored[rows]
-        return CodedData(self.codes[rows], self.y[rows], self.weights[rows], censored=censored)
+        """Without the splits."""
+        groups, censored = (None if v is None else v[rows] for v in (self.groups, self.censored))
+        return CodedData(self.codes[rows], self.y[rows], self.weights[rows], groups, None, censored)
 
 
 def checked_response(y: ArrayLike | None, length: int) -> Floats:
@@ -33,8 +51,18 @@ def checked_response(y: ArrayLike | None, length: int) -> Floats:
             "KernelQuantileRegressor requires y to be passed, but the target y is None"
         )
     if not np.ma.is_masked(y):  # scikit-learn would drop the mask
-        y = column_or_1d(y, warn=True)
+        y = _in_seconds(column_or_1d(y, warn=True))
     return validation.as_vector(y, "y", length)
+
+
+def without_rounding_errors(y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """So that ties stay ties: y such as 0.1 + 0.2 becomes 0.3, and weights keep 24 bits."""
+    values, used = np.unique(y[weights > 0]), weights > 0
+    sizes = np.minimum(np.abs(values[1:]), np.ptp(values / 2))
+    firsts = values[np.append(True, np.diff(values / 2) > _ROUNDING * sizes)]
+    fractions, exponents = np.frexp(weights)
+    merged = np.where(used, firsts[firsts.searchsorted(y, side="right") - 1], y)
+    return merged, np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)
 
 
 def numbered_groups(groups: Any, length: int) -> Ints | None:
@@ -62,3 +90,10 @@ def checked_censoring(censored: Any, weights: Floats) -> Floats | None:
             "censored marks every row, so no value of y is exact; 1 means censored, not an event"
         )
     return codes if codes[weights > 0].any() else None
+
+
+def _in_seconds(y: np.ndarray) -> np.ndarray:
+    """If it holds durations."""
+    if y.dtype.kind == "m" or (y.dtype == object and any(isinstance(v, timedelta) for v in y)):
+        return y.astype("m8[us]" if y.dtype == object else y.dtype) / np.timedelta64(1, "s")
+    return y

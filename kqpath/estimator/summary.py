@@ -8,7 +8,6 @@ import numpy as np
 
 from .._types import Floats
 from .effects import importances
-from .learned import LearnedModel
 from .sparse import SparseModel
 from .sparse.listing import ActiveColumn, active_columns
 from .training import Trained
@@ -35,7 +34,8 @@ class Summary:
     columns : list of ActiveColumn
         Every active column of a sparse model, ready for `pandas.DataFrame`.
     notes : tuple of str
-        Where censoring hides a range of y, the level from which the quantiles are extrapolated.
+        With censoring: how many rows were read each way, and where it hides a range of y, the
+        level from which the quantiles are extrapolated.
     """
 
     title: str
@@ -78,10 +78,9 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
         levels = ", ".join(f"{quantile:g}" for quantile in quantiles)
         title += f": default model, quantile {levels}"
         return Summary(title, quantiles, {}, importance, coef, [], _censoring_notes(trained, rows))
-    assert trained.encoding is not None
     settings, columns = {}, []
     for index in estimator._fitted_levels():
-        own = active_columns(model, trained.encoding, index, precomputed)
+        own = active_columns(model, model.encoding, index, precomputed)
         counts = ", ".join(f"{n} {term}" for term, n in Counter(c.term for c in own).items())
         width = model.bandwidths[index]
         place = (
@@ -97,16 +96,20 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
 
 
 def _censoring_notes(trained: Trained, rows: Floats | None) -> tuple[str, ...]:
-    if not isinstance(model := trained.model, LearnedModel):
-        return ()
-    notes = []
+    model, notes = trained.model, []
+    if (sample := trained.sample) is not None and sample.censored is not None:
+        exact, above, below = (np.sum(sample.censored[sample.weights > 0] == k) for k in (0, 1, -1))
+        notes.append(
+            f"Rows read as exact: {exact:,}; as at least their value: {above:,}; "
+            f"as at most their value: {below:,}."
+        )
     for end, side in zip(model.exact_range.tolist(), ("below", "above"), strict=True):
         if np.isfinite(end):
             note = f"Censoring hides all {trained.y_name} {side} {end:.4g}, so quantiles"
             if rows is None:
                 notes.append(f"{note} {side} it are extrapolated.")
                 continue
-            levels = model.cdf(trained.inputs(rows), np.full(len(rows), end))
+            levels = model.cdf(rows, np.full(len(rows), end))
             notes.append(
                 f"{note} are extrapolated {side} the level {levels.mean():.2f} on average "
                 f"({levels.min():.2f} to {levels.max():.2f}, by row)."

@@ -9,35 +9,43 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..._types import Floats, Ints
-from ...frames import Schema
+from ...frames import Encoding, Schema
 from ...threads import one_blas_thread
 from ...workers import Workers
 from ..sample import CodedData
-from .formula import ModelMatrix
-from .held_out import HeldOut, HeldOutPairs, as_float32, each_alone, on_splits
-from .inputs import GROUP, LINEAR, MISSING, Inputs
-from .intervals import Intervals
-from .location import Location, Prediction
-from .model import LearnedModel
-from .monotone import Monotone
-from .observations import Observations
-from .residuals import kish_design_effect, spread_evenly
-from .scale import Scale
-from .shape import Shape
-from .smoothing import Estimate, WeightedFit
-from .tuning import Tuning
-from .wild import without_wild
+from .data.inputs import choose_inputs
+from .data.observations import Observations
+from .distribution.monotone import monotone_grids
+from .distribution.residuals import kish_design_effect, spread_evenly
+from .distribution.scale import fit_scale
+from .distribution.shape import fit_shape
+from .location.blend import plain_location, with_experts
+from .location.held_out import each_alone, on_splits, tested_observations
+from .location.pilot import Pilot, fit_pilot
+from .location.tuning import Tuning
+from .mixed.weighted_fit import Estimate, WeightedFit
+from .model.formula import ModelMatrix
+from .model.held_out import HeldOut, HeldOutPairs, as_float32
+from .model.inputs import GROUP, LINEAR, MISSING, with_linear_columns
+from .model.intervals import Intervals
+from .model.location import Prediction
+from .model.scale import Scale
+from .model.whole import LearnedModel
+from .response.wild import find_wild
 
 _TUNING_ROWS = 25_000  # bounds the time of the tuning
 # Held-out rows still helped to learn the variances, bends and scales. In simulations of 60 and 200
 # rows, new errors were larger than held-out ones by the share _OPTIMISM * n_variances / n_rows.
 _OPTIMISM = 2.8
+# With so many more rows than degrees of freedom, small errors are half believed. Set on simulations
+# of 3 to 20 rows.
+_SPARE_ROWS = 3.0
 
 
 @one_blas_thread()
 def fit_learned(
-    X: Floats,
     schema: Schema,
+    encoding: Encoding | None,
     sample: CodedData,
     quantiles: Floats,
     linear: list[int],
@@ -49,49 +57,64 @@ def fit_learned(
 
     Parameters
     ----------
-    X : the sample's codes, and then the columns that stand for the `linear` features
-    directions : for each column of X, 1 or -1 if the quantiles must rise or fall with it
+    encoding : of the `linear` features
+    directions : for each feature and then each encoded column, 1 or -1 for rising or falling
     are_groups_new : whether rows to predict come from other groups than the sample's
     """
-    inputs = Inputs.of(X, schema, sample, linear, directions != 0, are_groups_new)
-    data, place = Observations.of(inputs, X, sample)
-    directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
-    tuning = Tuning.of(inputs, data.sample(_TUNING_ROWS), data, directions)
-    cells = tuning.transforms.cells
-    intervals = tuning.response.intervals(cells, data)
+    X, exact_range = with_linear_columns(sample.codes, encoding), _exact_range(sample)
 
-    smooth = _on_all_rows(tuning, without_wild(data, cells), intervals)
-    location, prediction = Location.of(smooth, tuning.coordinates)
+    def begin(sample: CodedData) -> tuple[Observations, Ints, Pilot]:
+        inputs = choose_inputs(X, schema, sample, linear, directions != 0, are_groups_new)
+        data, place = Observations.of(inputs, X, sample)
+        return data, place, fit_pilot(inputs, data.sample(_TUNING_ROWS), data)
+
+    data, place, pilot = begin(sample)
+    wild = find_wild(data, pilot.smoother.data, pilot.center, pilot.spread, pilot.predicted)
+    if not (is_usual := wild.are_usual(sample.y)).all():
+        del data, place, pilot
+        data, place, pilot = begin(sample := sample.only(is_usual))
+    inputs = pilot.additive.inputs
+    directions = directions[inputs.source] * ((inputs.role < MISSING) | (inputs.role == LINEAR))
+    tuning = Tuning.of(pilot, data, directions)
+    del pilot
+    outcomes = tuning.transforms.outcomes
+    intervals = outcomes.latent_intervals(tuning.response, data)
+
+    smoother = _on_all_rows(tuning, data, intervals)
+    location, prediction = plain_location(smoother, tuning.coordinates)
     if tuning.detail is not None:
-        rest = intervals, tuning.detail, pool
-        location, prediction = location.with_experts(prediction, smooth, *rest, learn_again=True)
+        location, prediction = with_experts(
+            location, prediction, smoother, intervals, tuning.detail, pool, learn_again=True
+        )
     if sample.splits is None:
-        tests, prediction = each_alone(data, prediction)
+        tests, prediction = each_alone(data, inputs, prediction)
     else:
         shares = _pair_shares(sample, place)
-        tests, prediction = on_splits(smooth, intervals, location, inputs, shares, pool)
+        tests, prediction = on_splits(smoother, intervals, location, inputs, shares, pool)
 
-    tested = tests.observations(data, inputs)
-    scale, held_out = _fit_scale(tuning, smooth, intervals, tests, tested, prediction)
+    tested = tested_observations(tests, data, inputs)
+    scale, held_out = _scale_and_errors(tuning, smoother, intervals, tests, tested, prediction)
     return LearnedModel(
         quantiles=quantiles,
+        encoding=encoding,
         inputs=inputs,
-        response=tuning.response.with_atoms(cells, scale.typical),
+        wild=wild,
+        response=outcomes.with_atoms(tuning.response, scale.typical),
         location=location,
         scale=scale,
-        shape=Shape.fit(tested, held_out, location.coordinates(tested.X), scale, pool),
+        shape=fit_shape(tested, held_out, location.coordinates(tested.X), scale, pool),
         directions=directions,
-        monotone=Monotone.of(tuning.additive, directions * (inputs.role != LINEAR)),
+        monotone=monotone_grids(tuning.additive, directions * (inputs.role != LINEAR)),
         bandwidths=tuning.bandwidths,
-        exact_range=_exact_range(data),
+        exact_range=exact_range,
         held_out=held_out,
     )
 
 
 def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> WeightedFit:
     if len(data.y) <= _TUNING_ROWS:
-        return tuning.smooth
-    regression, noise = tuning.smooth.regression, tuning.smooth.held_out.noise
+        return tuning.smoother
+    regression, noise = tuning.smoother.regression, tuning.smoother.held_out.noise
     matrix = ModelMatrix(regression.formula, data.X)
     start = Estimate(regression.mean(matrix)[data.point], np.zeros(len(data.y)), noise)
     return WeightedFit.of_intervals(matrix, data, intervals, start, regression.variances)
@@ -105,31 +128,29 @@ def _pair_shares(sample: CodedData, place: Ints) -> Floats:
     return np.reshape(sums, (-1, 2, len(totals) + 1))[..., 1:] / totals
 
 
-def _fit_scale(
+def _scale_and_errors(
     tuning: Tuning,
-    smooth: WeightedFit,
+    smoother: WeightedFit,
     intervals: Intervals,
     tests: HeldOutPairs,
     tested: Observations,
     prediction: Prediction,
 ) -> tuple[Scale, HeldOut]:
-    data, mean, clusters = smooth.data, prediction.center + prediction.linear, tests.folds
+    data, mean, clusters = smoother.data, prediction.center + prediction.linear, tests.folds
     for index in tuning.additive.inputs.having(GROUP):
         clusters = data.X[data.point[tests.pairs], index].astype(np.int64)
     errors = Intervals(*(end - mean for end in intervals.take(tests.pairs)))
     design_effect = kish_design_effect(np.clip(0, *errors), tested, clusters)
     # A held-out center falls as its own y rises. Blurred by its own uncertainty, it cannot leak y.
-    blur = np.sqrt(smooth.held_out.noise * smooth.fit_variance)
+    blur = np.sqrt(smoother.held_out.noise * smoother.fit_variance)
     blur = blur[tests.pairs] * ndtri(spread_evenly(len(tested.X)))[tested.point]
     prediction = prediction._replace(center=prediction.center + blur)
-    usual, span = without_wild(tested, tuning.transforms.cells), tuning.span
-    scale, deviation = Scale.fit(
-        smooth.regression.formula, usual, errors, prediction, design_effect, span
+    scale, deviation = fit_scale(
+        smoother.regression.formula, tested, errors, prediction, design_effect, tuning.span
     )
-    optimism = 1 + _OPTIMISM * smooth.n_variances / data.size
-    return replace(scale, factor=optimism * scale.factor), HeldOut(
-        weights=as_float32(smooth.weights),
-        errors=as_float32(smooth.unshrunk_residuals),
+    return replace(scale, factor=_widening(smoother, scale.typical) * scale.factor), HeldOut(
+        weights=as_float32(smoother.weights),
+        errors=as_float32(smoother.unshrunk_residuals),
         tests=tests,
         center=as_float32(tested.means(prediction.center)[tested.point]),
         deviation=as_float32(deviation),
@@ -138,11 +159,25 @@ def _fit_scale(
     )
 
 
-def _exact_range(data: Observations) -> Floats:
+def _widening(smoother: WeightedFit, typical: float) -> float:
+    """How much larger the errors of new rows are than the held-out ones, of a `typical` size."""
+    size = smoother.data.size
+    optimism = 1 + _OPTIMISM * smoother.n_variances / size
+    # A few rows can line up by chance. So unless the fit left enough of them spare, the log
+    # deviation is drawn towards that of a constant's errors. The latent response has variance 1.
+    spare = max(smoother.data.counts.sum() - 1 - smoother.edf.sum() - smoother.n_variances, 0)
+    of_constant = (size + 1) / max(size - 1, 1)  # with its mean and variance uncertain
+    return max(optimism, (of_constant / typical) ** (1 / (1 + (spare / _SPARE_ROWS) ** 2)))
+
+
+def _exact_range(sample: CodedData) -> Floats:
     """The least and the greatest exact y, where only censored values lie beyond; else infinite."""
-    exact, ends = data.y[data.censored == 0], []
+    if sample.censored is None:
+        return np.array([-np.inf, np.inf])
+    y, censored = (values[sample.weights > 0] for values in (sample.y, sample.censored))
+    exact, ends = y[censored == 0], []
     for side in (-1, 1):
         last = (side * exact).max()
-        is_hidden = (side * data.y[data.censored == side] >= last).any()
+        is_hidden = (side * y[censored == side] >= last).any()
         ends.append(side * (last if is_hidden else np.inf))
     return np.array(ends)

@@ -1,0 +1,93 @@
+"""Estimating the distribution of the residuals, some of which are known only as intervals."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtr, ndtri
+
+from ...._types import Floats, Ints
+from ....weighted import weighted_quantile
+from ..data.observations import Observations
+from ..model.intervals import Intervals
+from ..model.residuals import SCORES, Residuals
+
+# Quantiles are averaged over this many normal scores, divided by the cube root of the rows.
+_SMOOTHING = 1.0
+# Keeps the quantiles strictly rising, so that they can be inverted.
+_LEAST_STEP = 2e-8
+# The normal score from which rows show a tail, and its greatest h: Student's with 3 degrees of
+# freedom. With more, a few far residuals made huge quantiles on real frames.
+_TAIL_START, _HEAVIEST = 1.0, 1 / 3
+_EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
+
+
+def fit_residuals(
+    z: Intervals, draws: Floats, weights: Floats, size: float, start: Residuals | None = None
+) -> tuple[Residuals, Floats]:
+    """Turnbull's (1976) estimate, by stochastic EM, and a value for each row.
+
+    A row's value is the quantile of its `draw` within its interval. EM needs fewer steps from a
+    `start` nearby than from the normal.
+    """
+    wide, steps = np.flatnonzero(z.is_wide), _EM_STEPS // (3 if start else 1)
+    residuals, values, (low, high) = start or Residuals(SCORES), z.high.copy(), z.take(wide)
+    for left in range(steps if len(wide) else 1, 0, -1):
+        below, above = (ndtr(residuals.score(end).clip(-6, 6)) for end in (low, high))
+        drawn = residuals.at(ndtri(below + draws[wide] * (above - below)))
+        values[wide] = drawn.clip(low, high)
+        # Tails are added last, and only past closed ends: drawn values would echo them.
+        ends = z.low[values.argmin()], z.high[values.argmax()]
+        sides = [side for side, end in zip((-1, 1), ends, strict=True) if np.isfinite(end)]
+        residuals = _tabled(values, weights, size, sides if left == 1 else [])
+    return residuals, values
+
+
+def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residuals:
+    """From values that are worth `size` independent ones. Only `sides` get heavy tails."""
+    order = np.argsort(z)
+    z, shares = z[order], weights[order] / weights.sum()
+    # A new row falls below the i-th of n with probability i / (n + 1).
+    scores = ndtri(((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1))
+    table, median = np.interp(SCORES, scores, z), np.interp(0, scores, z)
+    table += SCORES - SCORES.clip(scores[0], scores[-1])
+    for side in sides:
+        steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
+        table += side * _excess_tail(side * (z - median)[::side], shares[::side], steps)
+    # On a logarithmic scale, far residuals do not spill into the quantiles beside them.
+    width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
+    table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
+    steps = np.maximum(np.diff(table), _LEAST_STEP * (1 + 1e-4 * np.abs(table[1:])))
+    middle = len(SCORES) // 2
+    below, above = -np.cumsum(steps[:middle][::-1])[::-1], np.cumsum(steps[middle:])
+    return Residuals(table[middle] + np.concatenate([below, [0.0], above]))
+
+
+def _excess_tail(z: Floats, shares: Floats, steps: Floats) -> Floats:
+    """How far the quantiles lie beyond a normal tail, some normal scores past the last z.
+
+    z rises, and has the median 0. Its tail follows Tukey's law z = score * exp(h * score^2 / 2),
+    which is normal for h = 0, and otherwise falls as the power 1 / h. The outer rows give h.
+    """
+    scores = ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
+    if (outer := (scores > _TAIL_START) & (z > 0)).sum() < 2:
+        return 0 * steps
+    x, logs, weights = scores[outer] ** 2 / 2, np.log(z[outer] / scores[outer]), shares[outer]
+    x -= weights @ x / weights.sum()
+    h = np.clip((weights * x) @ logs / (weights @ x**2 + 1e-300), 0, _HEAVIEST)
+    growth = (1 + steps / scores[-1]) * np.exp(h * steps * (scores[-1] + steps / 2))
+    return np.maximum(z[-1] * (growth - 1) - steps, 0)
+
+
+def spread_evenly(count: int) -> Floats:
+    """Numbers in (0, 1) of which neighbours lie far apart. They add less noise than random ones."""
+    return (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
+
+
+def kish_design_effect(errors: Floats, tested: Observations, clusters: Ints) -> float:
+    """Kish's: how many observations are worth one independent one, if clusters err together."""
+    if (count := len(np.unique(clusters))) == 1:
+        return 1.0
+    weights = tested.weights
+    sums = np.bincount(
+        clusters, weights * np.sign(errors - weighted_quantile(errors, 0.5, weights))
+    )
+    return max(float(sums @ sums / (weights**2 / tested.counts).sum()) * count / (count - 1), 1.0)

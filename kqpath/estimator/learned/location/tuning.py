@@ -1,0 +1,123 @@
+"""What is chosen on a sample: the scale of y, the terms, and the kernels' length scales."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ...._types import Floats, Ints
+from ....columns.covariance import Covariance
+from ..data.observations import Observations
+from ..data.screening import strongest
+from ..mixed.weighted_fit import WeightedFit
+from ..model.formula import Formula, ModelMatrix
+from ..model.inputs import LINEAR
+from ..model.response import Response
+from ..response.transform import Transforms
+from ..response.values import Outcomes, standardised
+from ..terms.coordinates import Coordinates
+from ..terms.protocol import Key, Variances
+from .additive import AdditiveSearch
+from .coordinates import choose_coordinates
+from .detail import Remainder, learn_detail
+from .joint import joint_surface, learn_joint
+from .pilot import Pilot
+
+# Past so many inputs, only those that pass a screening may interact.
+_MOST_INTERACTING = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """`smoother` is the location's fit to the sample, and `detail` the experts' covariance."""
+
+    additive: AdditiveSearch
+    transforms: Transforms
+    response: Response
+    smoother: WeightedFit
+    coordinates: Coordinates
+    detail: Covariance | None
+
+    @classmethod
+    def of(cls, pilot: Pilot, whole: Observations, directions: Ints) -> Self:
+        """The `whole` gives the values that y takes. `directions` mark the monotone inputs."""
+        additive, smoother, center, spread, _ = pilot
+        outcomes = Outcomes.of(whole, standardised(whole.y, center, spread))
+        is_straight = len(additive.inputs.having(LINEAR)) > 0
+        transforms = Transforms.of(outcomes, center, spread, whole, is_straight)
+        smoother, response = _refit(transforms, smoother, None, smoother.regression.formula)
+        smoother, response = _refit(transforms, smoother, response, *additive.refine(smoother))
+
+        errors = np.tanh(
+            (smoother.target - smoother.held_out.mean) / smoother.held_out.deviation / 2
+        )
+        scores = additive.screen.scores(smoother.target, errors**2)
+        coordinates = choose_coordinates(
+            additive, smoother.regression, _interacting(additive, scores, directions)
+        )
+        inverse_scales = np.ones(len(coordinates.owner))
+        if len(np.unique(coordinates.owner)) > 1:
+            joint = learn_joint(coordinates, smoother, scores)
+            formula, inverse_scales = smoother.regression.formula, joint.inverse_scales
+            terms = *formula.terms, joint_surface(coordinates, joint, smoother.data)
+            # Through a coordinate of fitted effects, the kernel could take over a factor's work
+            # without the uncertainty of its levels.
+            keys = (Key("factor", index) for index in coordinates.with_effects)
+            variances, noise = smoother.regression.variances, smoother.held_out.noise
+            least = {key: variances[key] * noise for key in keys}
+            formula = replace(formula, terms=terms, least=least)
+            # From a small variance it would fade, since the additive terms have taken its part.
+            start = variances | {Key("joint"): joint.signal / joint.noise}
+            smoother, response = _refit(transforms, smoother, response, formula, start)
+
+        intervals = transforms.outcomes.latent_intervals(response, smoother.data)
+        remainder = Remainder.of(smoother, intervals, coordinates)[0]
+        importance = remainder.weights * _band_widths(smoother, response) ** 0.5
+        detail = learn_detail(remainder, importance, inverse_scales, coordinates.groups)
+        return cls(additive, transforms, response, smoother, coordinates, detail)
+
+    @property
+    def span(self) -> float:
+        """The latent range of the data."""
+        return float(np.ptp(self.response.to_latent(self.transforms.outcomes.values[[0, -1]])))
+
+    @property
+    def bandwidths(self) -> Floats:
+        """For each input, in its units: the shortest of its terms'."""
+        inputs, smoother = self.additive.inputs, self.smoother
+        lengths = np.full(len(inputs), np.inf)
+        for term, edf in zip(smoother.regression.formula.terms, smoother.edf, strict=True):
+            np.minimum.at(lengths, *term.bandwidths(edf))
+        return lengths * inputs.spread
+
+
+def _refit(
+    transforms: Transforms,
+    smoother: WeightedFit,
+    last: Response | None,
+    formula: Formula,
+    variances: Variances | None = None,
+) -> tuple[WeightedFit, Response]:
+    """The best scale of y under the last fit, and the fit of a formula on that scale."""
+    response, estimate = transforms.fit(smoother, last)
+    data, matrix = smoother.data, smoother.equations.matrix
+    matrix = matrix if formula is matrix.formula else ModelMatrix(formula, data.X)
+    intervals = transforms.outcomes.latent_intervals(response, data)
+    variances = variances or smoother.regression.variances
+    return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances), response
+
+
+def _interacting(additive: AdditiveSearch, scores: Floats, directions: Ints) -> Ints:
+    """Monotone effects add up, so of those inputs only the strongest may interact."""
+    usable = additive.interacting
+    monotone = usable[directions[usable] != 0]
+    usable = np.setdiff1d(usable, monotone[np.argsort(-scores[monotone], kind="stable")[1:]])
+    return usable[strongest(scores[usable], _MOST_INTERACTING)]
+
+
+def _band_widths(smoother: WeightedFit, response: Response) -> Floats:
+    """For each point, relative to the others. A row's loss grows with its band's width in y."""
+    mean, deviation = smoother.held_out.mean, smoother.held_out.deviation
+    high, low = (response.to_y(mean + k * deviation) for k in (1, -1))
+    widths = smoother.data.means((high - low) / response.spread)
+    return (widths / (widths.mean() or 1) + 0.1).round(4)
