@@ -3,7 +3,7 @@
 A full buffer of lines is packed into pages, so the log is never copied as it grows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -148,14 +148,14 @@ class LogStore:
 
     def trace(self) -> Trace:
         """The path so far, which later steps leave as it is."""
-        tails: Sequence[Sequence[Page | PackedPage]]
+        tails: list[list]
         if self._n_packed:
             tails = self._packed(len(self))
         else:
             tails = [
                 [Page(*map(np.copy, self._open_page(kind, len(self))))] for kind in (COEF, THETA)
             ]
-        pages = [full + list(tail) for full, tail in zip(self._pages, tails, strict=True)]
+        pages = [full + tail for full, tail in zip(self._pages, tails, strict=True)]
         return self._trace(self.log.points[: len(self)], pages, np.copy)
 
     def _trace(self, points: np.ndarray, pages: list, keep: Callable = np.asarray) -> Trace:

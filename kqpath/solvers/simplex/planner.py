@@ -47,7 +47,8 @@ class Planner:
         if not self._fits:
             return Window if expected < math.inf else None
         # A window that has had to grow may cost more than a new one would.
-        is_quicker = max(work / _HYSTERESIS, expected) < tableau_work(*self._shape)
+        whole = tableau_work(*self._shape)
+        is_quicker = expected < whole and work <= _HYSTERESIS * whole
         return Window if isinstance(tableau, Window) and is_quicker else Tableau
 
     def wait(self, served: int = 0) -> int:
