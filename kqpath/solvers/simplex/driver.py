@@ -175,6 +175,8 @@ class Driver:
             serve = self._serve_tableau if self._checkpoint else self._serve_revised_form
             if outcome == Outcome.STALE_INVERSE:
                 self.form.invert(self.state)
+                if not self._checkpoint:
+                    self._planner.note_inversion()
             elif outcome != Outcome.RUNNING and (outcome := serve(outcome)) != Outcome.RUNNING:
                 return outcome
             s, df = self.state["s"] * self._program.s_unit, self.state["n_active"]

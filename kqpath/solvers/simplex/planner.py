@@ -17,6 +17,7 @@ _TABLEAU_MEMORY = 0.8  # of what the stored path leaves of max_memory
 _SCREENING_COST = 3  # choosing working sets costs about twice as much as pivoting on them
 _HYSTERESIS = 1.2  # a tableau is left once it costs this many times as much as revised-form pivots
 _REMEMBERED_STRETCHES = 4
+_PYTHON_WORK = 1e6  # of leaving the loop for an inversion, timed on a basis of 50
 
 
 class Planner:
@@ -27,11 +28,17 @@ class Planner:
         self._memory, self._store = memory, store
         self._usual_lengths, self._usual_stretch = 0.0, float(LONGEST_STRETCH)
         self._overrun = 1.0  # how much costlier than expected windows have turned out
-        self._failures = 0
+        self._failures, self._usual_inversions = 0, 0.0
 
     def note_revised(self, pivots: int, lengths: int) -> None:
         """So many pivots have passed over working sets of these lengths."""
-        self._usual_lengths += min(pivots / LONGEST_STRETCH, 1) * (lengths - self._usual_lengths)
+        share = min(pivots / LONGEST_STRETCH, 1)
+        self._usual_lengths += share * (lengths - self._usual_lengths)
+        self._usual_inversions *= 1 - share
+
+    def note_inversion(self) -> None:
+        """A basis near singularity needs its inverse afresh after most pivots."""
+        self._usual_inversions += 1 / LONGEST_STRETCH
 
     def after_revised(self, size: int) -> type[Tableau] | None:
         kind, work = self._best_tableau(size)
@@ -72,7 +79,7 @@ class Planner:
         lengths = float(sum(self._shape))
         if self._is_screened:
             lengths = min(_SCREENING_COST * self._usual_lengths, lengths)
-        return size * (lengths + 3 * size)
+        return size * (lengths + 3 * size) + self._usual_inversions * (size**3 / 2 + _PYTHON_WORK)
 
     def _best_tableau(self, size: int) -> tuple[type[Tableau], float]:
         whole = tableau_work(*self._shape) if self._fits else math.inf
