@@ -1,20 +1,19 @@
 """The scikit-learn estimator."""
 
 import numbers
-import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .. import validation
 from .._types import Floats, Ints, Kernel
 from ..frames import Table, read_table
 from ..selection import Criterion
+from .base import QuantileEstimator
 from .bootstrap import Replicates, refits
 from .distribution import draws, mean_between
 from .effects import background
@@ -30,10 +29,8 @@ if TYPE_CHECKING:
 
 Quantiles = float | Sequence[float] | Floats
 
-_FITTED = ("quantiles_", "_is_single", "_trained", "n_features_in_", "feature_names_in_")
 
-
-class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
+class KernelQuantileRegressor(QuantileEstimator):
     """Kernel quantile regression that needs no tuning, on a table as it comes.
 
     By default it fits additive and joint terms for the location and the scale of y, and corrects
@@ -89,8 +86,9 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
     __metadata_request__fit = {"groups": True, "censored": True}  # noqa: RUF012
     __metadata_request__score = {"censored": True}  # noqa: RUF012
 
-    quantiles_: Floats
-    _is_single: bool
+    _kind = "model"
+    _fitted = ("_trained",)
+
     _trained: Trained
 
     def __init__(
@@ -278,13 +276,6 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return self._with(_trained=self._trained.compact())
 
-    def save(self, file: str | os.PathLike[str]) -> None:
-        """Write the model to a file that `kqpath.load` reads. See `compact` for a small one."""
-        from ..storage import save
-
-        check_is_fitted(self)
-        save("model", self, file)
-
     def plot(self, X: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any) -> Any:
         """Draw a fan chart over the data, or a surface if there are two features.
 
@@ -335,20 +326,6 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds a file's versioned content, and any attributes that others added."""
-        from ..storage import encode
-
-        saved = encode("model", self)
-        held = {*saved["content"]["parameters"], *_FITTED}
-        added = {name: value for name, value in vars(self).items() if name not in held}
-        return {"saved": saved, "added": added}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        from ..storage import decode
-
-        self.__dict__.update(vars(decode(state["saved"])), **state["added"])
-
     def _with(self, **changes: Any) -> Self:
         """Unlike copy.copy, it shares the fit instead of encoding it."""
         twin = object.__new__(type(self))
@@ -361,11 +338,6 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
         if self.kernel == "precomputed":
             validation.as_matrix(table.values)  # a kernel has no missing values
         return table
-
-    def _check_columns(self, X: ArrayLike, reset: bool) -> None:
-        frame = validation.as_frame(X)  # scikit-learn does not know a RecordBatch
-        X = X if frame is None else frame.to_native()
-        validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _codes(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
@@ -394,12 +366,6 @@ class KernelQuantileRegressor(RegressorMixin, BaseEstimator):
                 "pass X: it is needed with y, and a compact model has no training rows"
             )
         return sample.take(sample.weights > 0)
-
-    def _per_quantile(self, values: Any) -> Any:
-        """The only entry, if `quantile` is a number."""
-        if not self._is_single:
-            return values
-        return values[0].item() if isinstance(values[0], np.generic) else values[0]
 
     def _fitted_levels(self) -> Ints:
         """The position of each of `quantiles_` among the levels that the model was fitted at."""

@@ -65,17 +65,6 @@ def without_rounding_errors(y: Floats, weights: Floats) -> tuple[Floats, Floats]
     return merged, np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)
 
 
-def numbered_groups(groups: Any, length: int) -> Ints | None:
-    if groups is None:
-        return None
-    labels = np.ravel(groups)
-    if len(labels) != length:
-        raise ValueError(f"groups has {len(labels)} values, but X has {length} rows")
-    if labels.dtype == object:  # mixed types cannot be sorted
-        labels = labels.astype(str)
-    return np.unique(labels, return_inverse=True)[1]
-
-
 def checked_censoring(censored: Any, weights: Floats) -> Floats | None:
     if censored is None:
         return None

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit, check_cv
 
 from .. import validation
 from .._types import Floats, Ints, Kernel
 from ..columns.terms import RADIAL_KERNELS
 from ..paths.fit import Penalty
+from ..paths.folds import group_splits
+from ..paths.splits import DEFAULT_FOLDS, checked_cv, checked_splits
 from ..selection import CRITERIA, Criterion
-from ..weighted import rounded
 
 KINDS = ("joint", "additive", "linear")
 Splits = list[tuple[Ints, Ints]] | None
-
-_DEFAULT_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -61,13 +59,13 @@ class Settings:
             average=selection == "average",
             s=None if model.s is None else _budget(model.s),
             centers=_centers(model.centers, penalty),
-            cv=_cv(model.cv),
+            cv=checked_cv(model.cv),
             seed=_seed(model.random_state),
         )
 
     @property
     def n_folds(self) -> int:
-        return int(self.cv) if isinstance(self.cv, numbers.Integral) else _DEFAULT_FOLDS
+        return int(self.cv) if isinstance(self.cv, numbers.Integral) else DEFAULT_FOLDS
 
     @property
     def extrapolates(self) -> bool:
@@ -82,10 +80,10 @@ class Settings:
         if isinstance(cv, numbers.Integral):
             if groups is None:
                 return None
-            cv = PredefinedSplit(_folds_of_groups(groups, weights, self.n_folds)[groups])
-        rows = np.arange(len(y), dtype=np.min_scalar_type(-len(y)))  # a saved model keeps them
-        pairs = cv.split() if isinstance(cv, PredefinedSplit) else check_cv(cv).split(X, y, groups)
-        splits = [(rows[train], rows[test]) for train, test in pairs]
+            if len(np.unique(groups[weights > 0])) < 2:
+                raise ValueError("groups must have at least 2 distinct values")
+            cv = group_splits(groups, weights, self.n_folds)
+        splits = checked_splits(cv, X, y, groups)
         if not (splits := [pair for pair in splits if all(weights[part].any() for part in pair)]):
             raise ValueError("cv gave no split with both training and test rows of positive weight")
         return splits
@@ -99,16 +97,6 @@ def positions_among(fitted: Floats, wanted: Floats) -> Ints | None:
     """The position of each wanted level, but for rounding, or None if one was not fitted."""
     distances = np.abs(np.subtract.outer(wanted, fitted))
     return distances.argmin(axis=1) if distances.min(axis=1).max() <= 1e-12 else None
-
-
-def _folds_of_groups(groups: Ints, weights: Floats, n_folds: int) -> Ints:
-    """The groups are dealt out from the heaviest on, so that copies count as weights do."""
-    totals = np.bincount(groups, weights)
-    if np.count_nonzero(totals) < 2:
-        raise ValueError("groups must have at least 2 distinct values")
-    order = np.argsort(-rounded(totals / totals.max()), kind="stable")
-    turn = np.argsort(order) % (2 * n_folds)
-    return np.minimum(turn, 2 * n_folds - 1 - turn)  # there and back, which evens the folds out
 
 
 def _names_sparse_model(model: Any) -> bool:
@@ -164,19 +152,6 @@ def _centers(centers: Any, penalty: str) -> Any:
     elif centers is not None and penalty == "squared_norm":
         raise ValueError('centers does not apply to penalty="squared_norm", which uses every row')
     return centers
-
-
-def _cv(cv: Any) -> Any:
-    if cv is None:
-        return _DEFAULT_FOLDS
-    if isinstance(cv, numbers.Integral):
-        if cv < 2:
-            raise ValueError(f"cv must be at least 2 folds, not {cv}")
-    elif isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
-        raise ValueError(
-            f"cv must be a number of folds, a splitter or a list of splits, not {cv!r}"
-        )
-    return cv
 
 
 def _seed(seed: Any) -> int:

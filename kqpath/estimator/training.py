@@ -18,7 +18,6 @@ from .sample import (
     CodedData,
     checked_censoring,
     checked_response,
-    numbered_groups,
     without_rounding_errors,
 )
 from .settings import Settings
@@ -79,7 +78,7 @@ def train(
 ) -> Trained:
     n_rows, y_name = len(table.values), _name_of(y)
     y, weights = checked_response(y, n_rows), validation.as_weights(sample_weight, n_rows)
-    schema, given_groups = Schema.of(table, weights), numbered_groups(groups, n_rows)
+    schema, given_groups = Schema.of(table, weights), validation.as_groups(groups, n_rows)
     codes, censored = schema.codes(table), checked_censoring(censored, weights)
     del table  # as large as the codes
     if not settings.is_sparse:

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._types import Floats, Ints
 from ..selection import independent_rows
-from ..weighted import weighted_sample
+from ..weighted import rounded, weighted_sample
 from .problem import Problem
 
 
@@ -74,19 +74,13 @@ def automatic_folds(
     return usable(folds)
 
 
-def group_folds(groups: Ints, merged: Ints, weights: Floats, n_folds: int) -> list[Fold]:
-    """Folds of whole groups. `groups`, `merged` and `weights` describe the rows as given.
-
-    The groups are dealt from the heaviest, and else by their rows, so their labels do not matter.
-    """
-    used = np.flatnonzero(merged >= 0)
-    groups = np.unique(groups[used], return_inverse=True)[1]
-    totals = np.bincount(groups, weights[used] / weights.sum()).astype(np.float32)
-    order = np.lexsort((np.bincount(groups, merged[used] ** 2.0), -totals))
-    fold_of = np.empty(len(order), np.int64)
-    fold_of[order] = _deal(len(order), n_folds, np.random.default_rng(0))
-    held = (fold_of[groups] == fold for fold in range(n_folds))
-    return given_folds(((used[~is_held], used[is_held]) for is_held in held), merged, weights)
+def group_splits(groups: Ints, weights: Floats, n_folds: int) -> list[tuple[Ints, Ints]]:
+    """Training and test rows, with whole groups dealt out from the heaviest, and else in order."""
+    totals = np.bincount(groups, weights)
+    order = np.argsort(-rounded(totals / totals.max()), kind="stable")
+    turn = np.argsort(order) % (2 * n_folds)
+    fold_of = np.minimum(turn, 2 * n_folds - 1 - turn)[groups]  # there and back evens them out
+    return [(np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in range(n_folds)]
 
 
 def given_folds(

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import validation
 from .._types import Ints
-from .folds import Fold, automatic_folds, given_folds, group_folds, observation_counts, usable
+from .folds import Fold, automatic_folds, given_folds, group_splits, observation_counts, usable
 from .problem import Problem
 
 DEFAULT_FOLDS = 5
@@ -35,15 +35,15 @@ def default_folds(problem: Problem) -> list[Fold]:
 def folds_of(problem: Problem, cv: Any, groups: Any) -> list[Fold]:
     cv, groups = checked_cv(cv), validation.as_groups(groups, len(problem.y))
     merged = problem.merged
+    if isinstance(cv, numbers.Integral) and groups is not None:
+        if (count := len(np.unique(groups[merged.group >= 0]))) < int(cv):
+            raise ValueError(f"cv asks for {cv} folds, but groups has only {count} distinct values")
+        cv = group_splits(_by_content(groups, problem), problem.sample_weight, int(cv))
     if not isinstance(cv, numbers.Integral):
         splits = checked_splits(cv, problem.X, problem.y, groups)
         if not (folds := usable(given_folds(splits, merged.group, problem.sample_weight))):
             raise ValueError("cv gave no split with both training and test rows of positive weight")
         return folds
-    if groups is not None:
-        if (count := len(np.unique(groups[merged.group >= 0]))) < int(cv):
-            raise ValueError(f"cv asks for {cv} folds, but groups has only {count} distinct values")
-        return group_folds(groups, merged.group, problem.sample_weight, int(cv))
     counts = _counts(problem)
     if counts.sum() < cv:
         raise ValueError(
@@ -63,6 +63,12 @@ def checked_splits(cv: Any, X: Any, y: Any, groups: Ints | None) -> list[tuple[I
         raise ValueError(
             f"each split of cv must be a pair of indices into the {len(y):,} rows ({error})"
         ) from None
+
+
+def _by_content(groups: Ints, problem: Problem) -> Ints:
+    """The groups numbered by their rows, so that their labels do not matter."""
+    keys = np.bincount(groups, problem.sample_weight * np.sqrt(problem.merged.group + 1))
+    return keys.astype(np.float32).argsort(kind="stable").argsort()[groups]
 
 
 def _counts(problem: Problem) -> Ints:

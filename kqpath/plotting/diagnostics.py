@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from ..estimator import KernelQuantileRegressor
 from ..estimator.distribution import uncensored
-from ..estimator.sample import CodedData, checked_censoring, numbered_groups
+from ..estimator.sample import CodedData, checked_censoring
 from .chance import share_errors
 from .models import central_quantile, column_to_split_by
 from .style import ACCENT, MUTED, add_legend, prepare
@@ -82,7 +82,7 @@ def plot_calibration(
     if censored is not None:
         sample = sample._replace(censored=checked_censoring(censored, sample.weights))
     if groups is not None:
-        sample = sample._replace(groups=numbered_groups(groups, len(sample.y)))
+        sample = sample._replace(groups=validation.as_groups(groups, len(sample.y)))
     sample = uncensored(model._trained, sample.take(sample.weights > 0))
     if (split := column_to_split_by(model, by, ax, axes)) is not None:
         return plot_worms(model._trained, sample, split, axes)

@@ -1,10 +1,7 @@
 """The schema of the estimator: its parameters, features, model and training rows."""
 
-from typing import Any
-
 import numpy as np
 
-from .. import validation
 from .._types import KernelFunction
 from ..estimator.learned.model.whole import LearnedModel
 from ..estimator.protocol import Model
@@ -13,7 +10,7 @@ from ..estimator.sample import CodedData
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Trained
 from ..frames import Encoding
-from . import frames, learned, seeds, sparse
+from . import frames, learned, parameters, seeds, sparse
 from .archive import Record, pick
 from .version2 import Version2Model
 
@@ -25,20 +22,18 @@ _SAMPLE = ("codes", "y", "weights", "groups", "splits", "censored")
 
 
 def encode(estimator: KernelQuantileRegressor) -> Record:
-    parameters = {name: _listed(getattr(estimator, name)) for name in _PARAMETERS}
+    given = parameters.encode(estimator, _PARAMETERS)
     return {
-        "parameters": parameters | {"random_state": seeds.encode(parameters["random_state"])},
+        "parameters": given | {"random_state": seeds.encode(estimator.random_state)},
         "has_kernel_function": callable(estimator.kernel),
         "fit": _encode_fit(estimator) if hasattr(estimator, "quantiles_") else None,
     }
 
 
 def decode(content: Record, kernel: KernelFunction | None) -> KernelQuantileRegressor:
-    parameters = pick(content["parameters"], _PARAMETERS)
-    if isinstance(constraints := parameters["monotonic_cst"], dict):
-        parameters["monotonic_cst"] = dict(constraints["pairs"])
-    parameters["random_state"] = seeds.decode(parameters["random_state"])
-    estimator = KernelQuantileRegressor(**parameters)
+    given = parameters.decode(content["parameters"], _PARAMETERS)
+    given["random_state"] = seeds.decode(given["random_state"])
+    estimator = KernelQuantileRegressor(**given)
     if kernel is not None and not content["has_kernel_function"]:
         raise ValueError("this model has a built-in kernel; load it without the kernel argument")
     if content["has_kernel_function"] and not callable(kernel or estimator.kernel):
@@ -67,8 +62,8 @@ def from_version_1(content: Record) -> Record:
         "learned": None,
         "sample": sample and dict(zip(_SAMPLE[:5], [*sample, None, None], strict=True)),
     }
-    parameters = content["parameters"] | {"linear": None, "monotonic_cst": None}
-    return pick(content, ["has_kernel_function"]) | {"parameters": parameters, "fit": fit}
+    given = content["parameters"] | {"linear": None, "monotonic_cst": None}
+    return pick(content, ["has_kernel_function"]) | {"parameters": given, "fit": fit}
 
 
 def from_version_2(content: Record) -> Record:
@@ -131,13 +126,3 @@ def _decode_model(fit: Record, encoding: Encoding | None, kernel: KernelFunction
     if fit["sparse"]:
         return sparse.decode(fit["sparse"], encoding, kernel)
     return Version2Model(dict(fit["learned_version_2"]), encoding)
-
-
-def _listed(value: Any) -> Any:
-    """A parameter in a form that a file keeps. Its keys must be text, and it has no sets."""
-    if (named := validation.by_name(value)) is not None:
-        return {"pairs": list(named.items())}
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        return value.tolist()
-    is_collection = isinstance(value, set | frozenset | range) or hasattr(value, "to_list")
-    return list(value) if is_collection else value
