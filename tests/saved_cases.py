@@ -91,9 +91,12 @@ MODELS |= {
 
 # From version 4
 MODELS |= {"model_wild": {"quantile": [0.5, 0.97]}, "model_wide_compact": {"quantile": [0.1, 0.9]}}
+PATHS |= {"lasso_factor_frame": ("lasso_path", {"penalty_factor": {"site": 0}})}
+MODELS |= {"model_lasso_factor_frame": {"quantile": [0.75, 0.25], "penalty_factor": {"dose": 2}}}
 
 PICKLED = ("l1_frame", "l1_callable", "squared_weights", "model_frame", "model_weights")
 PICKLED += ("model_callable", "model_compact", "process", "model_mixed_frame")
+PICKLED += ("lasso_factor_frame", "model_lasso_factor_frame")
 
 
 def inputs(name, rows):
@@ -149,7 +152,8 @@ def build(name):
     y = np.where(_ROWS == 5, 999, Y) if "wild" in name else y
     y = rows.sum(axis=1) if "wide" in name else y
     weights = WEIGHTS if "weights" in name else None
-    model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(rows, y, weights, **others)
+    kind = kqpath.QuantileLasso if "lasso" in name else kqpath.KernelQuantileRegressor
+    model = kind(**MODELS[name]).fit(rows, y, weights, **others)
     return model.compact() if "compact" in name else model
 
 

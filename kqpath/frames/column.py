@@ -41,6 +41,10 @@ class TableColumn(NamedTuple):
         return np.append(values, np.nan)[np.nan_to_num(self.values, nan=-1).astype(np.int64)]
 
 
+def is_plain_number(dtype: Any) -> bool:
+    return dtype.is_numeric() and not isinstance(dtype, _WIDE_NUMBERS)
+
+
 def read_series(series: Any, name: str) -> TableColumn:
     dtype, native = series.dtype, series.to_native()
     is_pandas = series.implementation.is_pandas_like()
@@ -53,8 +57,7 @@ def read_series(series: Any, name: str) -> TableColumn:
         return read_series(in_utc, name)._replace(zone=zone_name(zone))
     if isinstance(dtype, _PLAIN_TYPES):
         return read_values(series.to_numpy(), series.is_null().to_numpy().astype(bool), name)
-    is_number = dtype.is_numeric() and not isinstance(dtype, _WIDE_NUMBERS)
-    if is_number and (numbers := series.to_numpy()).dtype.kind in "iuf":
+    if is_plain_number(dtype) and (numbers := series.to_numpy()).dtype.kind in "iuf":
         return TableColumn("number", numbers.astype(np.float64, copy=False))
     # Every library can give any type as Python objects, though not always as an array.
     values = np.fromiter(series.to_list(), object, len(series))

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .. import validation
 from .._types import Floats
-from .column import TableColumn, read_series, read_values
+from .column import TableColumn, is_plain_number, read_series, read_values
 
 MOST_DENSE_BYTES = 4 * 2**30
 
@@ -27,8 +27,7 @@ def read_table(X: Any) -> Table:
         if 0 in frame.shape:
             raise ValueError(f"X must have rows and columns, but has shape {frame.shape}")
         names = [name if isinstance(name, str) else f"x{i}" for i, name in enumerate(frame.columns)]
-        table = _side_by_side(map(read_series, frame.iter_columns(), names), names, len(frame))
-        table = table._replace(is_frame=True)
+        table = _read_frame(frame, names)._replace(is_frame=True)
     else:
         table = _read_array(X)
     if np.isinf(table.values).any():
@@ -38,6 +37,19 @@ def read_table(X: Any) -> Table:
             "use NaN for a missing value"
         )
     return table
+
+
+def _read_frame(frame: Any, names: list[str]) -> Table:
+    # Thousands of columns take longer to read one by one than a lasso takes to fit them.
+    is_numeric = all(map(is_plain_number, frame.schema.dtypes()))
+    if is_numeric and (array := frame.to_numpy()).dtype.kind in "iuf":
+        return _of_numbers(array, names)
+    return _side_by_side(map(read_series, frame.iter_columns(), names), names, len(frame))
+
+
+def _of_numbers(array: np.ndarray, names: list[str]) -> Table:
+    values = array.astype(np.float64)
+    return Table(values, [TableColumn("number", column) for column in values.T], names)
 
 
 def _side_by_side(columns: Iterable[TableColumn], names: list[str], n_rows: int) -> Table:
@@ -63,8 +75,7 @@ def _read_array(X: Any) -> Table:
     _require_matrix(array)
     names = [f"x{index}" for index in range(array.shape[1])]
     if array.dtype.kind in "iuf" and mask is None:
-        values = array.astype(np.float64)
-        return Table(values, [TableColumn("number", column) for column in values.T], names)
+        return _of_numbers(array, names)
     masks = np.zeros(array.shape, dtype=bool) if mask is None else mask
     return _side_by_side(map(read_values, array.T, masks.T, names), names, len(array))
 
