@@ -1,4 +1,4 @@
-"""The wild values of a feature. A heavy tail thins out; wild values lie past a gap."""
+"""The wild values of a column. A heavy tail thins out; wild values lie past a gap."""
 
 import numpy as np
 

@@ -8,12 +8,15 @@ import numpy as np
 
 from .. import selection, validation
 from .._types import Floats, freeze
+from ..gaps import usual_range
 from ..solvers.status import Status
+from ..weighted import check_losses
 from ..workers import Shared, workers
 from .fit import Fit
 from .folds import Fold
 from .held_out import HeldOutLoss, held_out_loss
 from .path import Path
+from .problem import Problem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +51,8 @@ class CrossValidation:
     loss : ndarray
         The weighted mean check loss of the held-out rows.
     std_error : ndarray
-        That of `loss`, from the differences between the folds. It is NaN for a single split.
+        That of `loss`, from the differences between the folds, wild values of y aside. It is
+        NaN for a single split.
     """
 
     path: Path
@@ -65,7 +69,7 @@ class CrossValidation:
 
         "1se" takes the largest penalty whose loss is within one standard error of the least.
         """
-        path, chosen = self.path, _least(self.loss)
+        path, chosen = self.path, _least(self.loss, self.path)
         if validation.check_choice(rule, "rule", RULES) == "1se":
             if np.isnan(self.std_error[chosen]):
                 raise ValueError('"1se" needs a standard error, and so at least 2 splits')
@@ -89,7 +93,7 @@ class CrossValidation:
         return plot_cross_validation(self, ax)
 
     def __repr__(self) -> str:
-        best = _least(self.loss)
+        best = _least(self.loss, self.path)
         return (
             f"CrossValidation at {len(self.lam):,} penalties, down to {self.lam[-1]:.4g}\n"
             f"  least loss {self.loss[best]:.6g} at lam = {self.lam[best]:.4g}, "
@@ -112,7 +116,7 @@ def held_out_curve(path: Path, folds: list[Fold], n_jobs: int | None, progress: 
             floor = float(path.lam[reach])
             losses = pool.run(held_out_loss, [(*shared, fold, floor) for fold in folds])
             curve = _mean_curve(path, folds, losses, floor)
-            best = _least(curve.loss)
+            best = _least(curve.loss, path)
             if reach == last or curve.loss[-1] > curve.loss[best] + curve.std_error[best]:
                 break
             reach *= 2
@@ -137,8 +141,20 @@ def _mean_curve(path: Path, folds: list[Fold], losses: list[HeldOutLoss], floor:
     table = np.array([each.at(lam, path.penalty) for each in losses])
     sizes = np.array([fold.test.weights.sum() for fold in folds])
     loss = np.average(table, axis=0, weights=sizes)
-    variance = np.average((table - loss) ** 2, axis=0, weights=sizes)
+    table -= _wild_losses(path.problem, folds)[:, None]
+    table -= np.average(table, axis=0, weights=sizes)
+    variance = np.average(table**2, axis=0, weights=sizes)
     return Curve(lam, loss, np.sqrt(variance / (len(folds) - 1 or np.nan)), floor > 0)
+
+
+def _wild_losses(problem: Problem, folds: list[Fold]) -> Floats:
+    """What wild values of y add to each fold's loss by lying past the others.
+
+    It is the same at every penalty, so it says nothing of how well the folds agree on one.
+    """
+    y, weights = problem.y[problem.merged.rows], problem.merged.weights
+    losses = check_losses(y - y.clip(*usual_range(y, weights)), problem.quantile)
+    return np.array([np.average(losses[rows], weights=shares) for _, (rows, shares) in folds])
 
 
 def _inside_steps(knots: Floats) -> Floats:
@@ -147,6 +163,7 @@ def _inside_steps(knots: Floats) -> Floats:
     return ((high + low) / 2)[high >= low * (1 + _TIE)]
 
 
-def _least(loss: Floats) -> int:
+def _least(loss: Floats, path: Path) -> int:
     """Of equal losses, the simplest fit's."""
-    return int(np.argmax(loss <= loss.min() + _TIE * np.ptp(loss)))
+    scale = min(float(np.ptp(loss)), path.problem.constant_loss)  # an intercept may start far off
+    return int(np.argmax(loss <= loss.min() + _TIE * scale))

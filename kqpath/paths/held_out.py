@@ -33,7 +33,10 @@ class HeldOutLoss(NamedTuple):
 @one_blas_thread()
 def held_out_loss(problem: Problem, penalty: Penalty, fold: Fold, min_lam: float) -> HeldOutLoss:
     """Follow the path of the fold's training rows as far as `min_lam`, and score its test rows."""
-    path = follow(problem.on_rows(*fold.train), penalty).run(min_lam=min_lam)
+    try:
+        path = follow(problem.on_rows(*fold.train), penalty).run(min_lam=min_lam)
+    except ValueError as error:
+        raise ValueError(f"on the training rows of one fold, {error}") from error
     rows, weights = problem.merged.rows[fold.test.rows], fold.test.weights
     test = rows, problem.y[rows], weights / weights.sum()
     if isinstance(path, SolutionPath):

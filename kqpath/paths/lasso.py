@@ -19,14 +19,15 @@ from ..columns.terms import Dictionary, Term
 from ..frames.table import MOST_DENSE_BYTES
 from ..solvers.status import DEFAULT_MAX_MEMORY
 from ..threads import one_blas_thread
-from ..weighted import distinct_rows
+from ..weighted import rounded
 from .arguments import coded_data, feature_factors, refuse_collinear
 from .extent import check_max_df, follow_to
 from .l1 import SolutionPath, l1_stages
 from .problem import Problem
 
-# Standardised columns that agree to this much are equal, but for the rounding of their units.
-_SAME_COLUMN = 2.0**-36
+# Standardised columns are equal if they agree to within their rounding, which is the first of these
+# times their distance from 0, and at most the second.
+_ROUNDING, _MOST_ROUNDING = 16 * np.finfo(np.float64).eps, 1e-6
 # Only a column that varies by less than this share of its size can be a rounded constant.
 _NARROW = 1e-5
 
@@ -101,7 +102,9 @@ def lasso_problem(
         prices[varies] *= deviations[varies]
     # What cannot take a coefficient is barred, so that a path of constant columns still has one.
     costs = np.divide(prices, deviations, out=np.full(len(prices), np.inf), where=varies)
-    usable = _cheapest_of_equals(costs, fingerprints)
+    distances = np.abs(problem.X[problem.merged.rows[0]]) / np.where(varies, deviations, np.inf)
+    rounding = np.minimum(_ROUNDING * (distances + len(problem.y) ** 0.5), _MOST_ROUNDING)
+    usable = _cheapest_of_equals(costs, fingerprints, rounding)
     prices = np.where(np.isin(columns, usable), prices, np.inf)
     problem = problem.with_model(
         candidates=usable if len(usable) else columns[:1],
@@ -143,11 +146,14 @@ def _check_size(shape: tuple[int, ...]) -> None:
         )
 
 
-def _cheapest_of_equals(costs: Floats, fingerprints: Floats) -> Ints:
+def _cheapest_of_equals(costs: Floats, fingerprints: Floats, rounding: Floats) -> Ints:
     """The rising columns of finite cost, but only the first cheapest of those that are equal."""
-    order = np.argsort(costs.astype(np.float32), kind="stable")  # rounding must not decide
     unsigned = fingerprints * np.where(fingerprints[:, :1] < 0, -1.0, 1.0)
-    if not (is_usable := costs[order] < np.inf).any():
-        return order[:0]
-    keys = np.round(unsigned[order] / _SAME_COLUMN)
-    return np.sort(order[distinct_rows(keys, is_usable.astype(np.float64))[0]])
+    order = np.flatnonzero(costs < np.inf)
+    order = order[np.argsort(unsigned[order, 0])]
+    steps = np.abs(np.diff(unsigned[order], axis=0)).max(axis=1)
+    is_new = steps > rounding[order[1:]] + rounding[order[:-1]]
+    kinds = np.append(0, is_new.cumsum())[: len(order)]
+    with np.errstate(divide="ignore"):
+        ranked = np.lexsort((order, rounded(np.log(costs[order]))))  # rounding must not decide
+    return np.sort(order[ranked[np.unique(kinds[ranked], return_index=True)[1]]])

@@ -184,6 +184,7 @@ def test_workers_give_the_same_result(backend, parameters):
 def test_a_dask_cluster_gives_the_same_result():
     model = KernelQuantileRegressor([0.2, 0.8], selection="average", n_jobs=-1)
     expected = clone(model).set_params(n_jobs=None).fit(X, y).predict(X)
+    path = solution_path(X, y, max_df=10)
     # Schedulers and workers open a status port even with no dashboard, so it is bound here too.
     local = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
@@ -200,10 +201,14 @@ def test_a_dask_cluster_gives_the_same_result():
     ):
         model.fit(X, y)
         executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        assert sum(executed.values()) > 2
+        folds = path.cross_validate(n_jobs=-1)
+        assert client.run(lambda dask_worker: dask_worker.state.executed_count) != executed
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
         alone = clone(model).set_params(n_jobs=1).fit(X, y)
         assert client.run(lambda dask_worker: dask_worker.state.executed_count) == executed
     np.testing.assert_array_equal(alone.predict(X), expected)
-    assert sum(executed.values()) > 2
+    np.testing.assert_array_equal(folds.loss, path.cross_validate().loss)
     np.testing.assert_array_equal(model.predict(X), expected)
 
 

@@ -112,6 +112,29 @@ def test_groups_are_held_out_whole_and_each_row_once():
         assert sum(len(set(GROUPS[rows])) for rows in held) == 12
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_of_equal_weight_are_dealt_alike_as_weights_and_as_copies(seed):
+    counts, groups = np.random.default_rng(seed).integers(1, 3, 83), np.arange(83) // 3
+    rows = np.arange(83).repeat(counts)
+    weighted = lasso_path(X, Y, sample_weight=counts).cross_validate(3, groups)
+    assert_allclose(
+        lasso_path(X[rows], Y[rows]).cross_validate(3, groups[rows]).loss, weighted.loss
+    )
+
+
+def test_neither_a_wild_y_nor_a_high_level_changes_the_choice():
+    fits = [lasso_path(X, np.r_[wild, Y[1:]]).select("1se") for wild in (100, 300, 1e6)]
+    assert fits[0].coef[1] > 0.5
+    assert_allclose([fit.coef for fit in fits], [fits[0].coef] * 3)
+    low, high = (KINDS["l1"](X, Y + level, max_df=30).select("cv") for level in (1e3, 1e9))
+    assert_allclose(high.coef, low.coef, atol=1e-4)
+
+
+def test_a_high_level_at_an_extreme_quantile():
+    path = solution_path(X[:20], Y[:20].round() + 1e7, 0.001, kernel="laplacian", bandwidth=1)
+    assert path.select("cv").loss <= path.problem.constant_loss * (1 + 1e-6)
+
+
 def test_a_table_of_counts_is_shared_between_the_folds():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 3, 600)

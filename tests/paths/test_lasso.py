@@ -16,6 +16,7 @@ from scipy import sparse
 
 import kqpath
 from kqpath import lasso_path, solution_path
+from kqpath.plotting.axes import literal
 
 
 def sample(n=60, p=6, seed=0):
@@ -165,6 +166,14 @@ def test_constant_and_repeated_columns_get_nothing():
     assert "age" not in cheaper["feature"]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_copy_in_other_units_is_told_far_from_zero(seed):
+    rng = np.random.default_rng(seed)
+    seconds = 1.8e9 + rng.uniform(0, 3600, 40)
+    path = lasso_path(np.c_[seconds, seconds / 86400], seconds / 1000 + rng.normal(size=40))
+    assert (path.status, path.coef.toarray().any(axis=0).tolist()) == ("complete", [True, False])
+
+
 @pytest.mark.parametrize("n", [1, 2, 7])
 def test_nothing_to_fit(n):
     assert lasso_path(np.ones((n, 2)), np.arange(n)).select().predict([[5, 5]]) == (n - 1) // 2
@@ -252,9 +261,9 @@ def test_the_picture_has_standardised_coefficients_by_name(offscreen):
     path = lasso_path(frame, y)
     ax = path.plot(max_s=np.inf)
     plt.gcf().canvas.draw()
-    s, heights = {line.get_label(): line for line in ax.lines}["_age"].get_data()
+    s, heights = {line.get_label(): line for line in ax.lines}[literal("_age")].get_data()
     expected = [path.at(each).coef[0] * frame["_age"].std(ddof=0) for each in s[::40]]
     assert_allclose(heights[::40], expected, atol=1e-12)
-    assert {"_age", "arm=drug"} <= {text.get_text() for text in ax.texts}
+    assert {literal("_age"), "arm=drug"} <= {text.get_text() for text in ax.texts}
     boxes = sorted((text.get_window_extent() for text in ax.texts), key=lambda box: box.y0)
     assert all(low.y1 <= high.y0 for low, high in pairwise(boxes))

@@ -12,8 +12,13 @@ import numpy as np
 
 from ..._types import Floats
 from ...columns.design import Design
+from ...weighted import best_constant
 from ..trace import Trace
 from .tolerances import PROMISED_BUDGET
+
+# On noisy sines, paths broke down at a level of 30 million times the best constant's loss, and not
+# at 10 million.
+_MOST_LOSSES = 5.0
 
 
 class Shortcut(NamedTuple):
@@ -23,13 +28,17 @@ class Shortcut(NamedTuple):
     kept: float
 
     @classmethod
-    def of(cls, design: Design, y: Floats, weights: Floats, prices: Floats) -> Self | None:
+    def of(
+        cls, design: Design, y: Floats, weights: Floats, quantile: float, prices: Floats
+    ) -> Self | None:
         """None unless all of y is far from 0, and the intercept alone leads there."""
         nearest = float(np.clip(0.0, y.min(), y.max()))
         if abs(nearest) <= np.ptp(y) or not np.ptp(y) or not prices.all():
             return None
-        # The intercept can then move as far as a path is promised to, and keep its sign.
-        kept = PROMISED_BUDGET * float(weights @ (y - weights @ y) ** 2) ** 0.5
+        # The intercept can then move as far as a path is promised to, and keep its sign. At an
+        # extreme quantile the promised gap is too small for that.
+        spread = float(weights @ (y - weights @ y) ** 2) ** 0.5
+        kept = PROMISED_BUDGET * min(spread, _MOST_LOSSES * best_constant(y, quantile, weights)[1])
         if abs(nearest) <= kept:
             return None
         gain = np.sign(nearest) * design.tdot(weights)

@@ -164,8 +164,8 @@ class Program(NamedTuple):
         is_too_far = self.budget_limits(self.dual_scale)[0] * self.s_unit < level
         if (level and is_too_far) or (level > self.spread and last_loss > constant.scale):
             raise ValueError(
-                f"float64 cannot follow a penalized intercept out to the level of y, "
-                f"{constant.best:.6g}, beside a spread of {self.spread:.3g} and columns as large "
+                f"float64 cannot follow a penalized intercept out to the level of y "
+                f"beside a spread of {self.spread:.3g} and columns as large "
                 f'as {self.largest_entry / self.s_unit:.3g}; pass intercept="free", or centre y '
                 "and scale X"
             )

@@ -41,7 +41,7 @@ class SimplexSolver:
         prices: Floats,
         max_memory: float = DEFAULT_MAX_MEMORY,
     ):
-        self._shortcut, self._max_s = Shortcut.of(design, y, weights, prices), math.inf
+        self._shortcut, self._max_s = Shortcut.of(design, y, weights, quantile, prices), math.inf
         y = y - self._shortcut.shift if self._shortcut else y
         self._program = program = Program.of(design, plain(y), plain(weights), quantile, prices)
         program.check_level()
