@@ -87,7 +87,12 @@ def report(results: pd.DataFrame, function: str) -> None:
         rows = (
             [
                 *(row.frame, f"{row.rows:,} by {row.columns}", duration(row.seconds)),
-                *(f"{row.breakpoints:,.0f}", f"{1e6 * row.each:,.0f} us", row.df, row.status),
+                *(
+                    f"{row.breakpoints:,.0f}",
+                    f"{1e6 * row.each:,.0f} us",
+                    f"{row.df:.0f}",
+                    row.status,
+                ),
             ]
             for row in ranked.itertuples()
         )

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from .. import validation
 from .._types import Floats, Ints
 from ..columns.bandwidth import is_constant
-from ..columns.design import Design
+from ..columns.design import CACHED_ENTRIES, Design
 from ..columns.terms import Dictionary, Term
 from ..frames.table import MOST_DENSE_BYTES
 from ..solvers.status import DEFAULT_MAX_MEMORY
@@ -30,6 +30,7 @@ from .problem import Problem
 _ROUNDING, _MOST_ROUNDING = 16 * np.finfo(np.float64).eps, 1e-6
 # Only a column that varies by less than this share of its size can be a rounded constant.
 _NARROW = 1e-5
+_FEWEST_COLUMNS = 128  # that are standardised together, since X is stored by rows
 
 
 def lasso_path(
@@ -121,19 +122,29 @@ def column_deviations(problem: Problem) -> tuple[Floats, Floats]:
 
     Also two random projections of each standardised column, by which equal ones can be told.
     """
-    merged = problem.merged
-    columns = Design.of(problem.dictionary, problem.X).take(merged.rows).matrix()
+    design = Design.of(problem.dictionary, problem.X).take(problem.merged.rows)
+    (n_rows, n_columns), weights = design.shape, problem.merged.weights
+    probes = np.random.default_rng(0).normal(size=(2, n_rows))
+    size = max(CACHED_ENTRIES // n_rows, _FEWEST_COLUMNS)
+    parts = (np.arange(start, min(start + size, n_columns)) for start in range(0, n_columns, size))
+    found = (_deviations(design.take(columns=part).matrix(), weights, probes) for part in parts)
+    deviations, fingerprints = map(np.concatenate, zip(*found, strict=True))
+    return deviations, fingerprints
+
+
+def _deviations(columns: Floats, weights: Floats, probes: Floats) -> tuple[Floats, Floats]:
+    """Of some of the columns, which are overwritten."""
     first = columns[0].copy()
     columns -= first
-    sizes = merged.weights @ np.abs(columns)
+    sizes = np.maximum(columns.max(axis=0), -columns.min(axis=0))
     narrow = np.flatnonzero((sizes > 0) & (sizes <= _NARROW * np.abs(first)))
-    sizes[narrow[is_constant(columns[:, narrow] + first[narrow])]] = 0.0
+    if len(narrow):
+        sizes[narrow[is_constant(columns[:, narrow] + first[narrow])]] = 0.0
     columns /= np.where(sizes > 0, sizes, np.inf)  # so that no square overflows
-    columns -= merged.weights @ columns
-    columns *= np.sqrt(merged.weights)[:, None]
+    columns -= weights @ columns
+    columns *= np.sqrt(weights)[:, None]
     spread = np.sqrt(np.einsum("ij,ij->j", columns, columns))
-    projections = np.random.default_rng(0).normal(size=(2, len(columns))) @ columns
-    return spread * sizes, (projections / np.where(spread > 0, spread, 1.0)).T
+    return spread * sizes, (probes @ columns / np.where(spread > 0, spread, 1.0)).T
 
 
 def _check_size(shape: tuple[int, ...]) -> None:
