@@ -124,9 +124,9 @@ class Design:
 
     def gathered(self, rows: Ints) -> Self:
         """Like `take`. A linear model's rows are copied together, which makes passes quicker."""
-        if not self.is_linear_model:
-            return self.take(rows)
         source = self.source
+        if not self.is_linear_model or source.values.shape[1] > self.shape[1]:  # mostly unread
+            return self.take(rows)
         values, ids = source.values.take(source.row_ids[rows], axis=0), np.arange(len(rows))
         points = np.empty((0, len(rows)))
         return type(self)(source._replace(values=values, row_ids=ids, row_points=points), {})

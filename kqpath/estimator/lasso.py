@@ -13,7 +13,7 @@ from .._types import Floats
 from ..frames.coding import require_table
 from ..paths import follow
 from ..paths.cross_validation import CrossValidation, held_out_curve
-from ..paths.extent import check_max_df, follow_to
+from ..paths.extent import Limits, follow_to
 from ..paths.fit import Fit
 from ..paths.lasso import column_deviations, lasso_problem
 from ..paths.path import Path
@@ -95,7 +95,7 @@ class QuantileLasso(QuantileEstimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fit the model. A weight of 2 is the row twice; `groups` are held out whole."""
-        quantiles, max_df = checked_quantiles(self.quantile), check_max_df(self.max_df)
+        quantiles, limits = checked_quantiles(self.quantile), Limits.checked(self.max_df)
         rule = RULE_OF.get(selection.checked_rule(self.selection, "selection"))
         validation.check_column_names(X)
         y = checked_response(y, require_table(X))
@@ -104,7 +104,7 @@ class QuantileLasso(QuantileEstimator):
         paths, fits, curves = [], [], []
         for quantile in quantiles.tolist():
             stages = follow(problem.with_model(quantile=quantile))
-            path, curve = follow_to(stages, max_df, np.inf, 0.0, self.progress), None
+            path, curve = follow_to(stages, limits, self.progress), None
             if rule:
                 held_out = held_out_curve(path, folds, self.n_jobs, self.progress)
                 curve = CrossValidation(path, *held_out)

@@ -1,6 +1,6 @@
 """How far a path is followed: to the user's limit on df, or as far as is worth its cost."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -30,23 +30,32 @@ _UNDERFIT, _MOST_UNDERFIT_DF = 2.0, 512
 _NOISE_SAMPLE = 1000
 
 
-def check_max_df(max_df: Any, *other_limits: float | None) -> float | None:
-    """The limit, which is infinite for None; or None for "auto", unless the user set another."""
-    if isinstance(max_df, str):
-        validation.check_choice(max_df, "max_df, unless a number or None,", ("auto",))
-        return None if all(limit is None for limit in other_limits) else np.inf
-    return validation.check_limit(max_df, "max_df")
+class Limits(NamedTuple):
+    """Where a path ends. `max_df` is None if the path may decide that."""
+
+    max_df: float | None
+    max_s: float
+    min_lam: float
+
+    @classmethod
+    def checked(cls, max_df: Any, max_s: Any = None, min_lam: Any = None) -> Self:
+        """ "auto" is no limit on df if the user has set another."""
+        if isinstance(max_df, str):
+            validation.check_choice(max_df, "max_df, unless a number or None,", ("auto",))
+            df_limit = None if max_s is None and min_lam is None else np.inf
+        else:
+            df_limit = validation.check_limit(max_df, "max_df")
+        least = 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam")
+        return cls(df_limit, validation.check_limit(max_s, "max_s"), least)
 
 
-def follow_to(
-    stages: Stages[AnyPath], max_df: float | None, max_s: float, min_lam: float, progress: bool
-) -> AnyPath:
+def follow_to(stages: Stages[AnyPath], limits: Limits, progress: bool) -> AnyPath:
     """The path that a path function returns, with a warning if it is shorter than was asked for.
 
     With no `max_df`, that is the whole path on up to 1,000 rows, or if it is cheap. A costlier
     one ends once it holds the range that `select` searches.
     """
-    rows, columns = _shape(stages.problem)
+    (rows, columns), (max_df, max_s, min_lam) = _shape(stages.problem), limits
     with Progress(progress, "Path", "breakpoints") as bar:
         if max_df is None and rows * columns > _SMALL_MATRIX:
             enough = _UNDERFIT * _noise_loss(stages.problem)

@@ -18,7 +18,7 @@ from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from ..solvers.trace import Trace
 from ..threads import one_blas_thread
 from .arguments import make_problem
-from .extent import check_max_df, follow_to
+from .extent import Limits, follow_to
 from .fit import Fit
 from .path import Path
 from .problem import Problem
@@ -235,11 +235,11 @@ def solution_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
-    df_limit, max_s = check_max_df(max_df, max_s), validation.check_limit(max_s, "max_s")
+    limits = Limits.checked(max_df, max_s)
     max_memory = validation.check_limit(max_memory, "max_memory")
     model = kernel, bandwidth, intercept, sample_weight, centers, linear, penalty_factor
     stages = l1_stages(make_problem(X, y, quantile, *model), max_memory)
-    return follow_to(stages, df_limit, max_s, 0.0, progress)
+    return follow_to(stages, limits, progress)
 
 
 def simplex_input(problem: Problem) -> tuple[Design, Floats, Floats, Floats]:

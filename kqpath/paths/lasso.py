@@ -21,7 +21,7 @@ from ..solvers.status import DEFAULT_MAX_MEMORY
 from ..threads import one_blas_thread
 from ..weighted import rounded
 from .arguments import coded_data, feature_factors, refuse_collinear
-from .extent import check_max_df, follow_to
+from .extent import Limits, follow_to
 from .l1 import SolutionPath, l1_stages
 from .problem import Problem
 
@@ -76,12 +76,10 @@ def lasso_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
-    df_limit = check_max_df(max_df, max_s, min_lam)
-    max_s = validation.check_limit(max_s, "max_s")
-    min_lam = 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam")
+    limits = Limits.checked(max_df, max_s, min_lam)
     max_memory = validation.check_limit(max_memory, "max_memory")
     problem = lasso_problem(X, y, quantile, standardize, penalty_factor, sample_weight)
-    return follow_to(l1_stages(problem, max_memory), df_limit, max_s, min_lam, progress)
+    return follow_to(l1_stages(problem, max_memory), limits, progress)
 
 
 def lasso_problem(

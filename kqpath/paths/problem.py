@@ -181,13 +181,20 @@ class Problem:
         # A tall lasso's rows are read again and again, which is quicker in their stored order.
         return design.stored() if self.is_lasso and rows > columns else design
 
+    @cached_property
+    def column_features(self) -> Ints:
+        """For each of `columns`, the column of X that it is, or -1 for a kernel's."""
+        terms = self.columns.terms
+        return np.concatenate(
+            [t.features if t.kind == "linear" else np.full(len(t), -1) for t in terms]
+        )
+
     def column_names(self, columns: Ints, unnamed: str = "x") -> list[str]:
         """For some of `columns`: a feature's name, or the row or the index of a centre."""
-        terms = self.columns.terms
+        read = self.column_features
         names = self.feature_names or [f"{unnamed}{j}" for j in range(self.X.shape[1])]
-        read = np.concatenate([t.features if t.kind == "linear" else [-1] * len(t) for t in terms])
         return [
-            names[int(read[column])]
+            names[read[column]]
             if read[column] >= 0
             else f"centre {column if self.centers is None else self.centers[column]}"
             for column in columns.tolist()

@@ -15,7 +15,7 @@ from ..columns.design import BLOCK_ENTRIES, Design
 from ..solvers.quadratic import QuadraticSolver
 from ..solvers.status import DEFAULT_MAX_MEMORY, Status
 from .arguments import make_problem
-from .extent import check_max_df, follow_to
+from .extent import Limits, follow_to
 from .fit import Fit
 from .gram import check_gram, check_size, gram_design
 from .path import Path
@@ -268,14 +268,12 @@ def squared_norm_path(
     progress : bool
         Show a progress bar once a run has lasted two seconds.
     """
-    df_limit = check_max_df(max_df, max_s, min_lam)
-    max_s = validation.check_limit(max_s, "max_s")
-    min_lam = 0.0 if min_lam is None else validation.check_nonnegative(min_lam, "min_lam")
+    limits = Limits.checked(max_df, max_s, min_lam)
     max_memory = validation.check_limit(max_memory, "max_memory")
     check_size(y, sample_weight)
     problem = make_problem(X, y, quantile, kernel, bandwidth, intercept, sample_weight, None)
     check_gram(problem)
-    return follow_to(squared_norm_stages(problem, max_memory), df_limit, max_s, min_lam, progress)
+    return follow_to(squared_norm_stages(problem, max_memory), limits, progress)
 
 
 def squared_norm_stages(problem: Problem, max_memory: float) -> Stages[SquaredNormPath]:

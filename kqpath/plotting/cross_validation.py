@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from ..paths.cross_validation import CrossValidation
 from .style import ACCENT, CURVE_POINTS, INK, add_legend_on_top, prepare
 
-_TAIL = 0.02  # the share of a curve's steps at each end that may fall outside the picture
+_TAIL = 0.02  # the share of a curve's steps, at its end, that may fall outside the picture
 
 
 def plot_cross_validation(cv: CrossValidation, ax: Axes | None = None) -> Axes:

@@ -65,9 +65,7 @@ def _typical_centers(problem: Problem, count: int) -> Ints:
 
 
 def _linear_columns(problem: Problem, features: Sequence[str | int] | None) -> Ints:
-    read = np.concatenate(
-        [t.features if t.kind == "linear" else np.full(len(t), -1) for t in problem.columns.terms]
-    )
+    read = problem.column_features
     if features is None:
         return np.flatnonzero(read >= 0)
     coding = problem.features

@@ -37,7 +37,9 @@ class Shortcut(NamedTuple):
             return None
         # The intercept can then move as far as a path is promised to, and keep its sign. At an
         # extreme quantile the promised gap is too small for that.
-        spread = float(weights @ (y - weights @ y) ** 2) ** 0.5
+        spread = (
+            float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)) ** 0.5
+        )
         kept = PROMISED_BUDGET * min(spread, _MOST_LOSSES * best_constant(y, quantile, weights)[1])
         if abs(nearest) <= kept:
             return None
