@@ -14,7 +14,8 @@ import numpy as np
 
 from ..._types import Floats, Ints
 from ...columns.design import Design
-from ...compiled.vectors import EPSILON, aligned
+from ...compiled.jit import entry
+from ...compiled.vectors import EPSILON, add_scaled, aligned, dot
 from ...threads import one_blas_thread
 from ..trace import Trace
 from .exchange import bring_forward, exchange
@@ -67,7 +68,7 @@ class Tableau(SimplexForm):
         self.basis = new_basis(slots)
         self._row_variables = np.arange(n_rows)
         self._column_variables = n_rows + np.arange(n_columns)
-        self._exchange(vertex.rows, vertex.columns)
+        self._exchange(vertex.rows, vertex.columns, self._matrix.T[vertex.columns])
 
     @property
     def arguments(self) -> tuple[Any, ...]:
@@ -87,7 +88,8 @@ class Tableau(SimplexForm):
     def fold(self, state: Record, now: EvaluatedVertex) -> None:
         """Bring the tableau up to the present vertex."""
         size = state["n_slots"]
-        self._exchange(self._rows.position[:size], self._columns.position[:size])
+        lines = self._rows.cache[:size, : len(self._table)]
+        self._exchange(self._rows.position[:size], self._columns.position[:size], lines)
 
     def begin(
         self, start: EvaluatedVertex, horizon: float, settings: Record, state: Record
@@ -184,7 +186,11 @@ class Tableau(SimplexForm):
     def _products(self, coef: Floats, dual: Floats, quantile: Floats) -> tuple[Floats, Floats]:
         """Residuals and correlations, from the program's own matrix."""
         outside = self._outside + quantile[..., None] * self._outside_means
-        return self._program.y - coef @ self._matrix.T, dual @ self._matrix + outside
+        if coef.ndim > 1:
+            return self._program.y - coef @ self._matrix.T, dual @ self._matrix + outside
+        fit, correlation = np.empty(len(dual)), np.zeros(len(coef))
+        _both_products(self._matrix, coef, dual, fit, correlation)
+        return self._program.y - fit, correlation + outside
 
     def _logged_gap(self, trace: Trace, indices: Ints, settings: Record) -> float:
         coef, dual = read_points(self._program, trace, indices)
@@ -244,12 +250,22 @@ class Tableau(SimplexForm):
         return rate[columns] + (target - rate[rows[:swapped]]) @ top
 
     @one_blas_thread()
-    def _exchange(self, rows: Ints, columns: Ints) -> None:
+    def _exchange(self, rows: Ints, columns: Ints, lines: Floats) -> None:
         table, of_rows, of_columns = self._table, self._row_variables, self._column_variables
-        exchange(table, rows, columns)
+        exchange(table, rows, columns, lines)
         of_rows[rows], of_columns[columns] = of_columns[columns], of_rows[rows]
         bring_forward(table, of_rows, of_rows >= len(table))
         bring_forward(table.T, of_columns, of_columns < len(table))
+
+
+@entry
+def _both_products(
+    matrix: Floats, coef: Floats, dual: Floats, fit: Floats, correlation: Floats
+) -> None:
+    """In one pass, since a large matrix is read from memory more slowly than it is multiplied."""
+    for i in range(len(dual)):
+        fit[i] = dot(matrix[i], coef, len(coef))
+        add_scaled(correlation, dual[i], matrix[i], len(coef))
 
 
 def read_points(program: Program, trace: Trace, indices: Ints) -> tuple[Floats, Floats]:
