@@ -11,6 +11,7 @@ from .. import validation
 from .._types import Floats, Ints
 from ..frames import Schema
 from ..frames.order import row_keys
+from ..paths.splits import weighted_splits
 from .settings import Splits
 
 # Values of y are equal if they differ by this share, both of their size and of the range of y.
@@ -30,7 +31,7 @@ class CodedData(NamedTuple):
     def only(self, mask: np.ndarray) -> "CodedData":
         """With no weight on the other rows, and without the splits that this leaves empty."""
         weights = self.weights * mask
-        splits = [pair for pair in self.splits or () if all(weights[rows].any() for rows in pair)]
+        splits = weighted_splits(self.splits or [], weights)
         return self._replace(weights=weights, splits=splits or None)
 
     def content_keys(self, schema: Schema) -> Floats:

@@ -83,10 +83,7 @@ class Settings:
             if len(np.unique(groups[weights > 0])) < 2:
                 raise ValueError("groups must have at least 2 distinct values")
             cv = group_splits(groups, weights, self.n_folds)
-        splits = checked_splits(cv, X, y, groups)
-        if not (splits := [pair for pair in splits if all(weights[part].any() for part in pair)]):
-            raise ValueError("cv gave no split with both training and test rows of positive weight")
-        return splits
+        return checked_splits(cv, X, y, weights, groups)
 
 
 def checked_quantiles(quantile: Any) -> Floats:

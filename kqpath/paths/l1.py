@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +23,8 @@ from .path import Path
 from .problem import Problem
 from .residuals import SHORTEST_RUN
 from .stages import Stages
+
+_Figures = tuple[float, float, float, int, float]  # s, lam, loss, df and the intercept
 
 
 class LoggedCoefficients:
@@ -157,8 +158,7 @@ class SolutionPath(LoggedCoefficients, Path):
         n_free = np.count_nonzero(coef) + np.count_nonzero(linear_coef)
         n_free += self.problem.free_intercept or intercept != 0
         figures = s, float(self.lam[index]), loss, max(int(n_free) - 1, 0), intercept
-        by_column: dict[str, Any] = {"linear_coef": linear_coef, "entry_lam": self._entry_lam}
-        return Fit(self.problem, "l1", *figures, coef, self._dual(index), **by_column)
+        return self._new_fit(figures, coef, linear_coef, self._dual(index))
 
     def _at_penalty(self, lam: float) -> Fit:
         index = int(np.argmax(self.lam <= lam))
@@ -171,9 +171,11 @@ class SolutionPath(LoggedCoefficients, Path):
     def _fit(self, index: int, lam: float, dual: Floats) -> Fit:
         s, loss, intercept = (float(v[index]) for v in (self.s, self.loss, self.intercept))
         figures = s, float(lam), loss, int(self.df[index]), intercept
-        coef, linear_coef = self._coefficients(index)
-        by_column: dict[str, Any] = {"linear_coef": linear_coef, "entry_lam": self._entry_lam}
-        return Fit(self.problem, "l1", *figures, coef, dual, **by_column)
+        return self._new_fit(figures, *self._coefficients(index), dual)
+
+    def _new_fit(self, figures: _Figures, coef: Floats, linear_coef: Floats, dual: Floats) -> Fit:
+        problem, entry = self.problem, self._entry_lam
+        return Fit(problem, "l1", *figures, coef, dual, linear_coef=linear_coef, entry_lam=entry)
 
     def _dual(self, index: int) -> Floats:
         if self.loss[index] == 0:

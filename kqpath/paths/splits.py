@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from .. import validation
-from .._types import Ints
-from .folds import Fold, automatic_folds, given_folds, group_splits, observation_counts, usable
+from .._types import Floats, Ints
+from .folds import Fold, automatic_folds, given_folds, group_splits, observation_counts
 from .problem import Problem
 
 DEFAULT_FOLDS = 5
+Split = tuple[Ints, Ints]
 
 
 def checked_cv(cv: Any) -> Any:
@@ -40,10 +41,8 @@ def folds_of(problem: Problem, cv: Any, groups: Any) -> list[Fold]:
             raise ValueError(f"cv asks for {cv} folds, but groups has only {count} distinct values")
         cv = group_splits(_by_content(groups, problem), problem.sample_weight, int(cv))
     if not isinstance(cv, numbers.Integral):
-        splits = checked_splits(cv, problem.X, problem.y, groups)
-        if not (folds := usable(given_folds(splits, merged.group, problem.sample_weight))):
-            raise ValueError("cv gave no split with both training and test rows of positive weight")
-        return folds
+        splits = checked_splits(cv, problem.X, problem.y, problem.sample_weight, groups)
+        return given_folds(splits, merged.group, problem.sample_weight)
     counts = _counts(problem)
     if counts.sum() < cv:
         raise ValueError(
@@ -53,16 +52,24 @@ def folds_of(problem: Problem, cv: Any, groups: Any) -> list[Fold]:
     return automatic_folds(merged.weights, counts, int(cv))
 
 
-def checked_splits(cv: Any, X: Any, y: Any, groups: Ints | None) -> list[tuple[Ints, Ints]]:
+def checked_splits(cv: Any, X: Any, y: Any, weights: Floats, groups: Ints | None) -> list[Split]:
     """The indices of the training and the test rows, from a splitter or an iterable of splits."""
     rows = np.arange(len(y), dtype=np.min_scalar_type(-len(y)))  # a saved model keeps them
     splits = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
     try:
-        return [(rows[train], rows[test]) for train, test in splits]
+        splits = [(rows[train], rows[test]) for train, test in splits]
     except (IndexError, TypeError, ValueError) as error:
         raise ValueError(
             f"each split of cv must be a pair of indices into the {len(y):,} rows ({error})"
         ) from None
+    if not (splits := weighted_splits(splits, weights)):
+        raise ValueError("cv gave no split with both training and test rows of positive weight")
+    return splits
+
+
+def weighted_splits(splits: list[Split], weights: Floats) -> list[Split]:
+    """Those that have weight on both their training and their test rows."""
+    return [split for split in splits if all(weights[rows].any() for rows in split)]
 
 
 def _by_content(groups: Ints, problem: Problem) -> Ints:

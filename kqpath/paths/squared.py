@@ -60,7 +60,7 @@ class SquaredNormPath(Path):
         lams = self._penalties_at(name, np.array([value]))
         lam, point = float(lams[0]), self._locate(lams)
         left, right = int(point.left[0]), int(point.right[0])
-        (intercept,), (coef,), (theta,) = self.solutions(lams)
+        (intercept,), (coef,), (theta,) = self._solutions_at(point)
         return Fit(
             self.problem,
             "squared_norm",
@@ -83,7 +83,9 @@ class SquaredNormPath(Path):
 
     def solutions(self, lams: Floats) -> tuple[Floats, Floats, Floats]:
         """At a few penalties: the intercept, the coefficients and the merged rows' theta."""
-        points = self._locate(lams)
+        return self._solutions_at(self._locate(lams))
+
+    def _solutions_at(self, points: _Positions) -> tuple[Floats, Floats, Floats]:
         indices, inverse = np.unique([points.left, points.right], return_inverse=True)
         left, right = self._duals(indices)[inverse.reshape(2, -1)]
         theta = left + points.dual_share[:, None] * (right - left)

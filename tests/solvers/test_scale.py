@@ -25,6 +25,12 @@ from kqpath.solvers.simplex.screening import metrics
 from kqpath.solvers.simplex.screening.outside import check_outside
 
 
+def assert_same_breakpoints(path, plain):
+    assert_allclose(path.s, plain.s, rtol=1e-9)
+    assert_allclose(path.lam, plain.lam, rtol=1e-8)
+    assert_allclose(path.coef.toarray(), plain.coef.toarray(), atol=1e-7)
+
+
 @pytest.mark.parametrize("intercept", INTERCEPTS)
 @pytest.mark.parametrize(
     "options",
@@ -39,10 +45,8 @@ def test_screening_keeps_every_breakpoint(monkeypatch, options, intercept):
     arguments = SAMPLE.X, SAMPLE.y, 0.3123
     plain = solution_path(*arguments, intercept=intercept, **options)
     path = screened(monkeypatch, *arguments, intercept=intercept, **options)
-    assert_allclose(path.s, plain.s, rtol=1e-9)
-    assert_allclose(path.lam, plain.lam, rtol=1e-8)
+    assert_same_breakpoints(path, plain)
     assert_array_equal(path.df, plain.df)
-    assert_allclose(path.coef.toarray(), plain.coef.toarray(), atol=1e-7)
 
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)
@@ -82,10 +86,8 @@ def test_windows_keep_every_breakpoint(monkeypatch, options, intercept):
     arguments = SAMPLE.X, SAMPLE.y, 0.3123
     plain = solution_path(*arguments, intercept=intercept, **options)
     path = windowed(monkeypatch, *arguments, intercept=intercept, **options)
-    assert_allclose(path.s, plain.s, rtol=1e-9)
-    assert_allclose(path.lam, plain.lam, rtol=1e-8)
+    assert_same_breakpoints(path, plain)
     assert_allclose(path.loss, plain.loss, rtol=1e-10)
-    assert_allclose(path.coef.toarray(), plain.coef.toarray(), atol=1e-7)
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])

@@ -31,11 +31,8 @@ def learn_joint(coordinates: Coordinates, smoother: WeightedFit, scores: Floats)
     From equal scales, the likelihood could not find two inputs among hundreds. So half of the
     first guess goes to the inputs with evident screening `scores`.
     """
-    data, regression, weights = (
-        smoother.data,
-        smoother.regression,
-        smoother.data.sums(smoother.weights),
-    )
+    data, regression = smoother.data, smoother.regression
+    weights = data.sums(smoother.weights)
     points = np.concatenate(blocks := random_blocks(weights, _BLOCK_POINTS, _BLOCKS))
     X, y = data.X[points], (data.sums(smoother.weights * smoother.target) / weights)[points]
     y -= regression.linear_part(X)
