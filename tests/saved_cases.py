@@ -93,6 +93,7 @@ MODELS |= {
 MODELS |= {"model_wild": {"quantile": [0.5, 0.97]}, "model_wide_compact": {"quantile": [0.1, 0.9]}}
 PATHS |= {"lasso_factor_frame": ("lasso_path", {"penalty_factor": {"site": 0}})}
 MODELS |= {"model_lasso_factor_frame": {"quantile": [0.75, 0.25], "penalty_factor": {"dose": 2}}}
+MODELS |= {"model_series_frame_compact": {"quantile": [0.1, 0.9]}}
 
 PICKLED = ("l1_frame", "l1_callable", "squared_weights", "model_frame", "model_weights")
 PICKLED += ("model_callable", "model_compact", "process", "model_mixed_frame")
@@ -105,6 +106,11 @@ def inputs(name, rows):
         return rbf_kernel(rows, X, gamma=0.02)
     if "wide" in name:
         return np.sin(rows @ np.sin(np.arange(120.0)).reshape(2, -1) ** 3 + np.arange(60))
+    if "series" in name:  # the second column is a month, which may lie between or past the fitted
+        months = np.datetime64("2020-01") + rows[:, 1].astype(int)
+        return pd.DataFrame(
+            {"month": months.astype("M8[s]"), "shop": rows[:, 0].round().astype(str)}
+        )
     frame = pd.DataFrame(rows, columns=["dose", "größe"])
     if "mixed" in name or "factor" in name or "dated" in name:
         frame["site"] = np.where(frame["dose"].abs() > 1.3, "outer", "inner")
@@ -146,6 +152,18 @@ def build(name):
         y = np.sin(5 * rows[:, 0]) * np.sin(rows[:, 1] / 3) + rows[:, 1] / 20
         model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(inputs(name, rows), y)
         assert model._trained.model.location.experts is not None
+        return model.compact()
+    if "series" in name:  # three shops with their own trends, a season, and a shift
+        shop, month = np.tile([-2.0, 0, 1], 40), np.arange(40.0).repeat(3)
+        y = (
+            shop * month / 5
+            + np.sin(np.pi * month / 6)
+            + 9 * (month > 20)
+            + np.sin(month**2 + shop) / 9
+        )
+        rows = inputs(name, np.column_stack([shop, month]))
+        model = kqpath.KernelQuantileRegressor(**MODELS[name]).fit(rows, y)
+        assert len(model._trained.model.location.regression.formula.processes) == 2
         return model.compact()
     others = {"censored": WEIGHTS == 2, "groups": _ROWS // 4} if "censored" in name else {}
     y = pd.Series(Y, name="yield") if "frame" in name else Y

@@ -3,8 +3,6 @@
 The names here are the file's. Where a class holds something in another form, a codec converts it.
 """
 
-import numpy as np
-
 from ..columns.covariance import Covariance
 from ..estimator.learned.model.corrections import Corrections, PathRows
 from ..estimator.learned.model.experts import Experts
@@ -24,13 +22,16 @@ from ..estimator.learned.model.whole import LearnedModel
 from ..estimator.learned.model.wild import WildValues
 from ..estimator.learned.terms.coordinates import Coordinates
 from ..estimator.learned.terms.curves import Curve, Warp
+from ..estimator.learned.terms.kalman import Dynamics
 from ..estimator.learned.terms.lines import StraightLines
+from ..estimator.learned.terms.process import Process
 from ..estimator.learned.terms.protocol import Key
-from ..estimator.learned.terms.seasons import Season
+from ..estimator.learned.terms.seasons import Season, SeasonDrift
 from ..estimator.learned.terms.surface import Surface
 from . import dictionaries
-from .archive import Record, pick
+from .archive import pick
 from .codecs import Codec, list_of, one_of, optional, record_of
+from .version3 import DetrendedCurve
 
 _KEY = ("kind", "input", "variant")
 _VARIANCES = Codec(
@@ -59,11 +60,21 @@ _SURFACE = record_of(
 )
 _TERM = one_of(
     lines=(StraightLines, _LINES),
-    curve=(Curve, record_of(Curve, "size", "first", warp=_WARP)),
+    curve=(Curve, record_of(Curve, "size", warp=_WARP)),
+    detrended_curve=(DetrendedCurve, record_of(DetrendedCurve, "size", warp=_WARP)),
     season=(Season, _SEASON),
+    season_drift=(SeasonDrift, record_of(SeasonDrift, "size", season=_SEASON, warp=_WARP)),
     surface=(Surface, _SURFACE),
 )
-_FORMULA = record_of(Formula, "free", "small", "large", terms=list_of(_TERM))
+_DYNAMICS = record_of(
+    Dynamics, "walk", "slope", "slope_memory", "swing", "swing_memory", "shock", "start"
+)
+_PROCESS = record_of(
+    Process, "input", "keys", "places", "series", "times", "shifts", dynamics=_DYNAMICS
+)
+_FORMULA = record_of(
+    Formula, "free", "small", "large", terms=list_of(_TERM), processes=list_of(_PROCESS)
+)
 _REGRESSION = record_of(
     Regression,
     "coef",
@@ -72,6 +83,7 @@ _REGRESSION = record_of(
     "root",
     "level_means",
     "level_variances",
+    "node_weights",
     formula=_FORMULA,
     variances=_VARIANCES,
 )
@@ -102,6 +114,8 @@ _SCALE = record_of(
     "narrowest",
     "widest",
     "fence",
+    "reach",
+    "factor_ahead",
     regression=_REGRESSION,
     center_warp=_WARP,
 )
@@ -129,7 +143,7 @@ _HELD_OUT = record_of(
     z=record_of(Intervals, "low", "high"),
 )
 
-_INPUTS = record_of(Inputs, "source", "role", "center", "spread", "levels")
+_INPUTS = record_of(Inputs, "source", "role", "center", "spread", "levels", "stamps")
 _WILD = record_of(WildValues, "values", "shares", "usual_range", "size")
 _RESPONSE = record_of(Response, "center", "spread", "knots", "latent", "bounds", "atoms", "edges")
 _MONOTONE = record_of(Monotone, "inputs", "directions", "grids", "n_outer")
@@ -150,32 +164,3 @@ encode, decode = record_of(
     monotone=optional(_MONOTONE),
     held_out=optional(_HELD_OUT),
 )
-
-
-def from_version_3(record: Record) -> Record:
-    """Levels were numbered in order, and only the scale's last term held its warp.
-
-    Wild values stayed among the residuals.
-    """
-    location, scale = (
-        record[name] | {"regression": _regression_from_version_3(record[name]["regression"])}
-        for name in ("location", "scale")
-    )
-    location["is_geometric"], scale["narrowest"] = True, 0.0
-    scale["center_warp"] = scale["regression"]["formula"]["terms"][-1]["warp"]
-    counts = (len(hashes) - 1 for hashes in record["inputs"]["hashes"])
-    levels = [np.append(np.arange(count), [count + 1, count]) for count in counts]
-    inputs = record["inputs"] | {"levels": levels}
-    wild = _WILD.encode(WildValues.none())
-    return record | {"inputs": inputs, "wild": wild, "location": location, "scale": scale}
-
-
-def _regression_from_version_3(record: Record) -> Record:
-    """Variances had names such as "joint", "shared line", "rough 3" and "season 1 365.2425 4"."""
-    variances = []
-    for name, size in record["variances"].items():
-        kind, *rest = name.removeprefix("shared ").split()
-        key = {"kind": kind, "input": int(rest[0]) if rest else None, "variant": " ".join(rest[1:])}
-        variances.append(key | {"size": size})
-    terms = [{"is_exact": False} | term for term in record["formula"]["terms"]]
-    return record | {"variances": variances, "formula": record["formula"] | {"terms": terms}}

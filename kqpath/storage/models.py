@@ -10,7 +10,7 @@ from ..estimator.sample import CodedData
 from ..estimator.sparse import SparseModel
 from ..estimator.training import Trained
 from ..frames import Encoding
-from . import frames, learned, parameters, seeds, sparse
+from . import frames, learned, parameters, seeds, sparse, version3
 from .archive import Record, pick
 from .version2 import Version2Model
 
@@ -84,7 +84,7 @@ def from_version_2(content: Record) -> Record:
 def from_version_3(content: Record) -> Record:
     if (fit := content["fit"]) is None or fit["learned"] is None:
         return content
-    return content | {"fit": fit | {"learned": learned.from_version_3(fit["learned"])}}
+    return content | {"fit": fit | {"learned": version3.migrated(fit["learned"])}}
 
 
 def _encode_fit(estimator: KernelQuantileRegressor) -> Record:

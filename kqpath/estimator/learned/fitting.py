@@ -100,7 +100,7 @@ def fit_learned(
         inputs=inputs,
         wild=wild,
         response=outcomes.with_atoms(tuning.response, scale.typical),
-        location=location,
+        location=replace(location, regression=location.regression.condensed()),
         scale=scale,
         shape=fit_shape(tested, held_out, location.coordinates(tested.X), scale, pool),
         directions=directions,
@@ -115,8 +115,9 @@ def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> We
     if len(data.y) <= _TUNING_ROWS:
         return tuning.smoother
     regression, noise = tuning.smoother.regression, tuning.smoother.held_out.noise
-    matrix = ModelMatrix(regression.formula, data.X)
-    start = Estimate(regression.mean(matrix)[data.point], np.zeros(len(data.y)), noise)
+    mean = regression.mean(ModelMatrix(regression.formula, data.X, keep=False))
+    start = Estimate(mean[data.point], np.zeros(len(data.y)), noise)
+    matrix = ModelMatrix(regression.formula.on(data.X), data.X)
     return WeightedFit.of_intervals(matrix, data, intervals, start, regression.variances)
 
 
@@ -148,7 +149,9 @@ def _scale_and_errors(
     scale, deviation = fit_scale(
         smoother.regression.formula, tested, errors, prediction, design_effect, tuning.span
     )
-    return replace(scale, factor=_widening(smoother, scale.typical) * scale.factor), HeldOut(
+    wider = _widening(smoother, scale.typical)
+    scale = replace(scale, factor=wider * scale.factor, factor_ahead=wider * scale.factor_ahead)
+    return scale, HeldOut(
         weights=as_float32(smoother.weights),
         errors=as_float32(smoother.unshrunk_residuals),
         tests=tests,

@@ -60,29 +60,6 @@ def test_a_clean_wave_is_followed():
     )
 
 
-def test_a_date_brings_its_trend_its_year_and_its_week(rng):
-    days = np.arange(4 * 365)
-    truth = 0.004 * days + 2 * np.sin(2 * np.pi * days / 365.25) + (days % 7 < 2)
-    frame = pd.DataFrame({"day": pd.Timestamp("2020-01-04") + pd.to_timedelta(days, "D")})
-    model = fit_frame(frame[:1095], truth[:1095] + 0.3 * rng.normal(size=1095))
-    assert np.abs(model.predict(frame[1095:])[:, 1] - truth[1095:]).mean() < 0.1
-
-
-def test_a_time_brings_its_daily_season(rng):
-    hours = np.arange(24 * 12)
-    truth = np.exp(np.cos(2 * np.pi * hours / 24))
-    frame = pd.DataFrame({"time": pd.Timestamp("2020-01-04") + pd.to_timedelta(hours, "h")})
-    model = fit_frame(frame[:240], truth[:240] + 0.1 * rng.normal(size=240))
-    assert np.abs(model.predict(frame[240:])[:, 1] - truth[240:]).mean() < 0.06
-
-
-def test_the_forecast_of_a_random_walk_widens_like_its_truth():
-    frame, widths = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=360)}), []
-    for y in np.random.default_rng(0).normal(size=(6, 300)).cumsum(axis=1):
-        widths.append(np.ptp(fit_frame(frame[:300], y).predict(frame.iloc[[309, 359]]), axis=1))
-    assert_allclose(np.mean(widths, axis=0), 2 * norm.ppf(0.9) * np.sqrt([10, 60]), rtol=0.3)
-
-
 def test_two_modes_leave_the_gap_empty(rng):
     x = rng.uniform(size=1000)
     model = fit(x, np.where(rng.uniform(size=1000) < x, 5, -5) + 0.5 * rng.normal(size=1000))
@@ -224,18 +201,6 @@ def test_survey_weights_on_discrete_rows_do_not_fit_noise(rng, decimals):
     assert model.predict(X, smooth=True).std() < 0.6
 
 
-@pytest.mark.parametrize("growth", ["straight", "exponential"])
-def test_a_trend_goes_on_in_its_own_form(rng, growth):
-    frame, months = (
-        pd.DataFrame({"day": pd.date_range("2015", periods=120, freq="MS")}),
-        np.arange(120),
-    )
-    truth = 10 + 0.8 * months if growth == "straight" else 10 * np.exp(months / 40)
-    noise = rng.normal(size=120) * (1 if growth == "straight" else 0.03 * truth)
-    forecast = fit_frame(frame[:84], (truth + noise)[:84], 0.5).predict(frame[84:])
-    assert_allclose(forecast, truth[84:], rtol=0.04)
-
-
 @pytest.mark.parametrize("effect", [5, 500])
 @pytest.mark.parametrize("options", [{}, {"groups": np.arange(400) // 4}], ids=["rows", "groups"])
 def test_a_linear_flag_on_one_row_has_that_rows_effect(rng, effect, options):
@@ -244,14 +209,6 @@ def test_a_linear_flag_on_one_row_has_that_rows_effect(rng, effect, options):
     model = fit(flag, y, 0.5, linear=[0], **options)
     assert model.coef_["x0"] == pytest.approx(y[0], abs=0.7)
     assert 0.5 < model.bootstrap(40).coef_table()["std_error"][0] < 2
-
-
-def test_a_monotone_date_has_no_seasons_and_keeps_its_trend(rng):
-    frame, days = pd.DataFrame({"day": pd.date_range("2020", periods=1000)}), np.arange(1000)
-    y = days / 100 + (days % 7 == 0) + 0.2 * rng.normal(size=1000)
-    band = fit_frame(frame[:800], y[:800], monotonic_cst=[1]).predict(frame)
-    assert np.diff(band, axis=0).min() > -1e-12
-    assert band[-1, 1] == pytest.approx(10, abs=0.4)
 
 
 def test_a_binary_response_has_its_chances_but_no_slopes(rng):

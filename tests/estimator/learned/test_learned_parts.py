@@ -63,7 +63,8 @@ def test_the_variances_of_nested_levels_are_those_of_the_inverse_precision():
     priors = [np.full(30, 2.0), np.full(6, 5.0)]
     columns, precision = np.c_[np.eye(30), np.eye(6)[levels[1]]], 1 / np.concatenate(priors)
     covariance = np.linalg.inv(columns.T * weights @ columns + np.diag(precision))
-    variances, cavities = propagate(levels, weights, priors, np.zeros((2, 30)))
+    held = [lambda _, own=own: own for own in priors]
+    variances, _, cavities = propagate(levels, [30, 6], weights, held, np.zeros((2, 30)))
     assert_allclose(np.concatenate(variances), covariance.diagonal())
     of_rows = np.vecdot(columns @ covariance, columns)
     assert_allclose(cavities.sum(axis=0), of_rows / (1 - weights * of_rows))

@@ -11,9 +11,10 @@ from ....frames import Schema
 from ....frames.order import column_keys, level_numbers
 from ....weighted import median_and_spread, moments
 from ...sample import CodedData
+from ..model.calendar import DAY, YEAR, start_of_period
 from ..model.inputs import (
     CALENDAR,
-    DAY,
+    DAY_OF_MONTH,
     DAY_OF_YEAR,
     FACTOR,
     GROUP,
@@ -22,9 +23,9 @@ from ..model.inputs import (
     NUMBER,
     TREND,
     WEEKDAY,
-    YEAR,
     Inputs,
 )
+from .dates import FEWEST_PERIODS, WEEK, periods, stamped_period, usual_dates
 
 
 class Input(NamedTuple):
@@ -47,9 +48,12 @@ def choose_inputs(
     used = slice(None) if sample.weights.all() else sample.weights > 0
     X, y, weights = X[used], sample.y[used], sample.weights[used]
     found: list[Input] = []
+    stamps: list[tuple[int, int, int]] = []
     keys = sample.content_keys(schema)[:, used] if "factor" in schema.kinds else np.empty(0)
     for index, kind in enumerate(schema.kinds):
         column = np.ascontiguousarray(X[:, index])
+        if kind == "date" and (period := stamped_period(column)):
+            column, stamps = start_of_period(column, *period), [*stamps, (index, *period)]
         if kind == "date" and not is_monotone[index]:
             found += _seasons(index, column)
         if index in linear:
@@ -63,24 +67,16 @@ def choose_inputs(
         found.append(Input(index, LINEAR, float(mean), float(spread)))
     if with_groups and sample.groups is not None:
         found.append(Input(0, GROUP, levels=_in_order(sample.groups.max() + 1)))
-    inputs = _listed(found)
+    inputs = _listed(found, stamps)
     order = np.lexsort([*column_keys(inputs.read(X), y, weights), inputs.role])
-    return _listed([found[place] for place in order])
+    return _listed([found[place] for place in order], stamps)
 
 
-def _listed(inputs: list[Input]) -> Inputs:
+def _listed(inputs: list[Input], stamps: list[tuple[int, int, int]]) -> Inputs:
     source, role, center, spread = np.reshape([each[:4] for each in inputs], (-1, 4)).T
     levels = [each.levels for each in inputs if each.levels is not None]
-    return Inputs(source.astype(np.int64), role.astype(np.int64), center, spread, levels)
-
-
-def periods(days: Floats) -> list[tuple[float, int]]:
-    """The seasons that these dates can show, each with the harmonics that their step resolves."""
-    distinct = np.unique(days)
-    step, span = np.diff(distinct).min(initial=np.inf), np.ptp(distinct)
-    # Over less than one and a half periods, a season cannot be told from the trend.
-    shown = [period for period in (YEAR, 7.0, 1.0) if 2 * step <= period <= span / 1.5]
-    return [(period, int(period / (2 * step) + 1e-3)) for period in shown]
+    table = np.array(stamps, np.int64).reshape(-1, 3)
+    return Inputs(source.astype(np.int64), role.astype(np.int64), center, spread, levels, table)
 
 
 def _number(index: int, column: Floats, kind: str, weights: Floats) -> list[Input]:
@@ -106,13 +102,15 @@ def _in_order(count: int) -> Ints:
 
 
 def _seasons(index: int, seconds: Floats) -> list[Input]:
-    """Weekdays and holidays change at midnight, so they are factors rather than waves."""
-    seconds = seconds[~np.isnan(seconds)]
-    if not len(seconds) or not (shown := dict(periods(seconds / DAY))):
+    """Weekdays, pay days and holidays change at midnight, so they are factors rather than waves."""
+    if not (shown := periods(seconds / DAY)):
         return []
-    inputs = [Input(index, CALENDAR, float(np.median(np.unique(seconds))), DAY)]
-    if 7.0 in shown:
+    dates = usual_dates(seconds)
+    inputs = [Input(index, CALENDAR, float(np.median(dates)), DAY)]
+    if WEEK in shown:
         inputs.append(Input(index, WEEKDAY, levels=_in_order(7)))
+        if np.ptp(dates) >= FEWEST_PERIODS * YEAR / 12 * DAY:
+            inputs.append(Input(index, DAY_OF_MONTH, levels=_in_order(31)))
         if YEAR in shown:
             inputs.append(Input(index, DAY_OF_YEAR, levels=_in_order(12 * 31)))
     return inputs

@@ -27,6 +27,11 @@ _ROUNDS, _UPDATES, _SETTLED = 8, 4, 0.05
 _FENCE = 8.0
 # The latent response is rounded to about 1e-6, so a narrower band would miss the rows themselves.
 _NARROWEST = 4e-6
+# The held-out errors vouch for a process's variance as far as this share of them went.
+_TESTED_SHARE = 0.9
+# Past that, deviations are so much wider, since the dynamics were learned from the same series.
+# Set on the series of docs/accuracy.md that served for tuning.
+_WIDER_AHEAD = 1.1
 
 
 def fit_scale(
@@ -46,13 +51,14 @@ def fit_scale(
     X = np.column_stack([data.X, data.means(held_out.center)])
     curve = _center_curve(X, data, factor * deviation)
     terms = *_coarser(location), curve
-    matrix = ModelMatrix(replace(location, terms=terms, least={}), X)
+    matrix = ModelMatrix(replace(location, terms=terms, processes=(), least={}), X)
     smoother = _fisher_scoring(matrix, data, errors, factor * deviation, design_effect)
     logs = smoother.held_out.mean - smoother.regression.linear_part(X)[data.point]
     deviation = local_deviation(factor, logs, held_out, widest := WIDEST * max(span, 1.0))
     typical = float(data.weights @ deviation / data.weights.sum())
     fence = span + _FENCE * typical
-    scale = Scale(smoother.regression, curve.warp, factor, typical, _NARROWEST, widest, fence)
+    limits = _NARROWEST, widest, fence, float(np.quantile(held_out.of_time, _TESTED_SHARE))
+    scale = Scale(smoother.regression, curve.warp, factor, typical, *limits, _WIDER_AHEAD)
     return scale, deviation
 
 
@@ -94,5 +100,9 @@ def _center_curve(X: Floats, data: Observations, deviation: Floats) -> Curve:
 
 
 def _coarser(location: Formula) -> list[ModelTerm]:
-    n_curves = sum(key.kind == "rough" for key in location.keys)
-    return [term.coarser(max(_WAVES, _ALL_WAVES // max(n_curves, 1))) for term in location.terms]
+    """A date's process becomes a curve, so that the spread may change with time."""
+    dates = {process.input: process.extent for process in location.processes}
+    n_curves = sum(key.kind == "rough" for key in location.keys) + len(dates)
+    waves = max(_WAVES, _ALL_WAVES // max(n_curves, 1))
+    curves = [Curve(Warp.even(index, ends), waves) for index, ends in dates.items()]
+    return [term.coarser(waves) for term in location.terms] + curves

@@ -1,4 +1,4 @@
-"""The choice of additive terms: a line and a curve for each number, seasons, and factors."""
+"""The choice of additive terms: a line and a curve for each number, dates, and factors."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -8,17 +8,18 @@ import numpy as np
 from ...._types import Floats, Ints
 from ....frames.numeric import fences
 from ....weighted import moments, weighted_sample
-from ..data.inputs import periods
 from ..data.observations import Observations
 from ..data.screening import InputScreen, strongest
 from ..mixed.weighted_fit import WeightedFit
 from ..model.formula import Formula
-from ..model.inputs import CALENDAR, DAY_OF_YEAR, GROUP, LINEAR, MISSING, NUMBER, TREND, Inputs
+from ..model.inputs import DAY_OF_MONTH, DAY_OF_YEAR, GROUP, LINEAR, MISSING, NUMBER, TREND, Inputs
 from ..terms.curves import Curve, Warp
 from ..terms.lines import StraightLines
+from ..terms.process import Process
 from ..terms.protocol import Key, ModelTerm, Variances
-from ..terms.seasons import Season
 from .bending import Bends
+from .seasons import season_drifts, seasons
+from .series import own_processes, shared_processes
 
 # Past so many numbers, only those that pass a screening get a line or a curve of their own.
 _MOST_LINES, _MOST_CURVES = 200, 40
@@ -30,7 +31,6 @@ _RIDGE_ROWS = 1000
 _FIRST_WAVES, _WAVES, _FEWEST_WAVES = 160, 320, 5
 # With so many waves for each degree of freedom, the prior and not the basis limits a curve.
 _WAVES_PER_EDF = 3
-_HARMONICS = 12  # enough for a season's peak of two weeks, or a day's of an hour
 # Standard deviations of an input by which a line follows its slope past the data.
 _MARGIN = 0.15
 
@@ -47,9 +47,10 @@ class AdditiveSearch:
         self._first_lines = self._lines(lines)
         self._first_curves = [self._curve(index, size) for index in curves.tolist()]
         self._ridge = [self._components()] if len(lines) < len(self._numbers) else []
-        self._unchanging = self.seasons(_HARMONICS)
+        self._unchanging = seasons(inputs, data.X)
         self.first = self._formula(
-            [self._first_lines, *self._first_curves, *self._ridge, *self._unchanging]
+            [self._first_lines, *self._first_curves, *self._ridge, *self._unchanging],
+            shared_processes(inputs, data.X),
         )
 
     def refine(self, smoother: WeightedFit) -> tuple[Formula, Variances]:
@@ -62,8 +63,7 @@ class AdditiveSearch:
         sizes = dict.fromkeys(more_curves.tolist(), float(_FEWEST_WAVES))
         for curve in self._first_curves:
             index = curve.warp.input
-            if self.inputs.role[index] == NUMBER:
-                self._misfits[index] = self._bend_misfits(smoother, curve, edf[curve])
+            self._misfits[index] = self._bend_misfits(smoother, curve, edf[curve])
             # A curve that used nearly all its waves may need many more.
             sizes[index] = _WAVES_PER_EDF * edf[curve] / (1.2 - edf[curve] / curve.size)
         terms: list[ModelTerm] = [self._lines(np.union1d(self._first_lines.inputs, more_lines))]
@@ -72,30 +72,30 @@ class AdditiveSearch:
             is_needed = edf[ridge] > 2 * np.sqrt(2 * len(ridge.spectrum))
             terms.append(ridge if is_needed else ridge.leading())
         terms += self._unchanging
+        terms += season_drifts(self.inputs, self.data.X)
         share = min(_WAVES / (sum(sizes.values()) + 1), 1)
         variances = dict(smoother.regression.variances)
         for index, size in sorted(sizes.items()):
             terms.append(self._curve(index, min(_FEWEST_WAVES + round(share * size), _WAVES // 2)))
             # Once bent, a curve starts as a smooth one, and turns rough only if it must.
-            if self.inputs.role[index] == NUMBER and Key("rough", index) in variances:
+            if Key("rough", index) in variances:
                 variances[Key("smooth", index)] += 3 * variances[Key("rough", index)]
                 variances[Key("rough", index)] = 0.0
-        return self._formula(terms), variances
+        processes = [*smoother.learned_processes(), *own_processes(self.inputs, smoother)]
+        return self._formula(terms, processes), variances
 
-    def _formula(self, terms: list[ModelTerm]) -> Formula:
-        return Formula.of(self.inputs.having(LINEAR), terms, self.inputs.factors)
+    def _formula(self, terms: list[ModelTerm], processes: list[Process]) -> Formula:
+        return Formula.of(self.inputs.having(LINEAR), terms, self.inputs.factors, processes)
 
     def _lines(self, chosen: Ints) -> StraightLines:
         X, weights = self.data.X[:, chosen], self._weights
         low, high = np.reshape([fences(column, weights) for column in X.T], (-1, 2)).T
         mean, spread = moments(X.clip(low, high), weights)
-        margin = np.where(self.inputs.role[chosen] == TREND, 1e12, _MARGIN * spread)
-        return StraightLines(chosen, low, high, margin, mean, spread)
+        return StraightLines(chosen, low, high, _MARGIN * spread, mean, spread)
 
     def _curve(self, index: int, size: int) -> Curve:
-        """A date's curve leaves the straight part to its line, which goes on past the data."""
         size = min(size, int(self._n_values[index]) + 1, max(len(self.data.X) // 2, 8))
-        return Curve(self.warp(index), size, 2 if self.inputs.role[index] == TREND else 1)
+        return Curve(self.warp(index), size)
 
     def warp(self, index: int, rows: float = np.inf) -> Warp:
         """The likeliest bend, where an effect that was found counts for at most so many rows."""
@@ -109,24 +109,19 @@ class AdditiveSearch:
             self._bends[index] = Bends.of(index, self.data.X[:, index], self._weights)
         return self._bends[index]
 
-    def seasons(self, harmonics: int) -> list[Season]:
-        """Of the year and the day. The week is a factor."""
-        return [
-            Season(index, period, min(resolved, harmonics))
-            for index in self.inputs.having(CALENDAR).tolist()
-            for period, resolved in periods(self.data.X[:, index])
-            if period != 7
-        ]
-
     @cached_property
     def screen(self) -> InputScreen:
         return InputScreen(self.data, self.inputs.role)
 
     @property
     def interacting(self) -> Ints:
-        """The inputs that may have coordinates in a kernel."""
-        is_barred = np.isin(self.inputs.role, (LINEAR, DAY_OF_YEAR, GROUP))
-        return np.flatnonzero(~is_barred & (self._n_values > 1))
+        """The inputs that may have coordinates in a kernel.
+
+        Time needs one only beside another column: its process and its seasons' drift do the rest.
+        """
+        role, source = self.inputs.role, self.inputs.source
+        usable = ~np.isin(role, (LINEAR, DAY_OF_YEAR, DAY_OF_MONTH, GROUP)) & (self._n_values > 1)
+        return np.flatnonzero(usable & ((role != TREND) | (len(np.unique(source[usable])) > 1)))
 
     @cached_property
     def _weights(self) -> Floats:
@@ -138,7 +133,7 @@ class AdditiveSearch:
 
     @cached_property
     def _numbers(self) -> Ints:
-        return self.inputs.having(NUMBER, TREND, MISSING)
+        return self.inputs.having(NUMBER, MISSING)
 
     def _screened(self, response: Floats) -> tuple[Ints, Ints]:
         """The inputs that get a line, and those that get a curve."""

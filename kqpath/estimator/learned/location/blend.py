@@ -25,8 +25,12 @@ def plain_location(smoother: WeightedFit, coordinates: Coordinates) -> tuple[Loc
     data, regression = smoother.data, smoother.regression
     mean, fit_variance, noise = smoother.held_out
     location = Location(regression, noise, coordinates)
+    none, of_time = (
+        0 * mean,
+        noise * smoother.cavities[: len(regression.formula.processes)].sum(axis=0)[data.point],
+    )
     if not len(regression.slopes):
-        return location, Prediction(mean, 0 * mean, noise * (1 + fit_variance), 0 * mean)
+        return location, Prediction(mean, none, noise * (1 + fit_variance), none, of_time)
     # The paths add to the slopes of all rows, so a row is left out of the other terms only.
     fitted, of_columns = regression.predict_centred(data.X)
     fitted, of_slopes = fitted[data.point], (smoother.of_columns - of_columns)[data.point]
@@ -36,7 +40,9 @@ def plain_location(smoother: WeightedFit, coordinates: Coordinates) -> tuple[Loc
     error, as_new = errors_with_slopes_held(residual, smoother.leverage, leverage)
     center = fitted - leverage * error
     linear = smoother.target - center - as_new
-    return location, Prediction(center, linear, noise * (1 + centred / (1 - leverage)), 0 * mean)
+    return location, Prediction(
+        center, linear, noise * (1 + centred / (1 - leverage)), none, of_time
+    )
 
 
 def with_experts(
@@ -64,6 +70,8 @@ def with_experts(
     totals, mean = rest.weights[data.point], held_out.center + held_out.linear
     own, errors = weights / data.counts / totals, residual + smoother.fitted[data.point] - mean
     final = held_out_error(final + residual - remainder.residual[data.point], own * leverage)
+    # The experts took the effects of processes and large factors as given, which had seen the row.
+    final = held_out_error(final, smoother.leverage_of_effects)
     added = errors - final
     left = (errors - _SHARES[:, None] * added) / np.sqrt(TAILS * held_out.variance)
     losses = np.log1p(left**2) @ weights  # Student's, so that a few rows cannot decide
@@ -79,4 +87,5 @@ def with_experts(
     center = mean + share * added - linear
     same_point = (1 - own) * totals * detail.signal / detail.noise
     left = location.variance_left(experts.variance_share(np.hypot(neighbours, same_point)))
-    return location, Prediction(center, linear, held_out.variance * left, held_out.drift)
+    variance = held_out.variance - (1 - left) * np.maximum(held_out.variance - held_out.of_time, 0)
+    return location, held_out._replace(center=center, linear=linear, variance=variance)

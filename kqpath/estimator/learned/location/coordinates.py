@@ -12,6 +12,7 @@ from ..model.regression import Regression
 from ..terms.coordinates import Coordinates
 from ..terms.protocol import Key
 from .additive import AdditiveSearch
+from .seasons import circles
 
 SIMPLEX_LEVELS = 8
 """A factor of at most so many levels is a simplex, with all its levels equally far apart."""
@@ -34,7 +35,7 @@ def choose_coordinates(
     data, inputs = additive.data, additive.inputs
     numbers = chosen[inputs.role[chosen] < CALENDAR].tolist()
     warps = [additive.warp(index, _BEND_ROWS) for index in numbers]
-    seasons = [season for season in additive.seasons(1) if season.input in chosen]
+    seasons = [season for season in circles(inputs, data.X) if season.input in chosen]
     factors: list[int] = []
     tables: list[Floats] = []
     weights, counts = data.sums(data.weights), data.sums(data.counts)

@@ -108,7 +108,7 @@ def refit_under(covariance: Covariance, remainder: Remainder, regression: Regres
     Waves that only mimicked the detail then fade. Cells count as independent, and the large
     factors keep their effects.
     """
-    formula = replace(regression.formula.without_large_factors, least={})
+    formula = replace(regression.formula.only_columns, least={})
     gram = np.zeros((formula.bounds[-1] + 1,) * 2)
     for points in split_into_cells(remainder.Z * covariance.inverse_scales, CELL_POINTS):
         stop_if_cancelled()

@@ -97,7 +97,7 @@ def _fit_cell(
     inverse, precision = lower + lower.T, lower.diagonal()
     np.fill_diagonal(inverse, precision)
     coef, formula = inverse @ cell.residual, regression.formula
-    columns = formula.without_large_factors.columns(cell.X).take(regression.active, axis=1)
+    columns = formula.only_columns.columns(cell.X).take(regression.active, axis=1)
     whitened = inverse[last] @ columns @ regression.root
     figures = coef[last], precision[last], np.vecdot(whitened, whitened)
     return coef, np.array([*figures, np.concatenate(neighbours)])

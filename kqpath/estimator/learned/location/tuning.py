@@ -45,7 +45,7 @@ class Tuning:
         outcomes = Outcomes.of(whole, standardised(whole.y, center, spread))
         is_straight = len(additive.inputs.having(LINEAR)) > 0
         transforms = Transforms.of(outcomes, center, spread, whole, is_straight)
-        smoother, response = _refit(transforms, smoother, None, smoother.regression.formula)
+        smoother, response = _refit(transforms, smoother, None)
         smoother, response = _refit(transforms, smoother, response, *additive.refine(smoother))
 
         errors = np.tanh(
@@ -65,7 +65,8 @@ class Tuning:
             keys = (Key("factor", index) for index in coordinates.with_effects)
             variances, noise = smoother.regression.variances, smoother.held_out.noise
             least = {key: variances[key] * noise for key in keys}
-            formula = replace(formula, terms=terms, least=least)
+            processes = smoother.learned_processes()
+            formula = replace(formula, terms=terms, processes=processes, least=least)
             # From a small variance it would fade, since the additive terms have taken its part.
             start = variances | {Key("joint"): joint.signal / joint.noise}
             smoother, response = _refit(transforms, smoother, response, formula, start)
@@ -84,10 +85,14 @@ class Tuning:
     @property
     def bandwidths(self) -> Floats:
         """For each input, in its units: the shortest of its terms'."""
-        inputs, smoother = self.additive.inputs, self.smoother
+        inputs, smoother, regression = self.additive.inputs, self.smoother, self.smoother.regression
         lengths = np.full(len(inputs), np.inf)
-        for term, edf in zip(smoother.regression.formula.terms, smoother.edf, strict=True):
+        for term, edf in zip(regression.formula.terms, smoother.edf, strict=True):
             np.minimum.at(lengths, *term.bandwidths(edf))
+        for process, totals in zip(
+            regression.formula.processes, regression.node_weights, strict=True
+        ):
+            lengths[process.input] = min(lengths[process.input], process.bandwidth(totals))
         return lengths * inputs.spread
 
 
@@ -95,13 +100,16 @@ def _refit(
     transforms: Transforms,
     smoother: WeightedFit,
     last: Response | None,
-    formula: Formula,
+    formula: Formula | None = None,
     variances: Variances | None = None,
 ) -> tuple[WeightedFit, Response]:
     """The best scale of y under the last fit, and the fit of a formula on that scale."""
     response, estimate = transforms.fit(smoother, last)
     data, matrix = smoother.data, smoother.equations.matrix
-    matrix = matrix if formula is matrix.formula else ModelMatrix(formula, data.X)
+    if formula is None:
+        matrix = matrix.with_dynamics(smoother.learned_processes())
+    else:
+        matrix = ModelMatrix(formula, data.X)
     intervals = transforms.outcomes.latent_intervals(response, data)
     variances = variances or smoother.regression.variances
     return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances), response

@@ -1,22 +1,38 @@
-"""Several factors with many levels each, for which a joint Cholesky factor would cost too much.
+"""Several processes or factors with many levels, for which one Cholesky factor would cost too much.
 
 Their effects come from conjugate gradients, and the effects' variances from belief propagation.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 
 from ...._types import Floats, Ints
 
 # Set on simulated crossed and nested factors, against the predictions of exact solves.
-_TOLERANCE, _MOST_STEPS = 0.02, 100
+_TOLERANCE, _MOST_STEPS = 0.005, 100
 
 Sides = list[Floats]
 """An array for the columns, and one for each factor's levels. Responses may be in columns."""
+
+
+class Conditional(Protocol):
+    """The posterior of one factor's levels or one process's nodes, given all other effects."""
+
+    @property
+    def variances(self) -> Floats: ...
+
+    def means(self, sums: Floats) -> Floats:
+        """From the weighted sums of a response at each level, or of several in columns."""
+
+
+class IndependentLevels(NamedTuple):
+    variances: Floats
+
+    def means(self, sums: Floats) -> Floats:
+        return (sums.T * self.variances).T
 
 
 class Coupling(NamedTuple):
@@ -30,69 +46,91 @@ class Coupling(NamedTuple):
 
     first: sparse.csr_array
     further: sparse.csr_array
-    cross: Floats
+    cross: list[Floats]
     totals: Floats
 
     @classmethod
     def of(cls, indicators: list[sparse.csr_array], weights: Floats, cross: list[Floats]) -> Self:
         roots, further = sparse.diags_array(np.sqrt(weights)), sparse.hstack(indicators[1:], "csr")
         scaled = roots @ indicators[0], roots @ further
-        return cls(*scaled, np.concatenate(cross[1:]), further.T @ weights)
+        return cls(*scaled, cross[1:], further.T @ weights)
 
     def solve(
-        self, direct: Callable[[Sides], Sides], variances: list[Floats], right: Sides, start: Sides
-    ) -> Sides:
+        self,
+        direct: Callable[[Sides], Sides],
+        further: Sequence[Conditional],
+        right: Sides,
+        guess: Floats | float,
+        noise: float,
+    ) -> tuple[Sides, Floats]:
         """`direct` solves for the columns and the first factor alone.
 
-        `variances` are those of each factor's levels, given all other effects.
+        The further effects are the conditional means of some sums, of which there is a `guess`.
+        Those sums are returned too. Searching among them needs no inverse of a prior's covariance.
+        It ends once a typical effect would move by a small share of its standard error.
         """
-        shape = (-1, *right[0].shape[1:])
-        roots = np.sqrt(np.concatenate(variances[1:])).reshape(-1, *[1] * (len(shape) - 1))
+        bounds = np.cumsum([len(side) for side in right[2:]])[:-1]
         by_first, by_further = self.first.T, self.further.T
 
-        def given(whitened: Floats, sides: Sides) -> tuple[Sides, Floats]:
-            """The solution with these further effects, and the left sides of their equations."""
-            further = roots * whitened.reshape(shape)
-            rows = self.further @ further
-            coef, first = direct([sides[0] - self.cross.T @ further, sides[1] - by_first @ rows])
-            sums = by_further @ (rows + self.first @ first) + self.cross @ coef
-            sums -= (self.totals * further.T).T  # whitened, a level's own part is the identity
-            return [coef, first, further], whitened + (roots * sums).ravel()
+        def means(sums: Floats) -> Floats:
+            parts = zip(further, np.split(sums, bounds), strict=True)
+            return np.concatenate([each.means(own) for each, own in parts])
 
-        goal, none = (roots * np.concatenate(right[2:])).ravel(), [0 * right[0], 0 * right[1]]
-        whitened = cg(
-            LinearOperator((len(goal), len(goal)), lambda z: given(z, none)[1], dtype=float),
-            goal - given(0 * goal, right)[1],
-            (np.concatenate(start[2:]) / roots).ravel(),
-            # The less a typical level is shrunk, the flatter the directions that factors share.
-            rtol=_TOLERANCE * min(np.median(own) / own.max() for own in variances),
-            maxiter=_MOST_STEPS,
-        )[0]
-        *solved, further = given(whitened, right)[0]
-        return [*solved, *np.split(further, np.cumsum([len(side) for side in right[2:]])[:-1])]
+        def given(effects: Floats, sides: Sides) -> tuple[Sides, Floats]:
+            """The rest of the solution, and what all other effects add to each further level."""
+            rows = self.further @ effects
+            parts = zip(self.cross, np.split(effects, bounds), strict=True)
+            dense = sides[0] - sum(cross.T @ own for cross, own in parts)
+            coef, first = direct([dense, sides[1] - by_first @ rows])
+            sums = by_further @ (rows + self.first @ first)
+            sums += np.concatenate([cross @ coef for cross in self.cross])
+            return [coef, first], sums - (self.totals * effects.T).T
+
+        goal, none = np.concatenate(right[2:]), [0 * right[0], 0 * right[1]]
+        effects = means(sums := guess + 0 * goal)
+        solved, others = given(effects, right)
+        direction = step = 0 * goal
+        left, last = goal - others - sums, np.inf
+        for _ in range(_MOST_STEPS):
+            size = np.vecdot(left.T, (smoothed := means(left)).T)
+            if (size <= _TOLERANCE**2 * noise * len(goal)).all():
+                break
+            step, direction = left + size / last * step, smoothed + size / last * direction
+            moved, others = given(direction, none)
+            length = size / (np.vecdot(direction.T, (step + others).T) + 1e-300)
+            solved = [old + length * new for old, new in zip(solved, moved, strict=True)]
+            sums, effects = sums + length * step, effects + length * direction
+            left, last = left - length * (step + others), size + 1e-300
+        return [*solved, *np.split(effects, bounds)], sums
 
 
 def propagate(
-    levels: list[Ints], weights: Floats, priors: list[Floats], cavities: Floats
-) -> tuple[list[Floats], Floats]:
-    """The posterior variances of each factor's levels, and their cavity variances.
+    levels: list[Ints],
+    sizes: list[int],
+    weights: Floats,
+    priors: list[Callable[[Floats], Floats]],
+    cavities: Floats,
+) -> tuple[list[Floats], list[Floats], Floats]:
+    """The posterior variances of each factor's levels, their weights, and their cavity variances.
 
+    `priors` give the variance of each level without its own rows, from the weights of all levels.
     A cavity variance, by factor and row, is that of the row's level had the row been left out. A
     row informs each of its levels through the uncertainty of its other ones. The iteration starts
     from `cavities`. It is exact where the rows join the levels into a tree. Loops, as from nested
     factors, make it overconfident; in simulations that cost at most 4% of the loss.
     """
-    cavities, variances = cavities.copy(), list(priors)
+    cavities, variances, totals = cavities.copy(), [weights] * len(sizes), [weights] * len(sizes)
     for _ in range(_MOST_STEPS):
         before = 1 + weights * (summed := cavities.sum(axis=0))
         for k, at in enumerate(levels):
             others = np.maximum(summed - cavities[k], 0)
             messages = weights / (1 + weights * others)
-            totals = np.bincount(at, messages, len(priors[k]))
-            variances[k] = 1 / (totals + 1 / priors[k])
-            cavities[k] = 1 / (totals[at] - messages + 1 / priors[k][at])
+            totals[k] = np.bincount(at, messages, sizes[k]).astype(np.float64, copy=False)
+            precision = 1 / priors[k](totals[k])
+            variances[k] = 1 / (totals[k] + precision)
+            cavities[k] = 1 / (totals[k][at] - messages + precision[at])
             summed = others + cavities[k]
         change = np.abs(1 - before / (1 + weights * summed))
-        if len(levels) < 2 or change.mean() < _TOLERANCE / 2:
+        if len(levels) < 2 or change.mean() < 2 * _TOLERANCE:
             break
-    return variances, cavities
+    return variances, totals, cavities

@@ -3,12 +3,15 @@
 The variances follow the multiplicative update of Fellner and Schall, as in Wood and Fasiolo
 (2017), which needs no search. All are relative to the noise of an observation of weight 1.
 
-Small factors are indicator columns beside the terms. The precision of a large factor is diagonal:
-the first is eliminated exactly, and `crossed` deals with any others.
+Small factors are indicator columns beside the terms. The precision of a large factor is diagonal,
+and
+that of a process is inverted by a Kalman smoother. The first of these is eliminated exactly, and
+`crossed` deals with any others. A process's own variances are held here, and learned in `dynamics`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,8 +21,9 @@ from ...._types import Floats
 from ....columns.covariance import inverse_factor
 from ..model.formula import SHARED_KINDS, Formula, ModelMatrix
 from ..model.regression import Regression
+from ..terms.kalman import Smoother
 from ..terms.protocol import Key, Variances
-from .crossed import Coupling, Sides, propagate
+from .crossed import Conditional, Coupling, IndependentLevels, Sides, propagate
 
 # Updates of the variances in one fit. A model is fitted several times, each from the last.
 _UPDATES = 7
@@ -41,7 +45,7 @@ _PRIOR_FREEDOM = 6
 class Fitted(NamedTuple):
     """With the effective degrees of freedom of each term, and the effective number of variances.
 
-    `cavities` has the variance of each row's large factors together, had the row been left out.
+    `cavities` has the variance of each of a row's effects, had the row been left out.
     """
 
     regression: Regression
@@ -57,7 +61,7 @@ class NormalEquations:
 
     Attributes
     ----------
-    totals, cross : for each large factor, the weight of each level and its sums of the columns
+    totals, cross : for each process and large factor, its levels' weights and sums of the columns
     """
 
     matrix: ModelMatrix
@@ -98,21 +102,23 @@ class NormalEquations:
         """
         formula, keys = self.matrix.formula, self.matrix.formula.keys
         leading = (formula.components[1] * self.gram.diagonal()[:, None]).max(axis=0, initial=0)
-        faded = _FADED / np.append(leading, [each.max() for each in self.totals]).clip(min=1)
+        of_levels = [each.max() for each in self.totals[len(formula.processes) :]]
+        faded = _FADED / np.append(leading, of_levels).clip(min=1)
         is_line = np.array([key.kind == "line" for key in keys], dtype=bool)
         least = np.array([formula.least.get(key, 0.0) for key in keys])
         caution = _CAUTION * np.array([key not in map(Key, SHARED_KINDS) for key in keys])
         variances = np.array([start.get(key, _FIRST_VARIANCE) for key in keys])
         if updates:  # what faded under other weights may return
             variances = np.maximum(variances, 100 * faded)
-        guess = [0 * side for side in right]
-        cavities = np.zeros((len(self.totals), len(self.weights)))
+        guess: Floats | float = 0.0
+        cavities, noise = np.zeros((len(self.totals), len(self.weights))), squares / size
         for _ in range(updates + 1):
             fit, prior = self._factorised(variances)
-            levels = self.matrix.levels, self.weights, fit.level_variances
-            level_variances, cavities = propagate(*levels, cavities)
-            fit = self._solve(replace(fit, level_variances=level_variances), right, guess)
-            guess = [fit.coef, *fit.effects]
+            levels = self.matrix.levels, formula.n_effects, self.weights
+            level_variances, totals, cavities = propagate(*levels, self._priors(fit), cavities)
+            node_weights = totals[: len(formula.processes)]
+            fit = replace(fit, level_variances=level_variances, node_weights=node_weights)
+            fit, guess = self._solve(fit, right, guess, noise)
             used, edf, penalty = _shares(fit, prior, variances)
             left = max(size - edf.sum() - formula.bounds[0], 1.0)
             residual = max(squares - self._explained(fit, right), 0.0) / left
@@ -121,19 +127,21 @@ class NormalEquations:
             limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
             variances = np.maximum(variances * penalty / (charged + 1e-300), least) / noise
             variances = variances.clip(faded, limits)
+        if formula.processes:
+            fit = replace(fit, level_means=self._smoothers[0].means(self.cross[0][:, fit.active]))
         by_term = np.diff(used.cumsum()[formula.bounds[: len(formula.terms) + 1] - 1])
-        return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()), cavities.sum(axis=0))
+        return Fitted(fit, noise, by_term, float((edf / (1 + edf)).sum()), cavities)
 
     def precision_without(self, fitted: Fitted, of_columns: Floats) -> Floats:
         """That of each row's mean had the row been left out, from its columns' part in the fit."""
         first = self._conditional(fitted.regression.variances)[:1]
-        own = self.weights * (first[0][self.matrix.levels[0]] if first else 0.0)
+        own = self.weights * (first[0].variances[self.matrix.levels[0]] if first else 0.0)
         left = np.maximum(1 - own - self.weights * of_columns, 1e-12)
-        return 1 / (of_columns / left / np.maximum(1 - own, 1e-12) + fitted.cavities)
+        return 1 / (of_columns / left / np.maximum(1 - own, 1e-12) + fitted.cavities.sum(axis=0))
 
-    def smooth(self, fit: Regression, sums: Floats) -> Floats:
+    def smooth(self, fit: Regression, sums: Floats, noise: float) -> Floats:
         """The fitted values of other responses, in columns, under the same variances."""
-        return self._solve_afresh(fit, self.right_sides(sums)).mean(self.matrix)
+        return self._solve(fit, self.right_sides(sums), 0.0, noise)[0].mean(self.matrix)
 
     def perturb(
         self, fit: Regression, sums: Floats, noise: float, rng: np.random.Generator
@@ -148,11 +156,16 @@ class NormalEquations:
         priors += _level_priors(fit.formula, fit.variances)
         # The variances were learned too, so the truth has Student's tails.
         stretch = np.sqrt(_PRIOR_FREEDOM / rng.chisquare(_PRIOR_FREEDOM, sums.shape[1]))
-        right = self.right_sides(sums)
-        for side, prior in zip(right, priors, strict=True):
+        processes = fit.formula.processes
+        truths = [np.sqrt(noise) * each.draws(sums.shape[1], rng) for each in processes]
+        of_time = sum(truth[at] for truth, at in zip(truths, self.matrix.levels, strict=False))
+        right = self.right_sides(sums + self.weights[:, None] * of_time)
+        for side, prior in zip([right[0], *right[1 + len(processes) :]], priors, strict=True):
             pull = np.sqrt(noise / np.where(prior > 0, prior, np.inf))
             side += np.outer(pull, stretch) * rng.standard_normal(side.shape)
-        moves = self._solve_afresh(fit, right)
+        moves = self._solve(fit, right, 0.0, noise + _LEAST_NOISE)[0]
+        for effects, truth in zip(moves.effects, truths, strict=False):
+            effects -= truth
         return [
             replace(
                 fit,
@@ -163,62 +176,89 @@ class NormalEquations:
         ]
 
     def _factorised(self, variances: Floats) -> tuple[Regression, Floats]:
-        """A fit with no coefficients and its levels' prior variances; and those of the columns."""
+        """A fit with no coefficients, and the prior variances of the columns."""
         formula, spectrum = self.matrix.formula, self.matrix.formula.components[1]
         prior = spectrum @ variances[: spectrum.shape[1]]
         prior[: formula.bounds[0]] = _FLAT_PRIOR
         active = np.flatnonzero((prior * self.gram.diagonal() > _FADED) | (prior == _FLAT_PRIOR))
         named = dict(zip(formula.keys, variances.tolist(), strict=True))
-        schur, means = self.gram[np.ix_(active, active)], np.empty((0, len(active)))
-        if self.totals:
-            roots = np.sqrt(self._conditional(named)[0])[:, None]
+        schur, means = self._gram_left[np.ix_(active, active)], np.empty((0, len(active)))
+        if self.totals and not formula.processes:
+            roots = np.sqrt(self._conditional(named)[0].variances)[:, None]
             cross = self.cross[0][:, active] * roots
             schur, means = schur - cross.T @ cross, cross * roots
         schur.flat[:: len(active) + 1] += 1 / prior[active]
-        of_levels = _level_priors(formula, named)
         root = inverse_factor(schur)
-        return Regression(formula, named, 0 * prior, [], active, root, means, of_levels), prior
+        return Regression(formula, named, 0 * prior, [], active, root, means, []), prior
 
-    def _solve_afresh(self, fit: Regression, right: Sides) -> Regression:
-        return self._solve(fit, right, [0 * side for side in right])
+    @cached_property
+    def _smoothers(self) -> list[Smoother]:
+        pairs = zip(self.matrix.formula.processes, self.totals, strict=False)
+        return [process.smoother(totals) for process, totals in pairs]
+
+    @cached_property
+    def _gram_left(self) -> Floats:
+        """What a first process leaves of it. Unlike a factor's, that is the same at each update."""
+        if not self._smoothers:
+            return self.gram
+        return self.gram - self.cross[0].T @ self._smoothers[0].means(self.cross[0])
 
     def right_sides(self, sums: Floats) -> Sides:
         """From the weighted sums of a response at each row."""
         dense = np.sum([block.T @ sums[part] for part, block in self.matrix.blocks()], axis=0)
         return [dense, *(indicators.T @ sums for indicators in self.matrix.indicators)]
 
-    def _solve(self, fit: Regression, right: Sides, start: Sides) -> Regression:
-        """`start` is a guess, which matters only with several large factors."""
-        variances = self._conditional(fit.variances)
+    def _solve(
+        self, fit: Regression, right: Sides, guess: Floats | float, noise: float
+    ) -> tuple[Regression, Floats | float]:
+        """The guess matters only to `Coupling.solve`, and a better one is returned."""
+        conditionals = self._conditional(fit.variances)
 
         def direct(sides: Sides) -> Sides:
-            coef, dense = np.zeros_like(sides[0]), sides[0][fit.active]
-            dense = dense - sum(fit.level_means.T @ first for first in sides[1:])
-            coef[fit.active] = fit.root @ (fit.root.T @ dense)
-            return [coef, *(((s - self.cross[0] @ coef).T * variances[0]).T for s in sides[1:])]
+            coef, first = np.zeros_like(sides[0]), conditionals[:1]
+            dense = sides[0] - sum(self.cross[0].T @ each.means(sides[1]) for each in first)
+            coef[fit.active] = fit.root @ (fit.root.T @ dense[fit.active])
+            return [coef, *(each.means(sides[1] - self.cross[0] @ coef) for each in first)]
 
-        if len(variances) < 2:
+        if len(conditionals) < 2:
             coef, *effects = direct(right)
         else:
-            coef, *effects = self._coupling.solve(direct, variances, right, start)
-        return replace(fit, coef=coef, effects=effects)
+            further = conditionals[1:]
+            (coef, *effects), guess = self._coupling.solve(direct, further, right, guess, noise)
+        return replace(fit, coef=coef, effects=effects), guess
 
-    def _conditional(self, variances: Variances) -> list[Floats]:
-        """The variances of each large factor's levels, given all other effects."""
-        pairs = zip(self.totals, self.matrix.formula.large[:, 0], strict=True)
-        return [1 / (totals + 1 / variances[Key("factor", index)]) for totals, index in pairs]
+    def _conditional(self, variances: Variances) -> list[Conditional]:
+        formula = self.matrix.formula
+        totals = self.totals[len(formula.processes) :]
+        pairs = zip(totals, _level_priors(formula, variances), strict=True)
+        return [
+            *self._smoothers,
+            *(IndependentLevels(1 / (own + 1 / prior)) for own, prior in pairs),
+        ]
+
+    def _priors(self, fit: Regression) -> list[Callable[[Floats], Floats]]:
+        """As `propagate` takes them."""
+        of_levels = _level_priors(fit.formula, fit.variances)
+        of_nodes = [process.variances_without for process in fit.formula.processes]
+        return [*of_nodes, *(partial(np.full_like, fill_value=own[0]) for own in of_levels)]
 
     @cached_property
     def _coupling(self) -> Coupling:
         return Coupling.of(self.matrix.indicators, self.weights, self.cross)
 
     def _explained(self, fit: Regression, right: Sides) -> float:
-        """The fall in the weighted sum of squares, whether or not the solve was exact."""
+        """The fall in the weighted sum of squares, whether or not the solve was exact.
+
+        Processes count as noise, so their penalty is taken off.
+        """
         levels, explained = self.matrix.levels, fit.coef @ (2 * right[0] - self.gram @ fit.coef)
-        for effects, side, cross in zip(fit.effects, right[1:], self.cross, strict=True):
-            explained += 2 * effects @ (side - cross @ fit.coef)
-        total = sum(effects[at] for effects, at in zip(fit.effects, levels, strict=True))
-        return float(explained - np.sum(self.weights * total**2))
+        total = self.weights * sum(own[at] for own, at in zip(fit.effects, levels, strict=True))
+        for k, (effects, side, cross) in enumerate(
+            zip(fit.effects, right[1:], self.cross, strict=True)
+        ):
+            sums, of_effects = effects @ (side - cross @ fit.coef), total @ effects[levels[k]]
+            explained += sums if k < len(fit.formula.processes) else 2 * sums - of_effects
+        return float(explained)
 
 
 def _level_priors(formula: Formula, variances: Variances) -> list[Floats]:
@@ -231,12 +271,17 @@ def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, 
     spectrum, used = fit.formula.components[1], np.zeros(len(prior))
     dense, large = np.split(variances, [spectrum.shape[1]])
     used[fit.active] = np.maximum(1 - np.vecdot(fit.root, fit.root) / prior[fit.active], 0)
-    fit_variance = np.array([each.sum() for each in fit.level_variances])
-    fit_variance[:1] += np.square(fit.level_means @ fit.root).sum()
+    count = len(fit.formula.processes)
+    effects, fit_variance = (
+        fit.effects[count:],
+        np.array([v.sum() for v in fit.level_variances[count:]]),
+    )
+    if not count:
+        fit_variance[:1] += np.square(fit.level_means @ fit.root).sum()
     precision = 1 / np.where(prior > 0, prior, np.inf)
     edf = (
         dense * (used * precision @ spectrum),
-        [len(e) for e in fit.effects] - fit_variance / large,
+        [len(e) for e in effects] - fit_variance / large,
     )
-    penalty = dense * ((fit.coef * precision) ** 2 @ spectrum), [e @ e for e in fit.effects] / large
+    penalty = dense * ((fit.coef * precision) ** 2 @ spectrum), [e @ e for e in effects] / large
     return used, np.concatenate(edf).clip(min=0), np.concatenate(penalty)

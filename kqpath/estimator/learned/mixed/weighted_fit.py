@@ -1,6 +1,7 @@
 """A formula fitted to intervals, with what each observation would get if it were left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from ..data.observations import Observations
 from ..model.formula import ModelMatrix
 from ..model.intervals import Intervals
 from ..model.regression import Regression
+from ..terms.process import Process
 from ..terms.protocol import Variances
+from .dynamics import learn_dynamics
 from .equations import NormalEquations
 from .leave_one_out import held_out_mean, leverage_of
 
@@ -49,7 +52,8 @@ class WeightedFit:
     ----------
     target, weights, leverage : for each pair; the leverage is that of one of its observations
     fitted, of_columns : for each point, and the part of its variance that comes from the columns
-    edf, n_variances : as in `Fitted`
+    edf, n_variances, cavities : as in `Fitted`
+    completed : for each pair, a latent value drawn within its interval, and its weight if exact
     """
 
     data: Observations
@@ -62,7 +66,9 @@ class WeightedFit:
     of_columns: Floats
     edf: Floats
     n_variances: float
+    cavities: Floats
     held_out: Estimate
+    completed: tuple[Floats, Floats] | None = None
 
     @classmethod
     def fit(
@@ -82,7 +88,7 @@ class WeightedFit:
             variances,
             **options,
         )
-        regression, noise, edf, n_variances, _ = result
+        regression, noise, edf, n_variances, cavities = result
         fitted, of_columns = regression.predict(matrix)
         # An observation that is left out leaves the others at its point in.
         own, precision = weights / data.counts, equations.precision_without(result, of_columns)
@@ -91,7 +97,7 @@ class WeightedFit:
         mean = held_out_mean(fitted[data.point], target, leverage)
         unseen = regression.variance_of_unseen(data.X, matrix.formula.small[:, 0])
         held_out = Estimate(mean, fit_variance + unseen[data.point], noise)
-        figures = fitted, of_columns, edf, n_variances, held_out
+        figures = fitted, of_columns, edf, n_variances, cavities, held_out
         return cls(data, equations, regression, target, weights, leverage, *figures)
 
     @classmethod
@@ -106,7 +112,8 @@ class WeightedFit:
         """By expectation propagation from `estimate`, with Student's weights."""
         least, most = intervals.extent
         reach = 2 * WIDEST * max(most - least, 1.0)
-        for _ in range(_ROUNDS):
+        rounds = count(1)
+        while True:
             errors, deviation = estimate.errors(intervals, data.weights)
             robust, information = data.weights * errors.robustness, errors.information
             weights = robust * information / (1 + (1 - information) * estimate.fit_variance)
@@ -119,16 +126,41 @@ class WeightedFit:
             hidden = max(1 - shown, 0) * np.median(deviation**2 / (1 + estimate.fit_variance))
             noise = {"noise_gain": 1 / max(shown, 1), "known_noise": hidden}
             smoother = cls.fit(matrix, data, target, weights, variances, **noise)
+            if matrix.formula.processes:  # by stochastic EM, as targets hide part of the noise
+                drawn = np.random.default_rng(0).normal(errors.mean, np.sqrt(errors.variance))
+                latent = np.clip(estimate.mean + deviation * drawn, least - reach, most + reach)
+                smoother = replace(smoother, completed=(latent, robust))
             moves = (smoother.held_out.mean - estimate.mean) / deviation
             estimate, variances = smoother.held_out, smoother.regression.variances
-            if weights @ moves**2 < _SETTLED * weights.sum():
-                break
-        return smoother
+            if next(rounds) == _ROUNDS or weights @ moves**2 < _SETTLED * weights.sum():
+                return smoother
+            matrix = matrix.with_dynamics(smoother.learned_processes())
+            del smoother  # its sums by date can be as large as the model matrix
+
+    def learned_processes(self) -> list[Process]:
+        """With the dynamics of what all other terms leave, as if they had not seen each row."""
+        data, regression, processes = self.data, self.regression, []
+        latent, weights = self.completed or (self.target, self.weights)
+        residual = latent - self.fitted[data.point]
+        for k, process in enumerate(regression.formula.processes):
+            node = self.equations.matrix.levels[k][data.point]
+            others = (self.cavities.sum(axis=0) - self.cavities[k])[data.point]
+            widening = 1 + self.equations.weights[data.point] * others
+            values = regression.effects[k][node] + widening * residual
+            processes.append(learn_dynamics(process, node, values, weights / widening, data.counts))
+        return processes
 
     @property
     def fit_variance(self) -> Floats:
         """That of each pair's fitted mean, with no row left out, as a multiple of the noise."""
         return self.held_out.fit_variance * (1 - self.leverage)
+
+    @property
+    def leverage_of_effects(self) -> Floats:
+        """That which each observation would have if the columns' coefficients were held."""
+        point, own = self.data.point, self.weights / self.data.counts
+        cavity = self.cavities.sum(axis=0)[point]
+        return own * cavity / (1 + self.equations.weights[point] * cavity)
 
     @property
     def unshrunk_residuals(self) -> Floats:
@@ -140,5 +172,5 @@ class WeightedFit:
     def held_out_of(self, responses: Floats) -> Floats:
         """What each pair would get from the same smoother, for other responses in columns."""
         sums = self.data.sums(self.weights[:, None] * responses)
-        fitted = self.equations.smooth(self.regression, sums)[self.data.point]
+        fitted = self.equations.smooth(self.regression, sums, self.held_out.noise)[self.data.point]
         return held_out_mean(fitted, responses, self.leverage[:, None])

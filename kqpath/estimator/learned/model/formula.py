@@ -1,5 +1,6 @@
 """What a regression is made of, and its columns on some rows."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from scipy import sparse
 from ...._types import Floats, Ints
 from ....columns.covariance import chunks
 from ....threads import stop_if_cancelled
+from ..terms.process import Process
 from ..terms.protocol import Key, ModelTerm, Variances
 
 # The most entries of a model matrix that is kept between passes (128 MB), and those built at once.
@@ -29,6 +31,7 @@ class Formula:
     ----------
     free : inputs with unpenalised slopes
     small, large : the factors, as rows of (input, number of levels). The next level is unseen.
+    processes : those of the dates. They and then the large factors have effects, and no columns.
     least : lower limits of some variances while they are learned, not relative to the noise
     """
 
@@ -36,13 +39,16 @@ class Formula:
     terms: Sequence[ModelTerm]
     small: Ints
     large: Ints
+    processes: Sequence[Process] = ()
     least: Variances = field(default_factory=dict)
 
     @classmethod
-    def of(cls, free: Ints, terms: list[ModelTerm], factors: dict[int, int]) -> Self:
+    def of(
+        cls, free: Ints, terms: list[ModelTerm], factors: dict[int, int], processes: list[Process]
+    ) -> Self:
         table = np.array(sorted(factors.items(), key=lambda pair: pair[1]), np.int64).reshape(-1, 2)
         count = min(np.searchsorted(table[:, 1].cumsum(), _DENSE_LEVELS), len(table))
-        return cls(free, tuple(terms), table[:count], table[count:][::-1])
+        return cls(free, tuple(terms), table[:count], table[count:][::-1], processes)
 
     @cached_property
     def bounds(self) -> Ints:
@@ -73,12 +79,21 @@ class Formula:
         return self.components[0] + [Key("factor", index) for index in self.large[:, 0].tolist()]
 
     @cached_property
-    def without_large_factors(self) -> Self:
-        return replace(self, large=self.large[:0])
+    def only_columns(self) -> Self:
+        return replace(self, large=self.large[:0], processes=())
+
+    @property
+    def n_effects(self) -> list[int]:
+        """Those of each process and each large factor."""
+        return [len(each.times) for each in self.processes] + (self.large[:, 1] + 1).tolist()
+
+    def on(self, X: Floats) -> Self:
+        """With the dates of these rows."""
+        return replace(self, processes=[each.on(X) for each in self.processes])
 
     def within(self, X: Floats) -> Self:
         """With the range of these rows, so that later ones are forecast as new rows would be."""
-        return replace(self, terms=[term.within(X) for term in self.terms])
+        return replace(self.on(X), terms=[term.within(X) for term in self.terms])
 
     def centred(self, X: Floats) -> Floats:
         """With the free inputs at their means, which are 0."""
@@ -105,7 +120,14 @@ class ModelMatrix:
         self.formula, self.X = formula, X
         self._keeps = keep and len(X) * formula.bounds[-1] <= _KEPT_ENTRIES
         self._kept: dict[int, Floats] = {}
-        self.levels = [X[:, index].astype(np.int64) for index in formula.large[:, 0]]
+        self.levels = [process.nearest(X) for process in formula.processes]
+        self.levels += [X[:, index].astype(np.int64) for index in formula.large[:, 0]]
+
+    def with_dynamics(self, processes: list[Process]) -> Self:
+        """The same columns and nodes, which are not built again."""
+        other = copy.copy(self)
+        other.formula = replace(self.formula, processes=processes)
+        return other
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         width = self.formula.bounds[-1]
@@ -119,14 +141,14 @@ class ModelMatrix:
 
     @cached_property
     def indicators(self) -> list[sparse.csr_array]:
-        """Rows by levels, for each large factor."""
+        """Rows by levels, for each process and large factor."""
         starts = np.arange(len(self.X) + 1)
         return [
-            sparse.csr_array((np.ones(len(levels)), levels, starts), (len(levels), count + 1))
-            for levels, count in zip(self.levels, self.formula.large[:, 1], strict=True)
+            sparse.csr_array((np.ones(len(levels)), levels, starts), (len(levels), count))
+            for levels, count in zip(self.levels, self.formula.n_effects, strict=True)
         ]
 
     def product(self, coef: Floats, effects: list[Floats]) -> Floats:
-        """With the coefficients of the columns, and the effects of each large factor."""
+        """With the coefficients of the columns, and the effects. A date has its nearest node's."""
         dense = np.concatenate([block @ coef for _, block in self.blocks()])
         return dense + sum(own[levels] for own, levels in zip(effects, self.levels, strict=True))

@@ -9,14 +9,20 @@ from ...._types import Floats, Ints
 from ....columns.covariance import chunks
 from ....frames import Encoding
 from ....weighted import rounded
+from . import calendar
 
-NUMBER, TREND, MISSING, LINEAR, CALENDAR, FACTOR, WEEKDAY, DAY_OF_YEAR, GROUP = range(9)
-"""The roles of inputs. A date gives a TREND, which extrapolates, and a CALENDAR in days.
+NUMBER, TREND, MISSING, LINEAR, CALENDAR = range(5)
+FACTOR, WEEKDAY, DAY_OF_YEAR, GROUP, DAY_OF_MONTH = range(5, 10)
+"""The roles of inputs. A date gives a TREND, which its process reads, and a CALENDAR in days.
 
 Those from FACTOR on hold the numbers of levels. The GROUP of a new row is always unseen.
 """
 
-DAY, YEAR = 86_400.0, 365.2425
+_CALENDAR_LEVELS = {
+    WEEKDAY: calendar.weekday,
+    DAY_OF_YEAR: calendar.day_of_year,
+    DAY_OF_MONTH: calendar.day_of_month,
+}
 # In robust standard deviations. It only keeps the squares of wild values finite.
 _FARTHEST = 1e9
 
@@ -29,6 +35,7 @@ class Inputs:
     ----------
     center, spread : a number's median, which also fills its gaps, and its unit
     levels : for each factor, the number of each code, of an unseen one, and of a missing value
+    stamps : rows of (source, length, first) for dates that stand for periods of whole months
     """
 
     source: Ints
@@ -36,6 +43,7 @@ class Inputs:
     center: Floats
     spread: Floats
     levels: list[Ints]
+    stamps: Ints
 
     def __len__(self) -> int:
         return len(self.role)
@@ -55,13 +63,15 @@ class Inputs:
 
     def read(self, codes: Floats) -> Floats:
         X = codes.T[self.source]
+        for source, length, first in self.stamps.tolist():
+            X[self.source == source] = calendar.start_of_period(codes[:, source], length, first)
         missing = np.isnan(X)
         for place, numbers in zip(self.factors, self.levels, strict=True):
             if self.role[place] == GROUP:
                 X[place] = self.factors[place]
                 continue
             own = np.nan_to_num(X[place])
-            own = own if self.role[place] == FACTOR else _calendar_level(own, self.role[place])
+            own = own if self.role[place] == FACTOR else _CALENDAR_LEVELS[self.role[place]](own)
             X[place] = numbers[np.where(missing[place], -1, own).astype(np.int64)]
         X -= self.center[:, None]
         X /= self.spread[:, None]
@@ -81,14 +91,6 @@ class Inputs:
         for place in self.having(GROUP).tolist():
             X[:, place] = self.factors[place]
         return X
-
-
-def _calendar_level(seconds: Floats, role: int) -> Ints:
-    days = np.floor(seconds / DAY).astype(np.int64)
-    if role == WEEKDAY:
-        return days % 7
-    months = days.astype("M8[D]").astype("M8[M]")
-    return 31 * (months.astype(np.int64) % 12) + days - months.astype("M8[D]").astype(np.int64)
 
 
 def with_linear_columns(codes: Floats, encoding: Encoding | None) -> Floats:

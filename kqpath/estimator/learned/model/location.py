@@ -17,12 +17,14 @@ class Prediction(NamedTuple):
     center, variance : what they would be if the linear inputs were at their means
     linear : what the linear inputs add to the center
     drift : the further variance of a row that lies beyond the training range
+    of_time : the part of the variance that comes from the processes
     """
 
     center: Floats
     linear: Floats
     variance: Floats
     drift: Floats
+    of_time: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +44,16 @@ class Location:
     def predict(self, X: Floats) -> Prediction:
         center, fit_variance = self.regression.predict_centred(X)
         fit_variance += self.regression.variance_of_levels(X) + self.regression.missed_variance(X)
+        of_time = self.noise * self.regression.variance_of_time(X)
         variance = self.noise * (1 + fit_variance)
         if self.experts is not None:
             detail, neighbours = self.experts.predict(self.coordinates(X, go_on=True))
             center += self.share * detail
             variance *= self.variance_left(self.experts.variance_share(neighbours))
         drift = self.regression.drift(X, self.noise)
-        return Prediction(center, self.regression.linear_part(X), variance, drift)
+        return Prediction(
+            center, self.regression.linear_part(X), variance + of_time, drift, of_time
+        )
 
     def variance_left(self, by_experts: Floats) -> Floats:
         """The share of the variance that the blend leaves, given that which the experts would."""

@@ -1,8 +1,9 @@
 """A fitted formula, with the posterior variance of what it predicts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.linalg.blas import dtrmm
@@ -11,6 +12,10 @@ from ...._types import Floats, Ints
 from ..terms.protocol import Key, ModelTerm, Variances
 from .formula import Formula, ModelMatrix
 
+# A kept model has the columns' means within so many stretches of time, and not at every date. Only
+# their slow changes are confounded with a process.
+_STRETCHES = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Regression:
@@ -18,11 +23,12 @@ class Regression:
 
     Attributes
     ----------
-    coef, effects : of the columns, and of each large factor's levels
+    coef, effects : of the columns, and of each process's nodes and large factor's levels
     active : the columns that have not faded
     root : upper triangular; root @ root.T is the posterior covariance of the active columns
-    level_means : the active columns' shrunk means within each level of the first large factor
-    level_variances : the rest of the posterior variance, for each large factor's levels
+    level_means : the active columns' shrunk means within each level of the first of those
+    level_variances : the rest of the posterior variance, for each of the effects
+    node_weights : for each process, how much the rows say of each node
     """
 
     formula: Formula
@@ -33,6 +39,7 @@ class Regression:
     root: Floats
     level_means: Floats
     level_variances: list[Floats]
+    node_weights: list[Floats] = field(default_factory=list)
 
     @property
     def slopes(self) -> Floats:
@@ -48,7 +55,7 @@ class Regression:
         """With a last one of 0, for unseen levels."""
         formula = self.formula
         if factor in formula.large[:, 0]:
-            return self.effects[formula.large[:, 0].tolist().index(factor)]
+            return self.effects[len(formula.processes) + formula.large[:, 0].tolist().index(factor)]
         place = len(formula.terms) + formula.small[:, 0].tolist().index(factor)
         return np.append(self._block(place), 0.0)
 
@@ -70,12 +77,19 @@ class Regression:
         for part, block in matrix.blocks():
             mean[part], columns = block @ self.coef, block.take(self.active, axis=1)
             if matrix.levels:
-                columns -= self.level_means[matrix.levels[0][part]]
+                level = matrix.levels[0][part] * len(self.level_means) // len(self.effects[0])
+                columns -= self.level_means[level]
             whitened = dtrmm(1.0, self.root.T, columns.T, lower=1, overwrite_b=1).T
             variance[part] = np.vecdot(whitened, whitened)
-        for levels, effects in zip(matrix.levels, self.effects, strict=True):
+        count = len(self.formula.processes)
+        for levels, effects in zip(matrix.levels[count:], self.effects[count:], strict=True):
             mean += effects[levels]
-        return mean, variance
+        return mean + self.time_part(matrix.X), variance
+
+    def time_part(self, X: Floats) -> Floats:
+        """The sum of the processes."""
+        fitted = zip(self.formula.processes, self.effects, self.level_variances, strict=False)
+        return sum((each.mean(X, *posterior) for each, *posterior in fitted), np.zeros(len(X)))
 
     def predict_centred(self, X: Floats) -> tuple[Floats, Floats]:
         """The same, with the free inputs at their means."""
@@ -83,8 +97,12 @@ class Regression:
 
     def variance_of_levels(self, X: Floats) -> Floats:
         """The rest of the posterior variance: that of large factors, and of unseen levels."""
-        large = zip(self.formula.large[:, 0], self.level_variances, strict=True)
-        return _looked_up(X, large) + self.variance_of_unseen(X, self.formula.small[:, 0])
+        return _looked_up(X, self._of_large) + self.variance_of_unseen(X, self.formula.small[:, 0])
+
+    def variance_of_time(self, X: Floats) -> Floats:
+        """That of the processes."""
+        fitted = zip(self.formula.processes, self.node_weights, self.level_variances, strict=False)
+        return sum((each.variance(X, *posterior) for each, *posterior in fitted), np.zeros(len(X)))
 
     def variance_of_unseen(self, X: Floats, factors: Ints) -> Floats:
         """The prior variance of these factors, at the rows whose level the fit did not inform."""
@@ -101,7 +119,23 @@ class Regression:
         squares[self.active] += noise * np.vecdot(self.root, self.root)
         for term, start, stop in zip(self.formula.terms, bounds, bounds[1:], strict=False):
             drift += term.drift(X, self.coef[start:stop], squares[start:stop])
+        for process, effects in zip(self.formula.processes, self.effects, strict=False):
+            drift += process.spread_of_series(X, effects)
         return drift
+
+    def condensed(self) -> Self:
+        """For keeping, at a size that does not grow with the dates times the columns."""
+        if not self.formula.processes or (count := len(self.level_means)) <= _STRETCHES:
+            return self
+        starts = -(-np.arange(_STRETCHES) * count // _STRETCHES)
+        sums = np.add.reduceat(self.level_means, starts)
+        return replace(self, level_means=sums / np.diff(starts, append=count)[:, None])
+
+    @property
+    def _of_large(self) -> Iterable[tuple[int, Floats]]:
+        """Each large factor, and the variances of its levels."""
+        variances = self.level_variances[len(self.formula.processes) :]
+        return zip(self.formula.large[:, 0].tolist(), variances, strict=True)
 
     def _block(self, place: int) -> Floats:
         """The coefficients at a place among the terms and then the small factors."""
@@ -115,7 +149,7 @@ class Regression:
         for (index, count), start in zip(formula.small.tolist(), starts, strict=False):
             is_seen = np.append(np.isin(start + np.arange(count), self.active), False)
             tables[index] = ~is_seen * self.variances[Key("factor", index)]
-        for index, own in zip(formula.large[:, 0].tolist(), self.level_variances, strict=True):
+        for index, own in self._of_large:
             tables[index] = own * np.isclose(own, own[-1], atol=0)
         return tables
 

@@ -24,6 +24,8 @@ class Scale:
     factor : the usual ratio of the errors to the deviations that the location gives
     typical, narrowest, widest : the mean deviation, the least, and the greatest within the data
     fence : the size past which a residual owes nothing to the local deviation
+    reach : the variance of the processes up to which held-out errors have tested the scale
+    factor_ahead : the counterpart of `factor`, for any variance past that
     """
 
     regression: Regression
@@ -33,13 +35,24 @@ class Scale:
     narrowest: float
     widest: float
     fence: float
+    reach: float
+    factor_ahead: float
 
-    def deviation(self, X: Floats, prediction: Prediction) -> Floats:
-        """Where the linear inputs are at their means."""
+    def deviations(self, X: Floats, prediction: Prediction) -> tuple[Floats, Floats]:
+        """That of the residual, where the linear inputs are at their means; and one beside it.
+
+        The second is of a forecast's further steps. Being a sum of many, they are nearly normal,
+        and the spread at one place says only half as much of them.
+        """
         formula = self.regression.formula
         X = formula.centred(np.column_stack([X, prediction.center]))
         logs = self.regression.mean(ModelMatrix(formula, X, keep=False))
-        return local_deviation(self.factor, logs, prediction, self.widest).clip(self.narrowest)
+        ahead = np.maximum(prediction.of_time - self.reach, 0)
+        near = prediction._replace(variance=prediction.variance - ahead)
+        deviation = local_deviation(self.factor, logs, near, self.widest).clip(self.narrowest)
+        return deviation, self.factor_ahead * np.sqrt(
+            ahead * np.exp(logs.clip(-LOG_LIMIT, LOG_LIMIT))
+        )
 
     def standard_center(self, center: Floats) -> Floats:
         """Bounded, and of variance near 1 where the location explains most of y."""

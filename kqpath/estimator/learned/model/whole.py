@@ -15,7 +15,7 @@ from ....paths.fit import Fit
 from ....paths.path import Path
 from .corrections import ANCHORS, slopes_from_scale
 from .held_out import HeldOut
-from .inputs import FACTOR, LINEAR, MISSING, NUMBER, TREND, Inputs, with_linear_columns
+from .inputs import FACTOR, LINEAR, MISSING, NUMBER, Inputs, with_linear_columns
 from .location import Location
 from .monotone import Monotone
 from .response import Response
@@ -108,7 +108,7 @@ class LearnedModel:
     def used_features(self) -> Ints:
         """The user's columns that have terms of their own, or weigh most in the components."""
         regression, inputs = self.location.regression, self.inputs
-        is_used = ~np.isin(inputs.role, (NUMBER, TREND, MISSING))
+        is_used = ~np.isin(inputs.role, (NUMBER, MISSING))
         is_used[self.location.coordinates.owner] = True
         for term in regression.formula.terms:
             is_used[term.used_inputs(regression.coef_of(term))] = True
@@ -208,7 +208,7 @@ class LearnedModel:
     def _curved(self, X: Floats) -> Floats:
         """The latent quantiles at the knots, where the linear inputs are at their means."""
         prediction = self.location.predict(X)
-        deviation = self.scale.deviation(X, prediction)
+        deviation, ahead = self.scale.deviations(X, prediction)
         Z = self.location.coordinates(X)[:, self.shape.chosen]
         places = np.column_stack([Z, self.scale.standard_center(prediction.center)])
         z = self._usual + self.shape.corrections.predict(places)[:, _ANCHOR_OF_KNOT]
@@ -218,6 +218,8 @@ class LearnedModel:
         least = np.outer(np.sqrt(self.location.noise * unseen), _KNOTS)
         median = offsets[:, [len(_KNOTS) // 2]]
         offsets = np.where(least * (offsets - median) < least**2, median + least, offsets)
+        near = np.abs(offsets - median)
+        offsets += np.sign(_KNOTS) * (np.hypot(near, np.outer(ahead, _KNOTS)) - near)
         return prediction.center[:, None] + offsets
 
 

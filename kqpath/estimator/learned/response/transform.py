@@ -27,8 +27,9 @@ _ROWS = 3000  # enough for some twenty weights
 _KNOT_SCORES, _EVEN_KNOTS = np.linspace(-4, 4, 97), 32
 # A logarithm's pole lies as far outside the data as these shares of the values lie inside.
 _POLES = 0.03, 0.25, 0.75
-# Past the data, a power goes on by these factors. Any other map keeps this share of its mean slope.
-_FURTHER, _FLATTEST = np.geomspace(1.02, 30, 40), 0.1
+# Past the data, a power goes on by these factors, or towards 0 by their roots. Any other map keeps
+# this share of its mean slope.
+_FURTHER, _FLATTEST = np.geomspace(1.02, 1e9, 240), 0.1
 # For each row, the log likelihood that a sum of shapes could gain only by making noise logistic.
 _MISFIT = 0.01
 _PILE = 0.1  # an inner value with this share of the rows can take a latent range of its own
@@ -156,7 +157,9 @@ class Transforms:
         """Past the data too, as far as a forecast or a censored tail is likely to go."""
         zero = round(-self.center / self.spread, 7)
         ends = self.knots[[0, -1]] - zero
-        knots = np.concatenate([ends[0] / _FURTHER[::-1], self.knots - zero, ends[1] * _FURTHER])
+        knots = np.concatenate(
+            [ends[0] / _FURTHER[::-1] ** 0.5, self.knots - zero, ends[1] * _FURTHER]
+        )
         latent = polyline(power(knots), power(ends), response.latent[[0, -1]])
         return replace(response, knots=knots + zero, latent=latent)
 

@@ -15,9 +15,6 @@ from .protocol import Key, ModelTerm
 _STEPS_PER_WAVE = 16
 # The wave past which the third spectrum falls away. Clean waves and peaks need such a flat start.
 _CUTOFF = 12
-# A level strays further from a trend's continuation than from the trend that was fitted to it. The
-# factor on its variance was set on CO2, sea temperature and six series of the US economy.
-_DETRENDED = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +24,10 @@ class Warp:
     input: int
     knots: Floats
     positions: Floats
+
+    @classmethod
+    def even(cls, input: int, ends: Floats) -> Self:
+        return cls(input, ends, np.arange(2.0))
 
     def __call__(self, X: Floats) -> Floats:
         return np.interp(X[:, self.input], self.knots, self.positions)
@@ -46,11 +47,10 @@ class Warp:
 
 @dataclass(frozen=True, eq=False)
 class Curve(ModelTerm):
-    """The waves `first` to `size` of a cubic spline in a warped input. Wave 1 is a line."""
+    """The first `size` waves of a cubic spline in a warped input. Wave 1 is a line."""
 
     warp: Warp
     size: int
-    first: int = 1
 
     @property
     def keys(self) -> list[Key]:
@@ -61,7 +61,7 @@ class Curve(ModelTerm):
         """Variances that fall as for a smoothing spline, as for a random walk, or past a cutoff."""
         k = self.waves
         spectra = k**-4, 0.1 * k**-2, 0.03 * (1 + (k / _CUTOFF) ** 2) ** -4
-        return np.column_stack(spectra) * (k >= self.first)[:, None]
+        return np.column_stack(spectra)
 
     @property
     def waves(self) -> Floats:
@@ -91,9 +91,7 @@ class Curve(ModelTerm):
         drift = np.zeros(len(X))
         rows = np.flatnonzero(beyond := self.warp.beyond(X))
         phases = np.pi * np.outer(np.minimum(np.abs(beyond[rows]), 1), self.waves)
-        drift[rows] = np.minimum(phases**2 / 2, 1) @ (
-            squares * (_DETRENDED if self.first > 1 else 1)
-        )
+        drift[rows] = np.minimum(phases**2 / 2, 1) @ squares
         return drift
 
     def bandwidths(self, edf: float) -> tuple[Ints, Floats]:
