@@ -69,3 +69,10 @@ def test_rare_levels_keep_their_spread_when_the_tests_are_sampled(rng, monkeypat
     y = np.where(level >= 20, 3, 1) * rng.normal(size=len(level))
     widths = np.ptp(fit_frame(frame, y).predict(frame[:1000]), axis=1)
     assert widths[:150].mean() / widths[150:].mean() == pytest.approx(3, rel=0.2)
+
+
+def test_two_rows_of_far_apart_weights_have_a_slope():
+    X, y = [[0.58, 0], [-0.17, 0]], np.array([1.0, 0.0])
+    model = fit(X, y, sample_weight=[0.585, 158], groups=[1, 0], linear=[0])
+    assert model.predict(X, 0.5)[1] == pytest.approx(0, abs=0.1)
+    assert model.coef_["x0"][1] > 0

@@ -29,8 +29,8 @@ _MOST_PENALTY, _LEAST_PENALTY = 1.5, 0.3
 _MOST_DF = 40  # bounds the time
 # A slope is unpenalised at a level if so many of the rows that show it lie beyond that level.
 _ROWS_PER_SLOPE = 5
-# The furthest that a path moves all its rows, in units of their loss. Rows that are as good as
-# equal say nothing of a quantile, and float64 could not follow the way to them.
+# The furthest that a path moves all its rows, in units of their loss over its largest column. Rows
+# that are as good as equal say nothing of a quantile, and float64 could not follow the way to them.
 _MOST_SHIFT = 1e5
 _FARTHEST = 1e4  # a quantile does not depend on how far off a row lies, but rounding does
 
@@ -77,7 +77,7 @@ class PathRows:
         y = self.z - usual - linear @ slopes_from_scale(self.scale_slopes, usual)[0]
         y = y.clip(-_FARTHEST, _FARTHEST)
         best, loss = best_constant(y, level, weights)
-        reach = _MOST_SHIFT * loss
+        reach = _MOST_SHIFT * loss / np.abs(linear).max(initial=1.0)
         y -= best - np.clip(best, -reach, reach)
         prices = np.ones((2, len(dictionary)))
         is_free = self._slope_rows * min(level, 1 - level) >= _ROWS_PER_SLOPE
