@@ -8,6 +8,8 @@ from scipy import stats
 from sklearn.model_selection import KFold
 
 import kqpath
+from kqpath.estimator.learned.distribution.residuals import fit_residuals
+from kqpath.estimator.learned.model.intervals import Intervals
 from kqpath.estimator.learned.model.wild import WildValues
 
 
@@ -84,3 +86,21 @@ def test_the_tails_are_as_heavy_as_the_residuals_show(law):
 def test_the_tail_past_a_low_wild_value_keeps_a_positive_y_positive(x):
     y = np.append(1, np.random.default_rng(0).normal(1000, 5, 99))
     assert_array_equal(fit(x, y, [1e-6, 0.009]).predict([[0]]), [[0, 1]])
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_three_equal_values_end_a_y_that_has_no_other_ties(side):
+    rng = np.random.default_rng(0)
+    x, flag = rng.uniform(size=300), np.arange(300) < 3
+    y = side * np.where(flag, 8000, np.exp(x + 0.3 * rng.normal(size=300)))
+    model = fit(np.column_stack([x, flag]), y, 0.5 + 0.4 * side)
+    assert model.predict([[0.5, 1]])[0] == side * 8000
+
+
+def test_a_tail_that_chance_left_short_does_not_rule_far_values_out():
+    rng, law, chances = np.random.default_rng(0), stats.t(3), []
+    for z in law.rvs((300, 200), random_state=rng):
+        residuals = fit_residuals(Intervals(z, z), np.zeros(200), np.ones(200), 200.0)[0]
+        chances.append(stats.norm.cdf(residuals.score(law.ppf(1e-3))))
+    assert min(chances) > 1e-6
+    assert 5e-4 < np.median(chances) < 2e-3

@@ -17,6 +17,10 @@ _LEAST_STEP = 2e-8
 # The normal score from which rows show a tail, and its greatest h: Student's with 3 degrees of
 # freedom. With more, a few far residuals made huge quantiles on real frames.
 _TAIL_START, _HEAVIEST = 1.0, 1 / 3
+# A tail that chance has left short must not rule far values out, so with each normal score past the
+# data, h rises by about a standard error: this over the root of the rows. Set on 60 to 1,000 draws
+# from six laws, and on 350 frames of Rdatasets.
+_TAIL_ERROR = 2.0
 _EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
 
 
@@ -51,7 +55,7 @@ def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residu
     table += SCORES - SCORES.clip(scores[0], scores[-1])
     for side in sides:
         steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
-        table += side * _excess_tail(side * (z - median)[::side], shares[::side], steps)
+        table += side * _excess_tail(side * (z - median)[::side], shares[::side], size, steps)
     # On a logarithmic scale, far residuals do not spill into the quantiles beside them.
     width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
     table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
@@ -61,7 +65,7 @@ def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residu
     return Residuals(table[middle] + np.concatenate([below, [0.0], above]))
 
 
-def _excess_tail(z: Floats, shares: Floats, steps: Floats) -> Floats:
+def _excess_tail(z: Floats, shares: Floats, size: float, steps: Floats) -> Floats:
     """How far the quantiles lie beyond a normal tail, some normal scores past the last z.
 
     z rises, and has the median 0. Its tail follows Tukey's law z = score * exp(h * score^2 / 2),
@@ -72,7 +76,8 @@ def _excess_tail(z: Floats, shares: Floats, steps: Floats) -> Floats:
         return 0 * steps
     x, logs, weights = scores[outer] ** 2 / 2, np.log(z[outer] / scores[outer]), shares[outer]
     x -= weights @ x / weights.sum()
-    h = np.clip((weights * x) @ logs / (weights @ x**2 + 1e-300), 0, _HEAVIEST)
+    slope = (weights * x) @ logs / (weights @ x**2 + 1e-300)
+    h = np.clip(slope + steps * _TAIL_ERROR / np.sqrt(size), 0, _HEAVIEST)
     growth = (1 + steps / scores[-1]) * np.exp(h * steps * (scores[-1] + steps / 2))
     return np.maximum(z[-1] * (growth - 1) - steps, 0)
 

@@ -14,8 +14,9 @@ from ..terms.polylines import polyline
 
 # Half the step to which a standardised y is rounded in any case.
 _FINEST = 2.0**-21
-# An end is a floor or a cap if this share of the rows lies on it, by two standard errors.
-_LEAST_PILE = 0.005
+# An end is a floor or a cap if this share of the rows lies on it, by two standard errors; or if,
+# given how seldom values tie, so many rows would tie there with less than this chance.
+_LEAST_PILE, _BY_CHANCE = 0.005, 1e-4
 # A prediction snaps to a value whose range is this many deviations wide: it holds up to 6% of y.
 _SNAP_WIDTH = 0.15
 
@@ -47,13 +48,15 @@ class Outcomes(NamedTuple):
         finest = np.maximum(_FINEST, 1e-12 * np.abs(standard))
         low, high = standard - finest, standard + finest
         is_binary = len(standard) == 2 and counts.sum() > 2
+        is_tied = exact >= 2  # equal limits show no rounding, and give their value no chance
+        is_pile = exact - 2 * np.sqrt(exact) >= _LEAST_PILE * counts.sum()
+        is_pile[is_tied] |= is_tied.mean() ** (exact[is_tied] - 1) < _BY_CHANCE
         floor, cap = (
             len(gaps) > 0
-            and (is_binary or exact[end] - 2 * np.sqrt(exact[end]) >= _LEAST_PILE * counts.sum())
+            and (is_binary or is_pile[end])
             and not (censored[standard[same] == standard[end]] == side).any()
             for end, side in ((0, -1), (-1, 1))
         )
-        is_tied = exact >= 2  # equal limits show no rounding, and give their value no chance
         if len(gaps):  # a tie shows rounding, to no more than the step between most neighbours
             step = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
             half = np.minimum(step, np.quantile(gaps, 0.25, method="lower")) / 2
