@@ -26,7 +26,7 @@ _COLLINEAR = 1e-9
 _Penalised = tuple[Term, Ints, Ints, Floats | None]
 
 
-class CodedData(NamedTuple):
+class PathData(NamedTuple):
     """X is the matrix of `coding`, and `linear` are columns of it. `names` are a frame's own."""
 
     coding: FeatureCoding
@@ -68,7 +68,7 @@ def coded_data(
     sample_weight: ArrayLike | None,
     kernel: Kernel,
     linear: ArrayLike | None,
-) -> CodedData:
+) -> PathData:
     names, table = validation.column_names(X), read_rows(X)
     y = validation.as_vector(y, "y", len(table.values))
     weights = validation.as_weights(sample_weight, len(y))
@@ -82,7 +82,7 @@ def coded_data(
                 f"column {schema.names[index]!r} of X has only the level {levels[0]!r}, so it has "
                 "no effect to estimate; leave it out"
             )
-    return CodedData(coding, names, coding.encode(codes), y, weights, coding.columns_of(linear))
+    return PathData(coding, names, coding.encode(codes), y, weights, coding.columns_of(linear))
 
 
 def make_problem(
@@ -158,7 +158,7 @@ def refuse_collinear(problem: Problem) -> None:
         )
 
 
-def feature_factors(penalty_factor: Any, data: CodedData, features: Ints) -> Floats | None:
+def feature_factors(penalty_factor: Any, data: PathData, features: Ints) -> Floats | None:
     """The penalty factors of these features, given for each of them or by name."""
     if (named := validation.by_name(penalty_factor, data.names is not None)) is None:
         return _penalty_factors(penalty_factor, features)
@@ -201,7 +201,7 @@ def _is_count(centers: Any) -> TypeGuard[int]:
 
 
 def _given_columns(
-    data: CodedData, centers: int | ArrayLike | None, penalty_factor: ArrayLike | None
+    data: PathData, centers: int | ArrayLike | None, penalty_factor: ArrayLike | None
 ) -> _Penalised:
     """For a precomputed kernel. The user counts features, of which a factor has several columns."""
     if _is_count(centers):
@@ -218,7 +218,7 @@ def _given_columns(
 
 
 def _kernel_columns(
-    data: CodedData,
+    data: PathData,
     kernel: Kernel,
     bandwidth: ArrayLike | None,
     centers: int | ArrayLike | None,
@@ -251,7 +251,7 @@ def _center_rows(centers: int | ArrayLike | None, term: Term, weights: Floats) -
     return spread_centers(points, weights, int(validation.check_positive(centers, "centers")))
 
 
-def _scales(data: CodedData, term: Term, bandwidth: ArrayLike | None) -> Floats:
+def _scales(data: PathData, term: Term, bandwidth: ArrayLike | None) -> Floats:
     """The bandwidths of a radial term's features. It has a centre on every row."""
     features = data.coding.owner[term.features]
     if bandwidth is None:
