@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import validation
 from .._types import Floats, Ints
-from ..frames import Encoding, Schema, Table
+from ..frames import Encoding, Numeric, Schema, Table
 from ..frames.order import level_numbers
 from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
@@ -145,7 +145,7 @@ def _train_sparse(
         clip = not settings.extrapolates
         encoding = Encoding.of(schema, codes, y, weights, linear, clip, callable(settings.kernel))
     elif len(codes) == len(schema.names):
-        encoding = Encoding.identity(schema.names)
+        encoding = Encoding.in_order(schema.names, [Numeric()] * len(codes))
     else:
         raise ValueError(f'X must be square with kernel="precomputed", not {codes.shape}')
     X, columns = encoding.encode(codes), encoding.columns_of(linear)

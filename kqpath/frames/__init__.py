@@ -1,6 +1,7 @@
 """From the user's data to numbers: `read_table`, then `Schema.codes`, then a matrix.
 
-The paths get theirs from a `FeatureCoding`. An `Encoding` also standardises and fills gaps.
+An `Encoding` makes every such matrix. The estimator learns one that standardises and fills gaps,
+and the paths' `FeatureCoding` holds one that leaves numbers as they are.
 """
 
 from .coding import FeatureCoding

@@ -9,6 +9,9 @@ import numpy as np
 
 from .. import validation
 from .._types import Floats, Ints
+from .encoding import Encoding
+from .factor import Factor
+from .numeric import Numeric
 from .schema import Schema
 from .table import MOST_DENSE_BYTES, Table, read_table
 
@@ -75,20 +78,15 @@ class FeatureCoding:
         schema = Schema(labels, ["number"] * count, [()] * count, [None] * count, [False] * count)
         return cls(schema, ["value"] * count, np.zeros(count), names is not None)
 
-    @cached_property
+    @property
     def owner(self) -> Ints:
         """For each column, its feature."""
-        widths = [max(len(self._indicated(index)), 1) for index in range(len(self.methods))]
-        return np.repeat(np.arange(len(widths)), widths)
+        return self._encoding.owner
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """For each column, a label such as "age" or "arm=placebo"."""
-        return tuple(
-            name + suffix
-            for index, name in enumerate(self.schema.names)
-            for suffix in [f"={level}" for level in self._indicated(index)] or [""]
-        )
+        return tuple(self._encoding.column_names)
 
     def columns_of(self, features: Ints) -> Ints:
         """The columns of the given features, in their order."""
@@ -117,32 +115,30 @@ class FeatureCoding:
         """From what `Schema.codes` gives."""
         if not self._factors and not self.origins.any():
             return np.ascontiguousarray(codes)
-        out = (codes - self.origins).take(self.owner, axis=1)
-        for index, columns in self._factors:
-            count, code = len(self.schema.levels[index]), codes[:, index, None]
-            out[:, columns] = code == np.arange(self.methods[index] == "contrasts", count)
-            # A new level is as far from each level as they are from one another.
-            out[code[:, 0] == count, columns] = (1 - np.sqrt(1 + count)) / count
-        return out
+        return self._encoding.encode(codes)
 
     def decode(self, matrix: Floats) -> Floats:
         """The codes of rows that were fitted."""
         codes = matrix[:, self.owner.searchsorted(np.arange(len(self.methods)))] + self.origins
-        for index, columns in self._factors:
-            levels = np.arange(self.methods[index] == "contrasts", len(self.schema.levels[index]))
-            codes[:, index] = (matrix[:, columns] == 1) @ levels
+        for index, factor in self._factors.items():
+            codes[:, index] = factor.decode(matrix[:, self.owner == index])
         return codes
 
-    def _indicated(self, index: int) -> tuple[str, ...]:
-        """The levels of a feature that have a column."""
-        method = self.methods[index]
-        return () if method == "codes" else self.schema.levels[index][method == "contrasts" :]
+    @cached_property
+    def _factors(self) -> dict[int, Factor]:
+        """The features that have indicator columns."""
+        return {
+            index: Factor.of_every_level(self.schema.levels[index], method == "contrasts")
+            for index, method in enumerate(self.methods)
+            if method not in ("value", "codes")
+        }
 
     @cached_property
-    def _factors(self) -> list[tuple[int, slice]]:
-        """The features that have indicator columns, and those columns."""
-        factors = (i for i, method in enumerate(self.methods) if method not in ("value", "codes"))
-        return [(index, slice(*self.owner.searchsorted([index, index + 1]))) for index in factors]
+    def _encoding(self) -> Encoding:
+        origins = self.origins.tolist()
+        shifts = {origin: Numeric(origin, fill=np.nan) for origin in set(origins)}
+        encoders = [self._factors.get(index) or shifts[each] for index, each in enumerate(origins)]
+        return Encoding.in_order(self.schema.names, encoders)
 
     def _refuse_new_levels(self, index: int, codes: Floats, table: Table) -> None:
         if len(rows := np.flatnonzero(codes == len(self.schema.levels[index]))):

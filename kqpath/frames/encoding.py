@@ -1,6 +1,6 @@
 """From the codes of the user's columns to a finite matrix with indicator columns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from .._types import Floats, Ints
+from ..columns.covariance import chunks
 from .factor import Factor
 from .numeric import Numeric, softly_clipped
 from .order import column_keys
@@ -59,15 +60,11 @@ class Encoding:
             else Numeric.of(codes[:, index], weights, clip and index not in linear)
             for index, name in enumerate(schema.names)
         ]
-        columns = [
-            (index, part)
-            for index, encoder in enumerate(encoders)
-            for part in range(len(encoder.suffixes))
-            if in_place or part or isinstance(encoder, Factor) or encoder.scale < np.inf
-        ]
-        if not columns:  # the models need a column, if only of zeros
-            encoders[0], columns = _nothing(encoders[0]), [(0, 0)]
-        owner, part = np.array(columns, dtype=np.int64).T
+        encoding = cls.in_order(schema.names, encoders)
+        is_kept = in_place | (encoding.column_scales < np.inf)
+        owner, part = encoding.owner[is_kept], encoding.part[is_kept]
+        if not len(owner):  # the models need a column, if only of zeros
+            encoders[0], owner, part = _nothing(encoders[0]), *np.zeros((2, 1), np.int64)
         encoding = cls(schema.names, encoders, owner, part)
         if in_place:
             return encoding
@@ -76,17 +73,18 @@ class Encoding:
         return replace(encoding, owner=owner[order], part=part[order])
 
     @classmethod
-    def identity(cls, names: list[str]) -> Self:
-        """Numbers, left as they are."""
-        owner = np.arange(len(names))
-        return cls(names, [Numeric()] * len(names), owner, 0 * owner)
+    def in_order(cls, names: list[str], encoders: Sequence[Encoder]) -> Self:
+        """Every column of every encoder."""
+        owner = np.repeat(np.arange(len(encoders)), [len(each.suffixes) for each in encoders])
+        return cls(names, list(encoders), owner, np.arange(len(owner)) - owner.searchsorted(owner))
 
     def encode(self, codes: Floats) -> Floats:
         out = np.empty((len(codes), len(self.owner)))
         numbers, (mean, scale, fill, low, high) = self._numbers
-        values = codes[:, self.owner[numbers]]
-        values = softly_clipped(np.where(np.isnan(values), fill, values), low, high)
-        out[:, numbers] = (values - mean) / scale
+        for rows in chunks(len(codes), len(numbers)):
+            values = codes[rows, self.owner[numbers]]
+            values = softly_clipped(np.where(np.isnan(values), fill, values), low, high)
+            out[rows, numbers] = (values - mean) / scale
         for index, columns in self._indicators.items():
             encoder, column = self.encoders[index], codes[:, index]
             if isinstance(encoder, Factor):

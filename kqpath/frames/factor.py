@@ -1,4 +1,4 @@
-"""Text and categories, as a bounded number of 0/1 columns."""
+"""Text and categories, as 0/1 columns."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -55,6 +55,18 @@ class Factor:
         shares = np.array([*shares[kept], other, shares[-1]])
         own, rows = indicator_table(shares, linear)
         return cls(kept.tolist(), rows, [f"={labels[index]}" for index in own])
+
+    @classmethod
+    def of_every_level(cls, levels: tuple[str, ...], is_contrast: bool) -> Self:
+        """A new level is as far from each level as they are from one another."""
+        count, first = len(levels), int(is_contrast)
+        rows = np.eye(count + 2, count - first, -first)
+        rows[count] = (1 - np.sqrt(1 + count)) / count
+        return cls(list(range(count)), rows, [f"={level}" for level in levels[first:]])
+
+    def decode(self, columns: Floats) -> Floats:
+        """The codes of rows whose levels are kept."""
+        return (columns == 1) @ (self.kept @ self.rows[:-2])
 
     def encode(self, codes: Floats) -> Floats:
         other = len(self.kept)
