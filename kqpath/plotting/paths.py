@@ -1,10 +1,11 @@
 """Coefficients and criteria along a path."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from scipy import sparse
 
 from .. import validation
@@ -49,52 +50,98 @@ def plot_path(
         with the largest average share of the L1 norm. The next 300 are grey. The default is 6, or
         10 for a lasso.
     """
-    knots, chosen = _knots(path), path.select()
-    assert chosen.selection is not None
-    idle = _intercept_only_budget(path) if max_s is None else 0.0
     is_lasso = path.problem.is_lasso and path.problem.free_intercept
-    if max_s is None and is_lasso:
-        max_s = _PAST_CHOICE * max(chosen.s, path.at(df=min(_NAMED, path.df.max())).s) or np.inf
-    elif max_s is None:
-        max_s = idle + (2 * max(chosen.selection.s_range[1] - idle, 0) or np.inf)
-    end = float(np.interp(validation.check_nonnegative(max_s, "max_s"), path.s, knots))
-    ax = prepare(ax)
-    time = chosen.s if path.penalty == "l1" else knots[chosen.selection.index]
-    middle = _time_of_progress(path, 0.5, end)
-    if path.penalty == "l1":  # on linear axes, its segments are straight
-        middle = max(middle, (idle + min(time, end)) / 2)
-    start = _scale_x(ax, path, middle, end)
-    lead_in = max(idle - _LEAD_IN * (end - idle), 0)
-    times = _sample(knots, _grid(start, end) if start else np.linspace(lead_in, end, _SAMPLES))
-    blend, used = _interpolation(knots, times)
-    coef, intercept = blend @ path.all_coef_at(used), blend @ path.intercept[used]
-    slopes, x = np.arange(len(path.problem.dictionary), coef.shape[1]), _on_axis(path, times)
-    if is_lasso:
-        coef = sparse.csr_array(coef * column_deviations(path.problem)[0])
-    columns = np.r_[slopes, by_importance(coef[:, : len(path.problem.dictionary)])]
+    return (_plot_lasso if is_lasso else _plot_kernel)(path, path.select(), ax, max_s, labelled)
 
-    labelled = (_NAMED if is_lasso else _LABELLED) if labelled is None else labelled
-    lines = draw_coefficients(ax, path.problem, x, coef, columns, labelled)
+
+def _plot_lasso(
+    path: Path, chosen: Fit, ax: Axes | None, max_s: float | None, labelled: int | None
+) -> Axes:
+    if max_s is None:
+        max_s = _PAST_CHOICE * max(chosen.s, path.at(df=min(_NAMED, path.df.max())).s) or np.inf
+    view, labelled = _View.of(path, chosen, ax, max_s), _NAMED if labelled is None else labelled
+    ax, deviations = view.ax, column_deviations(path.problem)[0]
+    lines = view.draw(sparse.csr_array(view.coef * deviations), labelled)
     named = list(ax.lines)[len(ax.lines) - min(labelled, len(lines)) :]
-    axes = [ax] if is_lasso else draw_intercept(ax, x, intercept, lines)
-    marks = []
-    if times[0] <= time <= end:
-        place = float(_on_axis(path, time))
-        label = f"{chosen.selection.criterion}: {_position(chosen)}"
-        marks.append(ax.axvline(place, color=ACCENT, linewidth=1, linestyle=":", label=label))
-    _scale_y(ax, np.abs(lines[len(slopes) :, times >= middle]).max(axis=0, initial=0))
-    ax.set_ylabel("standardised " * is_lasso + "coefficient")
-    ax.set_title(f"Coefficient paths at quantile {path.quantile:g}")
-    if is_lasso:
-        share = 1 - _LEGEND_HEIGHT
-        ax.set_ymargin(_LEGEND_HEIGHT * 1.25)
-        name_line_ends(ax, named)
-        ax.legend(handles=marks, loc="upper center", fontsize="small", frameon=False)
-    else:
-        share = add_legend_on_top(axes)
+    marks = view.finish(lines, "standardised coefficient")
+    ax.set_ymargin(_LEGEND_HEIGHT * 1.25)
+    name_line_ends(ax, named)
+    ax.legend(handles=marks, loc="upper center", fontsize="small", frameon=False)
+    for mark in marks:
+        mark.set_ydata([0, 1 - _LEGEND_HEIGHT])
+    return ax
+
+
+def _plot_kernel(
+    path: Path, chosen: Fit, ax: Axes | None, max_s: float | None, labelled: int | None
+) -> Axes:
+    assert chosen.selection is not None
+    idle = 0.0
+    if max_s is None:
+        idle = _intercept_only_budget(path)
+        max_s = idle + (2 * max(chosen.selection.s_range[1] - idle, 0) or np.inf)
+    view = _View.of(path, chosen, ax, max_s, idle)
+    lines = view.draw(view.coef, _LABELLED if labelled is None else labelled)
+    axes = draw_intercept(view.ax, _on_axis(path, view.times), view.intercept, lines)
+    marks, share = view.finish(lines, "coefficient"), add_legend_on_top(axes)
     for mark in marks:
         mark.set_ydata([0, share])
-    return ax
+    return view.ax
+
+
+class _View(NamedTuple):
+    """The part of a path that a picture shows, at some `times` as `_knots` counts them.
+
+    Attributes
+    ----------
+    time, middle : that of the `chosen` fit, and that from which coefficients scale the picture
+    """
+
+    path: Path
+    chosen: Fit
+    ax: Axes
+    times: Floats
+    coef: sparse.csr_array
+    intercept: Floats
+    time: float
+    middle: float
+
+    @classmethod
+    def of(cls, path: Path, chosen: Fit, ax: Axes | None, max_s: float, idle: float = 0.0) -> Self:
+        """From just before the budget `idle`. It sets the horizontal axis up."""
+        assert chosen.selection is not None
+        knots = _knots(path)
+        end = float(np.interp(validation.check_nonnegative(max_s, "max_s"), path.s, knots))
+        time = chosen.s if path.penalty == "l1" else knots[chosen.selection.index]
+        middle = _time_of_progress(path, 0.5, end)
+        if path.penalty == "l1":  # on linear axes, its segments are straight
+            middle = max(middle, (idle + min(time, end)) / 2)
+        start = _scale_x(ax := prepare(ax), path, middle, end)
+        lead_in = max(idle - _LEAD_IN * (end - idle), 0)
+        times = _sample(knots, _grid(start, end) if start else np.linspace(lead_in, end, _SAMPLES))
+        blend, used = _interpolation(knots, times)
+        coef, intercept = blend @ path.all_coef_at(used), blend @ path.intercept[used]
+        return cls(path, chosen, ax, times, coef, intercept, time, middle)
+
+    def draw(self, coef: sparse.csr_array, labelled: int) -> Floats:
+        """The slopes of the `linear` features, and then the others. Returns the lines drawn."""
+        problem, count = self.path.problem, len(self.path.problem.dictionary)
+        columns = np.r_[np.arange(count, coef.shape[1]), by_importance(coef[:, :count])]
+        x = _on_axis(self.path, self.times)
+        return draw_coefficients(self.ax, problem, x, coef, columns, labelled)
+
+    def finish(self, lines: Floats, ylabel: str) -> list[Line2D]:
+        """Scale and name the picture. Returns the mark of the chosen fit, if that is in view."""
+        ax, path, marks = self.ax, self.path, []
+        assert self.chosen.selection is not None
+        if self.times[0] <= self.time <= self.times[-1]:
+            place = float(_on_axis(path, self.time))
+            label = f"{self.chosen.selection.criterion}: {_position(self.chosen)}"
+            marks.append(ax.axvline(place, color=ACCENT, linewidth=1, linestyle=":", label=label))
+        late = lines[len(path.problem.linear) :, self.times >= self.middle]
+        _scale_y(ax, np.abs(late).max(axis=0, initial=0))
+        ax.set(ylabel=ylabel, title=f"Coefficient paths at quantile {path.quantile:g}")
+        return marks
 
 
 def plot_criterion(
