@@ -66,6 +66,19 @@ def effective_size(weights: Floats) -> float:
     return float(shares.sum() ** 2 / (shares**2).sum())
 
 
+def design_effect(
+    scores: Floats, weights: Floats, clusters: Ints, counts: Floats | float = 1.0
+) -> float:
+    """Kish's: how many observations are worth one independent one, if clusters err together.
+
+    The scores have mean 0 and variance 1. Each row merges `counts` observations.
+    """
+    if (count := np.count_nonzero(np.bincount(clusters))) < 2:
+        return 1.0
+    sums = np.bincount(clusters, weights * scores)
+    return max(float(sums @ sums / (weights**2 / counts).sum()) * count / (count - 1), 1.0)
+
+
 def sample_size(weights: Floats) -> float:
     """The sum of the weights, or their effective size if that is larger."""
     return max(float(weights.sum()), effective_size(weights))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._types import Floats, Ints
+from ..weighted import design_effect
 
 
 def share_errors(levels: Floats, values: Floats, weights: Floats, groups: Ints | None) -> Floats:
@@ -12,10 +13,11 @@ def share_errors(levels: Floats, values: Floats, weights: Floats, groups: Ints |
     together, they are worth fewer independent ones, by the design effect at that level.
     """
     shares = weights / weights.sum()
-    variances = levels * (1 - levels) * (shares @ shares)
-    if groups is None or (count := len(np.unique(groups))) < 2:
-        return np.sqrt(variances)
-    order, reached = np.argsort(values), np.empty(len(shares))
-    reached[order] = shares[order].cumsum() - shares[order] / 2
-    sums = [np.bincount(groups, shares * ((reached < level) - level)) for level in levels]
-    return np.sqrt(np.maximum(np.square(sums).sum(axis=1) * count / (count - 1), variances))
+    deviations, effects = np.sqrt(levels * (1 - levels)), np.ones(len(levels))
+    if groups is not None:
+        order, reached = np.argsort(values), np.empty(len(shares))
+        reached[order] = shares[order].cumsum() - shares[order] / 2
+        for at in np.flatnonzero(deviations):
+            scores = ((reached < levels[at]) - levels[at]) / deviations[at]
+            effects[at] = design_effect(scores, shares, groups)
+    return deviations * np.sqrt(effects * (shares @ shares))

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from ...._types import Floats, Ints
-from ....weighted import weighted_quantile
+from ....weighted import design_effect, weighted_quantile
 from ..data.observations import Observations
 from ..model.intervals import Intervals
 from ..model.residuals import SCORES, Residuals
@@ -88,11 +88,6 @@ def spread_evenly(count: int) -> Floats:
 
 
 def kish_design_effect(errors: Floats, tested: Observations, clusters: Ints) -> float:
-    """Kish's: how many observations are worth one independent one, if clusters err together."""
-    if (count := len(np.unique(clusters))) == 1:
-        return 1.0
-    weights = tested.weights
-    sums = np.bincount(
-        clusters, weights * np.sign(errors - weighted_quantile(errors, 0.5, weights))
-    )
-    return max(float(sums @ sums / (weights**2 / tested.counts).sum()) * count / (count - 1), 1.0)
+    """That of the errors' signs, so that a few far ones cannot decide."""
+    signs = np.sign(errors - weighted_quantile(errors, 0.5, tested.weights))
+    return design_effect(signs, tested.weights, clusters, tested.counts)
