@@ -1,6 +1,7 @@
 """Confidence intervals, from refits with the tuning held."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,15 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import validation
-from .._types import Floats, Ints
+from .._types import Floats
 from ..columns.covariance import chunks
-from ..weighted import distinct_rows
 from ..workers import Shared, serial, workers
-from .counts import observation_counts
 from .learned.model.whole import LearnedModel
 from .learned.resampling import replicates
+from .protocol import Model
 from .sample import CodedData
 from .sparse import SparseModel
+from .sparse.resampling import sparse_replicates
 from .training import Trained, train_learned
 
 if TYPE_CHECKING:
@@ -141,53 +142,31 @@ def refits(
     """
     if (sample := trained.sample) is None:
         raise ValueError("a compact model has no training rows; call bootstrap before compact")
-    generator, stand_in = validation.as_generator(seed), None
-    if not isinstance(trained.model, LearnedModel | SparseModel):
-        linear = sorted(set(trained.linear_features.values()))
-        directions = np.zeros(sample.codes.shape[1], int)
-        # Version 2 coded its rarest levels as unseen, and here they are one more level.
-        levels = [own and (*own, "other") for own in trained.schema.levels]
-        trained = train_learned(
-            replace(trained.schema, levels=levels),
-            sample,
-            trained.y_name,
-            quantiles,
-            linear,
-            directions,
-            serial(),
-        )
-        stand_in = trained.compact()
-    is_sparse = isinstance(trained.model, SparseModel)
-    sizes = [len(range(count)[part]) for part in chunks(count, 1, 1 if is_sparse else _BATCH)]
-    seeds = generator.integers(2**63, size=len(sizes)).tolist()
-    model, shared = Shared(trained.model), Shared(sample)
-    with workers(n_jobs, progress, "Bootstrap", len(sizes)) as pool:
-        if is_sparse:
-            X = model.value.encoding.encode(sample.codes)
-            units = _resampled_units(X, sample)
-            models = pool.run(_refit_sparse, ((model, X, shared, *units, each) for each in seeds))
-        else:
-            tasks = ((model, shared, quantiles, *each) for each in zip(sizes, seeds, strict=True))
+    generator, model, stand_in = validation.as_generator(seed), trained.model, None
+    models: Sequence[Model]
+    if isinstance(model, SparseModel):
+        seeds = generator.integers(2**63, size=count).tolist()
+        with workers(n_jobs, progress, "Bootstrap", count) as pool:
+            models = sparse_replicates(model, sample, seeds, pool)
+    else:
+        if not isinstance(model, LearnedModel):
+            trained = _fitted_anew(trained, sample, quantiles)
+            stand_in = trained.compact()
+        sizes = [len(range(count)[part]) for part in chunks(count, 1, _BATCH)]
+        seeds = generator.integers(2**63, size=len(sizes)).tolist()
+        shared = Shared(trained.model), Shared(sample), quantiles
+        with workers(n_jobs, progress, "Bootstrap", len(sizes)) as pool:
+            tasks = ((*shared, *each) for each in zip(sizes, seeds, strict=True))
             models = [each for batch in pool.run(replicates, tasks) for each in batch]
     return [trained._replace(model=each, sample=None) for each in models], stand_in
 
 
-def _resampled_units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:
-    """For each row its unit, and for each unit its number of observations."""
-    if sample.groups is not None:
-        return sample.groups, np.ones(sample.groups.max() + 1)
-    # Numbered by value, so that the order of the rows does not matter.
-    points, _, point = distinct_rows(X, sample.weights)
-    pairs, totals, units = distinct_rows(np.column_stack([sample.y, point]), sample.weights)
-    rows = np.bincount(units + 1)[1:]
-    return units, observation_counts(X[points], point[pairs], sample.y[pairs], totals, rows)
-
-
-def _refit_sparse(
-    model: SparseModel, X: Floats, sample: CodedData, units: Ints, sizes: Floats, seed: int
-) -> SparseModel:
-    drawn = sample.weights * (np.random.default_rng(seed).gamma(sizes) / sizes)[units]
-    return model.refit(X, sample.y, drawn * sample.weights.sum() / drawn.sum())
+def _fitted_anew(trained: Trained, sample: CodedData, quantiles: Floats) -> Trained:
+    """Version 2 coded its rarest levels as unseen, and here they are one more level."""
+    schema, linear = trained.schema, sorted(set(trained.linear_features.values()))
+    schema = replace(schema, levels=[own and (*own, "other") for own in schema.levels])
+    directions = np.zeros(len(schema.names), int)
+    return train_learned(schema, sample, trained.y_name, quantiles, linear, directions, serial())
 
 
 def _central(values: Floats, level: float) -> Floats:

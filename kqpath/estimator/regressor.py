@@ -20,7 +20,7 @@ from .effects import background
 from .sample import CodedData, checked_response
 from .scoring import pinball_d2
 from .settings import Settings, checked_quantiles, positions_among
-from .sparse import SparseModel
+from .sparse.model import curve_positions
 from .summary import Summary, summarise
 from .training import Trained, train
 
@@ -190,8 +190,8 @@ class KernelQuantileRegressor(QuantileEstimator):
         """A fitted model of another level that shares this fit, for MAPIE and for scorers."""
         check_is_fitted(self)
         levels = checked_quantiles(quantile)
-        if isinstance(model := self._trained.model, SparseModel):
-            model.positions(levels)  # refuses levels that were not fitted
+        if not (model := self._trained.model).has_distribution:
+            curve_positions(model.quantiles, levels)  # refuses levels that were not fitted
         return self._with(quantile=quantile, quantiles_=levels, _is_single=np.ndim(quantile) == 0)
 
     def score(

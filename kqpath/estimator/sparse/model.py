@@ -1,4 +1,4 @@
-"""A fitted sparse model: the active columns of each quantile's curve, and how to refit them."""
+"""A fitted sparse model: the active columns of each quantile's curve."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,8 +14,6 @@ from ...paths.fit import Fit, Penalty
 from ...paths.path import Path
 from ..settings import positions_among
 from .inputs import SparseInputs
-from .lazy_path import LazyPath, PathPoint
-from .outliers import at_quantile
 from .terms import Bandwidth, PricedDictionary
 
 
@@ -77,7 +75,7 @@ class SparseModel:
     bandwidths, budgets, paths
         For each quantile, the point of a path that is its curve, or is nearest to an averaged one.
     components : list of list of Component
-        For each quantile, what `refit` keeps fixed. Like `paths`, it is empty in a compact model.
+        For each quantile, what a refit keeps fixed. Like `paths`, it is empty in a compact model.
     """
 
     encoding: Encoding
@@ -104,20 +102,16 @@ class SparseModel:
     def bandwidths_of(self, n_features: int) -> Floats:
         return np.array(self.bandwidths)
 
-    def positions(self, quantiles: Floats) -> Ints:
-        if (positions := positions_among(self.quantiles, quantiles)) is None:
-            _refuse(f"has curves only at the quantiles {self.quantiles.tolist()}", "those you need")
-        return positions
-
     def linear_coef_at(self, quantiles: Floats) -> Floats:
         slopes = [curve.slopes(len(self.inputs.low))[self.linear] for curve in self.curves]
-        return self.inputs.y_scale * np.array(slopes)[self.positions(quantiles)]
+        return self.inputs.y_scale * np.array(slopes)[curve_positions(self.quantiles, quantiles)]
 
     def predict(self, codes: Floats, quantiles: Floats, smooth: bool = False) -> Floats:
         """Rows by quantiles. Sorting each row uncrosses the curves, and never raises the loss."""
         rows = self.inputs.transform(self.encoding.encode(codes))
         values = np.sort(np.column_stack([curve(rows) for curve in self.curves]), axis=1)
-        return self.inputs.y_center + self.inputs.y_scale * values[:, self.positions(quantiles)]
+        values = values[:, curve_positions(self.quantiles, quantiles)]
+        return self.inputs.y_center + self.inputs.y_scale * values
 
     def cdf(self, codes: Floats, y: Floats) -> Floats:
         _refuse("fits single quantiles, not a distribution", "many levels")
@@ -125,23 +119,14 @@ class SparseModel:
     def z_score(self, codes: Floats, y: Floats) -> Floats:
         return self.cdf(codes, y)
 
-    def refit(self, X: Floats, y: Floats, weights: Floats) -> Self:
-        """The same encoded rows with other weights, at the same budgets, with nothing held out."""
-        if not self.components:
-            raise ValueError("this model was saved by kqpath 0.1; fit it again to refit it")
-        data, curves = self.inputs.problem(X, y, weights)[0], []
-        for quantile, components in zip(self.quantiles.tolist(), self.components, strict=True):
-            problem, parts = at_quantile(data, quantile), []
-            for component in components:
-                lazy = LazyPath(component.columns.on(problem), self.penalty, np.inf)
-                parts.append(
-                    (component, lazy.fits([PathPoint(s=s) for s in component.budgets.tolist()]))
-                )
-            curves.append(SparseCurve.average(parts))
-        return replace(self.compact(), curves=curves)
-
     def compact(self) -> Self:
         return replace(self, paths=[], components=[], selection_results={})
+
+
+def curve_positions(fitted: Floats, wanted: Floats) -> Ints:
+    if (positions := positions_among(fitted, wanted)) is None:
+        _refuse(f"has curves only at the quantiles {fitted.tolist()}", "those you need")
+    return positions
 
 
 def _refuse(limit: str, levels: str) -> NoReturn:
