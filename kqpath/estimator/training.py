@@ -9,7 +9,7 @@ import numpy as np
 from .. import validation
 from .._types import Floats, Ints
 from ..frames import Encoding, Numeric, Schema, Table
-from ..frames.order import level_numbers
+from ..frames.order import renumbered
 from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
 from .learned.fitting import fit_learned
@@ -85,7 +85,7 @@ def train(
         y, weights = without_rounding_errors(y, weights)
     sample = CodedData(codes, y, weights, censored=censored)
     if (groups := given_groups) is not None:
-        groups = level_numbers(groups, groups.max() + 1, sample.content_keys(schema))[groups]
+        groups = renumbered(groups, sample.content_keys(schema))
         sample = sample._replace(groups=groups)
     constraints = checked_constraints(estimator.linear, estimator.monotonic_cst, schema, settings)
     if not isinstance(settings.cv, numbers.Integral):

@@ -56,6 +56,11 @@ def level_numbers(levels: Ints, count: int, keys: Floats) -> Ints:
     return numbers
 
 
+def renumbered(groups: Ints, keys: Floats) -> Ints:
+    """Each row's group, by its number from `level_numbers`."""
+    return level_numbers(groups, groups.max() + 1, keys)[groups]
+
+
 def _rank_powers(y: Floats) -> Floats:
     ranks = np.unique(y, return_inverse=True)[1]
     return (ranks / max(ranks.max(), 1)) ** np.arange(3)[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import validation
 from .._types import Floats, Ints
+from ..frames.order import renumbered, row_keys
 from .folds import Fold, automatic_folds, given_folds, group_splits, observation_counts
 from .problem import Problem
 
@@ -39,7 +40,8 @@ def folds_of(problem: Problem, cv: Any, groups: Any) -> list[Fold]:
     if isinstance(cv, numbers.Integral) and groups is not None:
         if (count := len(np.unique(groups[merged.group >= 0]))) < int(cv):
             raise ValueError(f"cv asks for {cv} folds, but groups has only {count} distinct values")
-        cv = group_splits(_by_content(groups, problem), problem.sample_weight, int(cv))
+        keys = row_keys([(merged.group, False)], problem.y, problem.sample_weight)
+        cv = group_splits(renumbered(groups, keys), problem.sample_weight, int(cv))
     if not isinstance(cv, numbers.Integral):
         splits = checked_splits(cv, problem.X, problem.y, problem.sample_weight, groups)
         return given_folds(splits, merged.group, problem.sample_weight)
@@ -70,12 +72,6 @@ def checked_splits(cv: Any, X: Any, y: Any, weights: Floats, groups: Ints | None
 def weighted_splits(splits: list[Split], weights: Floats) -> list[Split]:
     """Those that have weight on both their training and their test rows."""
     return [split for split in splits if all(weights[rows].any() for rows in split)]
-
-
-def _by_content(groups: Ints, problem: Problem) -> Ints:
-    """The groups numbered by their rows, so that their labels do not matter."""
-    keys = np.bincount(groups, problem.sample_weight * np.sqrt(problem.merged.group + 1))
-    return keys.astype(np.float32).argsort(kind="stable").argsort()[groups]
 
 
 def _counts(problem: Problem) -> Ints:
