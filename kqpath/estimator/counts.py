@@ -1,6 +1,7 @@
 """How many independent observations some weighted rows amount to, and how much each may weigh.
 
 A pair is a distinct row of X, or point, with a distinct y. Its `totals` are its rows' weights.
+The paths have the coarser `weighted.independent_count`, as they may not tell a weight from copies.
 """
 
 from collections.abc import Container

@@ -41,8 +41,8 @@ class Fold(NamedTuple):
     test: Subset
 
 
-def observation_counts(problem: Problem, weights: Floats) -> Ints:
-    """How many independent observations each merged row of these weights stands for."""
+def whole_counts(problem: Problem, weights: Floats) -> Ints:
+    """The `independent_rows`, shared out among the merged rows of these weights."""
     if independent_rows(problem) > len(weights):
         return np.clip(np.round(weights), 1, 2**50).astype(np.int64)
     return np.ones(len(weights), dtype=np.int64)

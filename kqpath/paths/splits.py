@@ -8,7 +8,7 @@ import numpy as np
 from .. import validation
 from .._types import Floats, Ints
 from ..frames.order import renumbered, row_keys
-from .folds import Fold, automatic_folds, given_folds, group_splits, observation_counts
+from .folds import Fold, automatic_folds, given_folds, group_splits, whole_counts
 from .problem import Problem
 
 DEFAULT_FOLDS = 5
@@ -75,4 +75,4 @@ def weighted_splits(splits: list[Split], weights: Floats) -> list[Split]:
 
 
 def _counts(problem: Problem) -> Ints:
-    return observation_counts(problem, problem.merged.weights * problem.n_samples)
+    return whole_counts(problem, problem.merged.weights * problem.n_samples)

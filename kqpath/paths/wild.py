@@ -1,7 +1,8 @@
 """Wild values of y, and a path's loss without them.
 
 A quantile fit does not depend on how far off a wild value lies, but its loss does. That constant
-would hide the fall of the loss from every criterion, so such values count only up to a fence.
+would hide the fall of the loss from every criterion, so such values count only up to a fence. They
+hide it whether or not they lie past a gap, so this rule is wider than that of `estimator.wild`.
 """
 
 from __future__ import annotations

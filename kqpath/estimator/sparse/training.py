@@ -13,7 +13,7 @@ from ...columns.bandwidth import default_bandwidth, is_constant
 from ...columns.centers import spread_centers
 from ...frames import Encoding
 from ...paths import gram
-from ...paths.folds import Fold, automatic_folds, given_folds, observation_counts, usable
+from ...paths.folds import Fold, automatic_folds, given_folds, usable, whole_counts
 from ...paths.path import Path, warn_if_cut_short
 from ...paths.problem import MAX_ENTRIES, Problem
 from ...weighted import distinct_rows
@@ -69,7 +69,7 @@ def fit_sparse(
     if splits is not None:
         folds = given_folds(splits, group, weights, SEARCHED_ROWS)
     else:  # an average of fits gains from a second repeat of the folds
-        counts, repeats = observation_counts(data, data.sample_weight), 1 + settings.average
+        counts, repeats = whole_counts(data, data.sample_weight), 1 + settings.average
         folds = automatic_folds(
             data.sample_weight, counts, settings.n_folds, repeats, settings.seed, SEARCHED_ROWS
         )
