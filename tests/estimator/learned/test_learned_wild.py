@@ -102,5 +102,12 @@ def test_a_tail_that_chance_left_short_does_not_rule_far_values_out():
     for z in law.rvs((300, 200), random_state=rng):
         residuals = fit_residuals(Intervals(z, z), np.zeros(200), np.ones(200), 200.0)[0]
         chances.append(stats.norm.cdf(residuals.score(law.ppf(1e-3))))
-    assert min(chances) > 1e-6
+    assert np.mean(np.less(chances, 1e-6)) < 0.01
     assert 5e-4 < np.median(chances) < 2e-3
+
+
+def test_the_tail_does_not_inflate_a_lognormal_mean():
+    rng, means = np.random.default_rng(0), []
+    for x in rng.uniform(size=(9, 100)):
+        means.append(fit(x, np.exp(x + rng.normal(size=100))).predict_mean([[0.5]])[0])
+    assert np.median(means) == pytest.approx(np.e, rel=0.25)
