@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from ...._types import Floats, Ints
-from ....weighted import weighted_quantile
+from ....weighted import design_effect, weighted_quantile
 from ..data.observations import Observations
 from ..model.intervals import Intervals
 from ..model.residuals import SCORES, Residuals
@@ -49,9 +49,13 @@ def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residu
     scores = ndtri(((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1))
     table, median = np.interp(SCORES, scores, z), np.interp(0, scores, z)
     table += SCORES - SCORES.clip(scores[0], scores[-1])
-    for side in sides:
+    tails = {side: (side * (z - median)[::side], shares[::side]) for side in sides}
+    elongations = {side: h for side in sides if (h := _elongation(*tails[side])) is not None}
+    for side, own in elongations.items():
+        # A long tail often looks short by chance, but seldom on both sides.
+        h = min(max(own, sum(elongations.values()) / len(elongations), 0.0), _HEAVIEST)
         steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
-        table += side * _excess_tail(side * (z - median)[::side], shares[::side], steps)
+        table += side * _excess_tail(*tails[side], h, steps)
     # On a logarithmic scale, far residuals do not spill into the quantiles beside them.
     width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
     table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
@@ -61,20 +65,28 @@ def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residu
     return Residuals(table[middle] + np.concatenate([below, [0.0], above]))
 
 
-def _excess_tail(z: Floats, shares: Floats, steps: Floats) -> Floats:
-    """How far the quantiles lie beyond a normal tail, some normal scores past the last z.
+def _elongation(z: Floats, shares: Floats) -> float | None:
+    """The h of Tukey's law z = score * exp(h * score^2 / 2), if enough upper rows show it.
 
-    z rises, and has the median 0. Its tail follows Tukey's law z = score * exp(h * score^2 / 2),
-    which is normal for h = 0, and otherwise falls as the power 1 / h. The outer rows give h.
+    z rises, and has the median 0. The law is normal for h = 0, and else falls as the power 1 / h.
     """
-    scores = ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
+    scores = _normal_scores(shares)
     if (outer := (scores > _TAIL_START) & (z > 0)).sum() < 2:
-        return 0 * steps
+        return None
     x, logs, weights = scores[outer] ** 2 / 2, np.log(z[outer] / scores[outer]), shares[outer]
     x -= weights @ x / weights.sum()
-    h = np.clip((weights * x) @ logs / (weights @ x**2 + 1e-300), 0, _HEAVIEST)
-    growth = (1 + steps / scores[-1]) * np.exp(h * steps * (scores[-1] + steps / 2))
+    return float((weights * x) @ logs / (weights @ x**2 + 1e-300))
+
+
+def _excess_tail(z: Floats, shares: Floats, h: float, steps: Floats) -> Floats:
+    """How far that law lies beyond a normal tail, some normal scores past the last z."""
+    last = _normal_scores(shares)[-1]
+    growth = (1 + steps / last) * np.exp(h * steps * (last + steps / 2))
     return np.maximum(z[-1] * (growth - 1) - steps, 0)
+
+
+def _normal_scores(shares: Floats) -> Floats:
+    return ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
 
 
 def spread_evenly(count: int) -> Floats:
@@ -83,11 +95,6 @@ def spread_evenly(count: int) -> Floats:
 
 
 def kish_design_effect(errors: Floats, tested: Observations, clusters: Ints) -> float:
-    """Kish's: how many observations are worth one independent one, if clusters err together."""
-    if (count := len(np.unique(clusters))) == 1:
-        return 1.0
-    weights = tested.weights
-    sums = np.bincount(
-        clusters, weights * np.sign(errors - weighted_quantile(errors, 0.5, weights))
-    )
-    return max(float(sums @ sums / (weights**2 / tested.counts).sum()) * count / (count - 1), 1.0)
+    """That of the errors' signs, so that a few far ones cannot decide."""
+    signs = np.sign(errors - weighted_quantile(errors, 0.5, tested.weights))
+    return design_effect(signs, tested.weights, clusters, tested.counts)
