@@ -13,6 +13,7 @@ from ..frames.order import renumbered
 from ..workers import Workers, workers
 from .constraints import check_identified, checked_constraints
 from .learned.fitting import fit_learned
+from .learned.model.inputs import with_linear_columns
 from .protocol import Model
 from .sample import (
     CodedData,
@@ -116,12 +117,13 @@ def train_learned(
     (X, y, weights), encoding, columns = sample[:3], None, np.arange(0)
     if linear:
         encoding = Encoding.of(schema, X, y, weights, linear, False, False, only_linear=True)
-        check_identified(encoding, linear, encoding.encode(X), weights)
+        X = with_linear_columns(X, encoding)
+        check_identified(encoding, linear, X[:, len(schema.names) :], weights)
         columns = encoding.columns_of(linear)
         directions = np.append(directions, directions[encoding.owner] * ~encoding.categorical)
-    are_groups_new = _are_groups_new(schema, sample)
+    levels, are_groups_new = np.unique(quantiles), _are_groups_new(schema, sample)
     model = fit_learned(
-        schema, encoding, sample, np.unique(quantiles), linear, directions, are_groups_new, pool
+        schema, encoding, X, sample, levels, linear, directions, are_groups_new, pool
     )
     return Trained(schema, model, columns, sample, y_name)
 

@@ -26,7 +26,7 @@ from .location.tuning import Tuning
 from .mixed.weighted_fit import Estimate, WeightedFit
 from .model.formula import ModelMatrix
 from .model.held_out import HeldOut, HeldOutPairs, as_float32
-from .model.inputs import GROUP, LINEAR, MISSING, with_linear_columns
+from .model.inputs import GROUP, LINEAR, MISSING
 from .model.intervals import Intervals
 from .model.location import Prediction
 from .model.scale import Scale
@@ -46,6 +46,7 @@ _SPARE_ROWS = 3.0
 def fit_learned(
     schema: Schema,
     encoding: Encoding | None,
+    X: Floats,
     sample: CodedData,
     quantiles: Floats,
     linear: list[int],
@@ -58,10 +59,11 @@ def fit_learned(
     Parameters
     ----------
     encoding : of the `linear` features
+    X : what `with_linear_columns` gives for the sample
     directions : for each feature and then each encoded column, 1 or -1 for rising or falling
     are_groups_new : whether rows to predict come from other groups than the sample's
     """
-    X, exact_range = with_linear_columns(sample.codes, encoding), _exact_range(sample)
+    exact_range = _exact_range(sample)
 
     def begin(sample: CodedData) -> tuple[Observations, Ints, Pilot]:
         inputs = choose_inputs(X, schema, sample, linear, directions != 0, are_groups_new)
