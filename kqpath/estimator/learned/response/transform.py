@@ -33,6 +33,9 @@ _FURTHER, _FLATTEST = np.geomspace(1.02, 1e9, 240), 0.1
 # For each row, the log likelihood that a sum of shapes could gain only by making noise logistic.
 _MISFIT = 0.01
 _PILE = 0.1  # an inner value with this share of the rows can take a latent range of its own
+# The share of the map that a ceiling's shape must give. Simulated shares gave more, and the hours,
+# days and distances of Rdatasets that stay below 100 gave less.
+_SLOWING = 1 / 3
 _COST = 2.0  # in log likelihood, of leaving the straight line for one other shape
 # Newton's method ends after so many steps, or once one would gain so little log likelihood.
 _NEWTON_STEPS, _ENOUGH = 30, 0.02
@@ -172,15 +175,16 @@ class Transforms:
     def _bounds(self, coef: Floats, data: Observations) -> Floats:
         """y passes no pile at its end, and does not cross 0, even below a positive limit.
 
-        A ceiling holds only if y slows down towards it.
+        A ceiling holds only if y slows down towards it, and not just in its last few values.
         """
         (least, most), (has_floor, has_cap) = self.outcomes.values[[0, -1]], self.outcomes.is_bound
         if least == most and not data.censored.any():
             return np.array([least, most])
-        top = coef * (self.table[-1] - self.table[-2])
         is_positive = least >= 0 and (data.y[data.censored < 0] > 0).all()
         is_negative = most <= 0 and not (data.censored > 0).any()
-        ceiling = 0.0 if is_negative else self.ceiling if top[-1] > top.sum() / 4 else np.inf
+        ceiling = (
+            0.0 if is_negative else self.ceiling if coef[-1] > _SLOWING * coef.sum() else np.inf
+        )
         floor = least if has_floor else 0.0 if is_positive else -np.inf
         return np.array([floor, most if has_cap else ceiling])
 
