@@ -124,6 +124,18 @@ def test_beyond_the_data_the_curve_levels_off_and_the_band_does_not_narrow(rng):
     assert (band[1:, 2] - band[1:, 0] >= band[0, 2] - band[0, 0]).all()
 
 
+def test_an_exact_linear_formula_holds_beyond_the_data(rng):
+    X = rng.normal(size=(100, 3))
+    band = fit(X, X[:, 0] - 2 * X[:, 1]).predict([[8, -6, 0]])
+    np.testing.assert_allclose(band, 20, atol=0.01)
+
+
+def test_hours_that_happen_to_stay_below_100_may_pass_it(rng):
+    x = rng.normal(size=100)
+    hours = np.append([97, 99], (40 + 2 * x + 4 * rng.standard_t(2, 100).clip(-8, 8))[2:])
+    assert fit(x, hours).cdf([[0]], 100)[0] < 0.999
+
+
 def test_the_steep_start_of_a_growth_curve_is_followed(rng):
     def height(age):
         return 34 + 25 * (1 - np.exp(-1.5 * age)) + 110 / (1 + np.exp((7 - age) / 4))

@@ -31,7 +31,8 @@ _RIDGE_ROWS = 1000
 _FIRST_WAVES, _WAVES, _FEWEST_WAVES = 160, 320, 5
 # With so many waves for each degree of freedom, the prior and not the basis limits a curve.
 _WAVES_PER_EDF = 3
-# Standard deviations of an input by which a line follows its slope past the data.
+# Standard deviations of an input by which a line follows its slope past the data. It goes further,
+# the less room the data leave for a bend. Set on 104 frames of Rdatasets, each cut off at one end.
 _MARGIN = 0.15
 
 
@@ -66,7 +67,9 @@ class AdditiveSearch:
             self._misfits[index] = self._bend_misfits(smoother, curve, edf[curve])
             # A curve that used nearly all its waves may need many more.
             sizes[index] = _WAVES_PER_EDF * edf[curve] / (1.2 - edf[curve] / curve.size)
-        terms: list[ModelTerm] = [self._lines(np.union1d(self._first_lines.inputs, more_lines))]
+        lines = self._lines(np.union1d(self._first_lines.inputs, more_lines))
+        margin = lines.margin * (1 + self._straightness(smoother)[lines.inputs])
+        terms: list[ModelTerm] = [replace(lines, margin=margin)]
         # Idle components would fill the file. Of k, chance seldom uses over 2 sqrt(2 k).
         for ridge in (term for term in self._ridge if edf[term] > 0.1):
             is_needed = edf[ridge] > 2 * np.sqrt(2 * len(ridge.spectrum))
@@ -92,6 +95,15 @@ class AdditiveSearch:
         low, high = np.reshape([fences(column, weights) for column in X.T], (-1, 2)).T
         mean, spread = moments(X.clip(low, high), weights)
         return StraightLines(chosen, low, high, _MARGIN * spread, mean, spread)
+
+    def _straightness(self, smoother: WeightedFit) -> Floats:
+        """For each input, the variance of its line over that of its curve and the noise."""
+        regression, lines = smoother.regression, self._first_lines
+        straight, bent = np.zeros((2, len(self.inputs)))
+        straight[lines.inputs] = regression.coef_of(lines) ** 2
+        for curve in self._first_curves:
+            bent[curve.warp.input] = np.square(regression.coef_of(curve)).sum()
+        return straight / (bent + smoother.held_out.noise)
 
     def _curve(self, index: int, size: int) -> Curve:
         size = min(size, int(self._n_values[index]) + 1, max(len(self.data.X) // 2, 8))
