@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 
 Criterion = str | Callable[[Floats, Ints, float], ArrayLike]
 
-# Coefficients up to this `_amplitude` are always searched. The log risk rises by the charge for
-# each factor of e in the amplitude. `_RANGE_CAUTION` is the `caution` of `estimated_risk`. On the
-# samples of columns/length_scales.py, the real tables gained under 1% from any other value.
-_SAFE_AMPLITUDE, _AMPLITUDE_CHARGE, _RANGE_CAUTION = 4.0, 0.06, 1.4
-# Of the log risk over its minimum. Past df = 64, on 30 paths of ten real tables, it never came
-# back to a new minimum from more than 0.022.
+# On the samples of columns/length_scales.py, the real tables gained under 1% from any other value
+# of these three.
+_SAFE_AMPLITUDE = 4.0  # `select` searches fits of small df up to this `_amplitude`
+_AMPLITUDE_CHARGE = 0.06  # what `estimated_risk` adds for each factor of e in the amplitude
+_KERNEL_DF_FACTOR = 1.4  # the `df_factor` of `estimated_risk` that sets a kernel path's range
+# A rise of `estimated_risk` over its minimum that shows overfitting. Past df = 64, on 30 paths of
+# ten real tables, it never came back to a new minimum from a rise of more than 0.022.
 _CLEAR_RISE = 0.05
 # Beyond this share of interpolated rows, too few residuals are left to judge a fit by.
 _MOST_USED = 0.8
@@ -134,7 +135,7 @@ def trusted_range(path: Path) -> tuple[int, int]:
 
 def _range_and_risk(path: Path) -> tuple[tuple[int, int], Floats]:
     amplitude, first = _amplitude(path), _first_useful(path)
-    risk = _risk(path, _caution(path.problem), amplitude)
+    risk = _risk(path, _df_factor(path.problem), amplitude)
     safe = (path.df <= _safe_df(path.problem)) & (amplitude <= _SAFE_AMPLITUDE)
     return (first, max(_last_of_run(safe, first), int(np.argmin(risk)))), risk
 
@@ -147,7 +148,7 @@ def is_past_range(path: Path, max_df: float) -> bool:
     problem, ((_, last), risk) = path.problem, _range_and_risk(path)
     df = np.array([path.df[-1], max(path.df[-1], max_df)])
     has_left = last < len(path) - 1 or df[1] > max(df[0], _safe_df(problem))
-    rise = risk[-1] + _caution(problem) * np.diff(_optimism(problem, df))[0]
+    rise = risk[-1] + _df_factor(problem) * np.diff(_optimism(problem, df))[0]
     return bool(has_left and (rise > risk.min() + _CLEAR_RISE or df[1] > _most_df(problem)))
 
 
@@ -157,27 +158,29 @@ def clear_overfit(path: Path) -> int:
     return min(int(np.flatnonzero(risk <= risk.min() + _CLEAR_RISE)[-1]) + 1, len(path) - 1)
 
 
-def _caution(problem: Problem) -> float:
+def _df_factor(problem: Problem) -> float:
     """A lasso's df already counts its choice of columns (Zou, Hastie and Tibshirani, 2007)."""
-    return 1.0 if problem.is_lasso else _RANGE_CAUTION
+    return 1.0 if problem.is_lasso else _KERNEL_DF_FACTOR
 
 
-def estimated_risk(path: Path, caution: float) -> Floats:
-    """A cautious guess at the log of the test loss, which is infinite near interpolation.
+def estimated_risk(path: Path, df_factor: float) -> Floats:
+    """An estimate of the log test loss at each breakpoint, in the manner of Akaike's criterion.
+
+    It is relative to the best constant's loss, and infinite near interpolation.
 
     With normal noise, the test loss exceeds the training loss by a share of about
     df / n * q (1 - q) / density^2. That is 1.6 df / n at the median, and more in the tails, where
-    GACV still charges only df / n. `caution` multiplies it, since the path chooses its columns
+    GACV still charges only df / n. `df_factor` multiplies it, since the path chooses its columns
     after seeing y. Huge coefficients that cancel on the training rows pay a further charge.
     """
-    return _risk(path, caution, _amplitude(path))
+    return _risk(path, df_factor, _amplitude(path))
 
 
-def _risk(path: Path, caution: float, amplitude: Floats) -> Floats:
+def _risk(path: Path, df_factor: float, amplitude: Floats) -> Floats:
     problem = path.problem
     relative = path.winsorized_loss / (problem.winsorized_constant_loss or 1.0)
     risk = np.log(np.maximum(relative, PROMISED_GAP))
-    risk += caution * _optimism(problem, path.df) + _AMPLITUDE_CHARGE * np.log1p(amplitude)
+    risk += df_factor * _optimism(problem, path.df) + _AMPLITUDE_CHARGE * np.log1p(amplitude)
     risk[: _first_useful(path)] = risk[np.maximum.accumulate(path.df) > _most_df(problem)] = np.inf
     return risk
 

@@ -38,16 +38,16 @@ def observation_counts(
         counts = np.maximum(counts / np.median(counts), 1)  # most pairs are then one observation
     if counts.max() == 1:
         return counts
-    expected, n_cells = np.full(len(X), counts.sum()), _effective_values(y, counts)
+    expected, n_combinations = np.full(len(X), counts.sum()), _effective_values(y, counts)
     for index, column in enumerate(X.T):
         distinct, same = np.unique(column, return_inverse=True)
         is_discrete = len(distinct) <= max(_FEW_VALUES, len(y) / 2) or index in factors
         expected *= is_discrete * np.bincount(same[point], counts)[same] / counts.sum()
         if expected.max() < 1e-4:
             return np.ones(len(y))
-        n_cells *= _effective_values(same[point], counts)
+        n_combinations *= _effective_values(same[point], counts)
     # Frequencies that leave most combinations of values empty would include small ones.
-    if may_be_weights and len(y) < n_cells / 2:
+    if may_be_weights and len(y) < n_combinations / 2:
         counts **= np.clip(_SMALL_COUNT + 1 - counts.min(), 0, 1)
     return np.minimum(counts, 1 + expected[point]).round(4)
 

@@ -12,9 +12,9 @@ from ..columns.covariance import chunks
 from .sample import CodedData
 from .training import Trained
 
-# The levels are cut into so many cells of equal chance, and as many of equal normal score. The
-# first place a pile's edge to 0.1% of the range, and the second follow a long tail.
-_CELLS = 400
+# The midpoint rule merges two grids of levels, each of this size. One is even in the level, and
+# locates a pile's edge to 0.1%. The other is even in the normal score, and follows a long tail.
+_SUBINTERVALS = 400
 _LAST_SCORE = 7.0
 _PLOT_SEED = 0x6B71_7061_7468
 
@@ -24,8 +24,8 @@ def mean_between(trained: Trained, codes: Floats, between: Any) -> Floats:
     _require_distribution(trained, "predict_mean")
     low, high = _checked_levels(between)
     first, last = np.clip(ndtri([low, high]), -_LAST_SCORE, _LAST_SCORE)
-    scores = np.linspace(first, last, _CELLS)
-    edges = np.union1d(np.linspace(low, high, _CELLS), ndtr(scores).clip(low, high))
+    scores = np.linspace(first, last, _SUBINTERVALS)
+    edges = np.union1d(np.linspace(low, high, _SUBINTERVALS), ndtr(scores).clip(low, high))
     levels = np.clip((edges[1:] + edges[:-1]) / 2, 1e-300, 1 - 1e-16)
     shares, out = np.diff(edges) / (high - low), np.empty(len(codes))
     for part in chunks(len(codes), len(levels), 2**23):

@@ -247,7 +247,7 @@ def _grid(start: float, end: float) -> Floats:
 
 
 def _sample(knots: Floats, grid: Floats) -> Floats:
-    """A grid, since straight segments bend on a logarithmic axis, and a breakpoint in each cell."""
+    """The grid and the breakpoint before each of its points, since a log axis curves segments."""
     corners = knots[knots.searchsorted(grid, side="right") - 1]
     return np.union1d(grid, corners[corners >= grid[0]])
 

@@ -1,4 +1,4 @@
-"""Tables as they come: text, dates, missing values, wild cells and the order of the columns."""
+"""Tables as they come: text, dates, missing values, wild entries and the order of the columns."""
 
 import datetime
 import pickle
@@ -146,7 +146,7 @@ def test_a_constant_but_for_rounding_has_no_effect(fit, dtype):
 
 
 @pytest.mark.parametrize(("count", "wild"), [(1, 9999), (1, -1e300), (12, 9999)])
-def test_wild_cells_do_little_harm(fit, count, wild):
+def test_wild_entries_do_little_harm(fit, count, wild):
     rng = np.random.default_rng(count)
     X, new = rng.uniform(0, 10, (2, 400, 2))
     truth, expected = ((rows[:, 0] - 5) * (rows[:, 1] - 5) / 5 for rows in (X, new))

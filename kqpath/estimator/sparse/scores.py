@@ -23,7 +23,7 @@ _POINTS_PER_ROUND = 3  # so lam falls to a third between two checks of whether t
 # nothing in simulations. Up to this df it goes on regardless, since narrow columns join late.
 _FEW_WINS, _LEAST_DF = 0.15, 8
 # GACV and SIC favour whichever path has the longest range, so paths are compared by risk instead.
-_BANDWIDTH_CAUTION = 2.0
+_BANDWIDTH_DF_FACTOR = 2.0
 # In the folds, a y that so many rows share is jittered by this share of the constant's loss. On
 # binary, count and mostly zero y, that changed no test loss by 1%.
 _PILE_ROWS, _JITTER = 30, 1e-2
@@ -96,7 +96,7 @@ def score_by_criterion(
     path = lazy.through_trusted_range()
     score, last = path.criterion(criterion, winsorized=True), selection.trusted_range(path)[1]
     kept = np.unique([*np.linspace(0, last, len(_LAMS), dtype=int), score[: last + 1].argmin()])
-    risk = selection.estimated_risk(path, _BANDWIDTH_CAUTION).min()
+    risk = selection.estimated_risk(path, _BANDWIDTH_DF_FACTOR).min()
     return PathScores(path.lam[kept], path.s[kept], path.df[kept], score[kept], risk)
 
 

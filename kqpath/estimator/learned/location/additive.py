@@ -17,9 +17,9 @@ from ..terms.curves import Curve, Warp
 from ..terms.lines import StraightLines
 from ..terms.process import Process
 from ..terms.protocol import Key, ModelTerm, Variances
-from .bending import Bends
 from .seasons import season_drifts, seasons
 from .series import own_processes, shared_processes
+from .warps import WarpCandidates
 
 # Past so many numbers, only those that pass a screening get a line or a curve of their own.
 _MOST_LINES, _MOST_CURVES = 200, 40
@@ -31,17 +31,17 @@ _RIDGE_ROWS = 1000
 _FIRST_WAVES, _WAVES, _FEWEST_WAVES = 160, 320, 5
 # With so many waves for each degree of freedom, the prior and not the basis limits a curve.
 _WAVES_PER_EDF = 3
-# Standard deviations of an input by which a line follows its slope past the data. It goes further,
-# the less room the data leave for a bend. Set on 104 frames of Rdatasets, each cut off at one end.
+# How far a line goes on past the data, in standard deviations of its input. `refine` extends that
+# where the effect is nearly straight. Set on 104 frames of Rdatasets, each cut off at one end.
 _MARGIN = 0.15
 
 
 class AdditiveSearch:
-    """Proposes a `first` formula for a response, and learns from its fit how to bend numbers."""
+    """Proposes a `first` formula for a response, and learns from its fit how to warp numbers."""
 
     def __init__(self, inputs: Inputs, data: Observations, response: Floats):
         self.inputs, self.data = inputs, data
-        self._bends: dict[int, Bends] = {}
+        self._candidates: dict[int, WarpCandidates] = {}
         self._misfits: dict[int, Floats] = {}
         lines, curves = self._screened(response)
         size = max(_FIRST_WAVES // max(len(curves), 4), _FEWEST_WAVES + 1)
@@ -55,7 +55,7 @@ class AdditiveSearch:
         )
 
     def refine(self, smoother: WeightedFit) -> tuple[Formula, Variances]:
-        """With curves bent and sized as this fit of the first formula needed them.
+        """With curves warped and sized as this fit of the first formula needed them.
 
         Numbers that only its residuals show to matter join too.
         """
@@ -64,7 +64,7 @@ class AdditiveSearch:
         sizes = dict.fromkeys(more_curves.tolist(), float(_FEWEST_WAVES))
         for curve in self._first_curves:
             index = curve.warp.input
-            self._misfits[index] = self._bend_misfits(smoother, curve, edf[curve])
+            self._misfits[index] = self._warp_misfits(smoother, curve, edf[curve])
             # A curve that used nearly all its waves may need many more.
             sizes[index] = _WAVES_PER_EDF * edf[curve] / (1.2 - edf[curve] / curve.size)
         lines = self._lines(np.union1d(self._first_lines.inputs, more_lines))
@@ -80,7 +80,7 @@ class AdditiveSearch:
         variances = dict(smoother.regression.variances)
         for index, size in sorted(sizes.items()):
             terms.append(self._curve(index, min(_FEWEST_WAVES + round(share * size), _WAVES // 2)))
-            # Once bent, a curve starts as a smooth one, and turns rough only if it must.
+            # Once warped, a curve starts as a smooth one, and turns rough only if it must.
             if Key("rough", index) in variances:
                 variances[Key("smooth", index)] += 3 * variances[Key("rough", index)]
                 variances[Key("rough", index)] = 0.0
@@ -99,27 +99,27 @@ class AdditiveSearch:
     def _straightness(self, smoother: WeightedFit) -> Floats:
         """For each input, the variance of its line over that of its curve and the noise."""
         regression, lines = smoother.regression, self._first_lines
-        straight, bent = np.zeros((2, len(self.inputs)))
+        straight, curved = np.zeros((2, len(self.inputs)))
         straight[lines.inputs] = regression.coef_of(lines) ** 2
         for curve in self._first_curves:
-            bent[curve.warp.input] = np.square(regression.coef_of(curve)).sum()
-        return straight / (bent + smoother.held_out.noise)
+            curved[curve.warp.input] = np.square(regression.coef_of(curve)).sum()
+        return straight / (curved + smoother.held_out.noise)
 
     def _curve(self, index: int, size: int) -> Curve:
         size = min(size, int(self._n_values[index]) + 1, max(len(self.data.X) // 2, 8))
         return Curve(self.warp(index), size)
 
     def warp(self, index: int, rows: float = np.inf) -> Warp:
-        """The likeliest bend, where an effect that was found counts for at most so many rows."""
+        """The most probable warp, with the likelihood tempered to that of at most `rows` rows."""
         if self.inputs.role[index] != NUMBER:
-            return self._bends_of(index).straight
+            return self._candidates_of(index).straight
         share = min(rows / self.data.size, 1)
-        return self._bends_of(index).most_probable(share * self._misfits.get(index, 0.0))
+        return self._candidates_of(index).most_probable(share * self._misfits.get(index, 0.0))
 
-    def _bends_of(self, index: int) -> Bends:
-        if index not in self._bends:
-            self._bends[index] = Bends.of(index, self.data.X[:, index], self._weights)
-        return self._bends[index]
+    def _candidates_of(self, index: int) -> WarpCandidates:
+        if index not in self._candidates:
+            self._candidates[index] = WarpCandidates.of(index, self.data.X[:, index], self._weights)
+        return self._candidates[index]
 
     @cached_property
     def screen(self) -> InputScreen:
@@ -167,18 +167,18 @@ class AdditiveSearch:
         is_exact = len(rows) == len(self.data.X)
         return replace(lines, loadings=loadings.astype(np.float32), is_exact=is_exact)
 
-    def _bend_misfits(self, smoother: WeightedFit, curve: Curve, edf: float) -> Floats:
+    def _warp_misfits(self, smoother: WeightedFit, curve: Curve, edf: float) -> Floats:
         """On the partial residuals of a curve of the first formula."""
         regression, lines, index = smoother.regression, self._first_lines, curve.warp.input
-        bends = self._bends[index]
+        candidates = self._candidates[index]
         effect = curve.at(curve.warp.positions) @ regression.coef_of(curve)
         for line in np.flatnonzero(lines.inputs == index):
             slope = regression.coef_of(lines)[line] / lines.spread[line]
-            effect += slope * bends.knots.clip(lines.low[line], lines.high[line])
-        data, knots = smoother.data, bends.knots
+            effect += slope * candidates.knots.clip(lines.low[line], lines.high[line])
+        data, knots = smoother.data, candidates.knots
         nearest = ((knots[1:] + knots[:-1]) / 2).searchsorted(data.X[data.point, index])
         residual = smoother.weights * (smoother.target - smoother.fitted[data.point])
         totals, sums = (np.bincount(nearest, v, len(knots)) for v in (smoother.weights, residual))
-        return bends.misfits(
+        return candidates.misfits(
             effect + sums / (totals + 1e-9), (totals + 1e-9) / smoother.held_out.noise, edf
         )

@@ -23,18 +23,18 @@ _SPHERE_DIMENSIONS = 4
 # variance is so many times that noise, and the level has so many rows: the effect of a level with
 # fewer would hand the kernel a row's own y. The count was set on simulated crossed factors.
 _RELIABLE, _FEWEST_ROWS = 5.0, 4
-# The bend that suits an input's own curve need not suit its interactions. So in a kernel, the
-# curve's evidence for a bend counts as that of at most so many rows.
-_BEND_ROWS = 200
+# The warp that suits an input's own curve need not suit its interactions. So for a kernel, the
+# curve's likelihood is tempered to that of this number of rows, which gives the prior more say.
+_WARP_ROWS = 200
 
 
 def choose_coordinates(
     additive: AdditiveSearch, regression: Regression, chosen: Ints
 ) -> Coordinates:
-    """For the chosen inputs, as an additive fit has bent and weighed them."""
+    """For the chosen inputs, as an additive fit has warped and weighed them."""
     data, inputs = additive.data, additive.inputs
     numbers = chosen[inputs.role[chosen] < CALENDAR].tolist()
-    warps = [additive.warp(index, _BEND_ROWS) for index in numbers]
+    warps = [additive.warp(index, _WARP_ROWS) for index in numbers]
     seasons = [season for season in circles(inputs, data.X) if season.input in chosen]
     factors: list[int] = []
     tables: list[Floats] = []

@@ -1,7 +1,8 @@
-"""The bend of a number: straight, logarithmic from either end, or magnified about one place.
+"""Input warping: the choice of a rising map of each number, before any curve or kernel reads it.
 
-With one smoothness throughout, a steep start or a sharp peak makes the flat parts wiggle. Curves
-and kernels therefore read each number through the bend under which its effect is smoothest.
+With one smoothness throughout, a steep start or a sharp peak makes the flat parts wiggle. A warp
+stretches x there. It is straight, logarithmic from either end, or an asinh that magnifies one
+place, whichever gives a smoothing spline the highest posterior probability.
 """
 
 from dataclasses import dataclass
@@ -21,16 +22,17 @@ _DISTINCT = 0.3
 # The widths of the logarithms, and the places and widths of the magnifiers, as shares of the range.
 _LOG_WIDTHS = np.geomspace(1, 1e-4, 11)
 _PLACES, _WIDTHS = np.linspace(0.05, 0.95, 13), np.geomspace(0.2, 0.01, 4)
-# The waves of the spline that judges a bend, and the variances that are tried for it.
+# The waves of the spline that judges a warp, and the variances that are tried for it.
 _MOST_WAVES, _VARIANCES = 30, np.geomspace(1e-3, 1e9, 25)
-# The log likelihood that a bend must gain for each unit of correlation with normal scores lost.
-_PULL = 30.0
+# The prior favours warps that make x normal. Its log is this times the correlation of the warped x
+# with its normal scores.
+_NORMALITY_WEIGHT = 30.0
 _MAGNIFIER_COST = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Bends:
-    """The candidates for one input, as their positions from 0 to 1 at some of its values.
+class WarpCandidates:
+    """The warps on offer for one input, as their positions from 0 to 1 at some of its values.
 
     Attributes
     ----------
@@ -54,11 +56,11 @@ class Bends:
         kept = np.unique(kept.clip(0, len(values) - 1))
         shares, ranks = np.diff(mass.cumsum()[kept], prepend=0), ranks[kept]
         straight = softly_clipped(values[kept], *fences(x, weights))
-        positions = _candidates((straight - straight[0]) / np.ptp(straight), ranks)
+        positions = _positions((straight - straight[0]) / np.ptp(straight), ranks)
         centred = positions - (positions @ shares)[:, None]
         scores = ndtri(ranks) - shares @ ndtri(ranks)
         likeness = centred @ (shares * scores) / np.sqrt(centred**2 @ shares * (shares @ scores**2))
-        costs = -_PULL * likeness
+        costs = -_NORMALITY_WEIGHT * likeness
         costs[0] -= 0.15  # straight wins a near tie
         costs[1 + 2 * len(_LOG_WIDTHS) :] += _MAGNIFIER_COST
         return cls(index, values[kept], positions, costs.round(6))
@@ -81,7 +83,7 @@ class Bends:
         y, unit = roots * effect, roots / np.linalg.norm(roots)
         line = roots * self.positions - np.outer(self.positions @ (roots * unit), unit)
         lengths = np.linalg.norm(line, axis=1) + 1e-12
-        # The constant and the line in each bend are free, so they are projected out.
+        # The constant and the line in each warp are free, so they are projected out.
         free = np.stack([np.broadcast_to(unit, line.shape), line / lengths[:, None]], axis=2)
         both = np.concatenate(
             [roots[:, None] * columns, np.broadcast_to(y, line.shape)[..., None]], 2
@@ -97,7 +99,7 @@ class Bends:
         return misfit / 2
 
 
-def _candidates(x: Floats, ranks: Floats) -> Floats:
+def _positions(x: Floats, ranks: Floats) -> Floats:
     least = np.diff(x).min() / 2  # a narrower width would only set the nearest value apart
     logs, widths = (np.maximum(each, least)[:, None] for each in (_LOG_WIDTHS, _WIDTHS))
     magnifiers = np.arcsinh((x - np.interp(_PLACES, ranks, x)[:, None, None]) / widths)
