@@ -154,9 +154,12 @@ def refits(
             stand_in = trained.compact()
         sizes = [len(range(count)[part]) for part in chunks(count, 1, _BATCH)]
         seeds = generator.integers(2**63, size=len(sizes)).tolist()
-        shared = Shared(trained.model), Shared(sample), quantiles
+        shared_model, shared_sample = Shared(trained.model), Shared(sample)
         with workers(n_jobs, progress, "Bootstrap", len(sizes)) as pool:
-            tasks = ((*shared, *each) for each in zip(sizes, seeds, strict=True))
+            tasks = (
+                (shared_model, shared_sample, quantiles, size, own_seed)
+                for size, own_seed in zip(sizes, seeds, strict=True)
+            )
             models = [each for batch in pool.run(replicates, tasks) for each in batch]
     return [trained._replace(model=each, sample=None) for each in models], stand_in
 

@@ -175,16 +175,16 @@ class KernelQuantileRegressor(QuantileEstimator):
 
     def cdf(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """The chance of a response at or below y, at each row: the inverse of `predict`."""
-        rows = self._rows_with(X, y)
-        return self._trained.model.cdf(*rows)
+        codes, values = self._rows_with(X, y)
+        return self._trained.model.cdf(codes, values)
 
     def z_score(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """The standard normal value with the same `cdf`. It stays finite far into the tails.
 
         Where `cdf` jumps, as on a floor or at a rounded value, it takes the middle of the jump.
         """
-        rows = self._rows_with(X, y)
-        return self._trained.model.z_score(*rows)
+        codes, values = self._rows_with(X, y)
+        return self._trained.model.z_score(codes, values)
 
     def at_quantile(self, quantile: Quantiles) -> Self:
         """A fitted model of another level that shares this fit, for MAPIE and for scorers."""
@@ -218,8 +218,8 @@ class KernelQuantileRegressor(QuantileEstimator):
         if not isinstance(n, numbers.Integral) or n < 2:
             raise ValueError(f"n must be a whole number of refits, at least 2, not {n!r}")
         seed = self.random_state if random_state is None else random_state
-        fits = refits(self._trained, self.quantiles_, n, seed, self.n_jobs, self.progress)
-        return Replicates(self.compact(), *fits)
+        fits, stand_in = refits(self._trained, self.quantiles_, n, seed, self.n_jobs, self.progress)
+        return Replicates(self.compact(), fits, stand_in)
 
     @property
     def coef_(self) -> dict[str, Any]:

@@ -88,7 +88,9 @@ def train(
     if (groups := given_groups) is not None:
         groups = renumbered(groups, sample.content_keys(schema))
         sample = sample._replace(groups=groups)
-    constraints = checked_constraints(estimator.linear, estimator.monotonic_cst, schema, settings)
+    linear, directions = checked_constraints(
+        estimator.linear, estimator.monotonic_cst, schema, settings
+    )
     if not isinstance(settings.cv, numbers.Integral):
         groups = given_groups  # a splitter may go by their order
     elif not settings.is_sparse and not _are_groups_new(schema, sample):
@@ -96,8 +98,8 @@ def train(
     sample = sample._replace(splits=settings.splits(codes, y, weights, groups))
     with workers(estimator.n_jobs, estimator.progress, "Quantile regression") as pool:
         if settings.is_sparse:
-            return _train_sparse(schema, sample, y_name, settings, *constraints, pool)
-        return train_learned(schema, sample, y_name, settings.quantiles, *constraints, pool)
+            return _train_sparse(schema, sample, y_name, settings, linear, directions, pool)
+        return train_learned(schema, sample, y_name, settings.quantiles, linear, directions, pool)
 
 
 def train_learned(
@@ -114,7 +116,8 @@ def train_learned(
             f"X has {len(schema.names):,} columns, and the most is {_MOST_COLUMNS:,}; select some, "
             "or reduce them to principal components"
         )
-    (X, y, weights), encoding, columns = sample[:3], None, np.arange(0)
+    X, y, weights = sample.codes, sample.y, sample.weights
+    encoding, columns = None, np.arange(0)
     if linear:
         encoding = Encoding.of(schema, X, y, weights, linear, False, False, only_linear=True)
         X = with_linear_columns(X, encoding)
@@ -137,7 +140,7 @@ def _train_sparse(
     directions: Ints,
     pool: Workers,
 ) -> Trained:
-    codes, y, weights = sample[:3]
+    codes, y, weights = sample.codes, sample.y, sample.weights
     if sample.censored is not None:
         raise ValueError(
             "the sparse model cannot use censored; leave penalty, kernel, bandwidth, terms, "

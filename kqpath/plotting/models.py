@@ -159,8 +159,8 @@ def _centile_charts(
         axis = whole if axis.labels else axis
         ends.append(_draw_fan_chart(ax, model, own, feature, axis, replicates, level))
         ax.set_title(title)
-    for ax, end in zip(drawn, ends, strict=True):  # once the shared limits are final
-        label_centiles(ax, *end, model.quantiles_)
+    for ax, (x, heights) in zip(drawn, ends, strict=True):  # once the shared limits are final
+        label_centiles(ax, x, heights, model.quantiles_)
     drawn[0].set_ylabel(literal(model._trained.y_name))
     entries = zip(*drawn[0].get_legend_handles_labels(), strict=True)
     if others := {text: mark for mark, text in entries if not text.startswith("quantile")}:

@@ -21,8 +21,9 @@ def sparse_replicates(
     if not model.components:
         raise ValueError("this model was saved by kqpath 0.1; fit it again to refit it")
     X = model.encoding.encode(sample.codes)
-    shared = Shared(model), X, Shared(sample), *_units(X, sample)
-    return pool.run(_refit, ((*shared, seed) for seed in seeds))
+    units, sizes = _units(X, sample)
+    shared_model, shared_sample = Shared(model), Shared(sample)
+    return pool.run(_refit, ((shared_model, X, shared_sample, units, sizes, s) for s in seeds))
 
 
 def _units(X: Floats, sample: CodedData) -> tuple[Ints, Floats]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,14 @@ from .terms import Bandwidth, PricedDictionary, TermBuilder
 
 SEARCHED_ROWS = 4000
 """The most training rows in all the automatic folds together, or in one fold of a splitter."""
+
+
+class _Job(NamedTuple):
+    """`task` is to be called with the problem, on the columns of that bandwidth."""
+
+    problem: Problem
+    bandwidth: Bandwidth
+    task: Callable[[Problem], Any]
 
 
 @dataclass
@@ -56,12 +65,13 @@ class Search:
 
     def finish(self, chosen: dict[float, list[PathChoice]]) -> list[tuple[Path, list[Fit]]]:
         """Each path on all the rows, with the fits at its chosen points."""
-        tasks = (
-            (self.problems[q], choice.bandwidth, choice.points, self.settings.criterion)
+        penalty, criterion = self.settings.penalty, self.settings.criterion
+        task = partial(_final_fits, penalty=penalty, max_df=self.max_df, criterion=criterion)
+        return self._run(
+            _Job(self.problems[q], choice.bandwidth, partial(task, points=choice.points))
             for q, own in chosen.items()
             for choice in own
         )
-        return self._run(_final_fits, tasks)
 
     def table(self) -> dict[str, Floats]:
         """One entry for each point that was scored. A bandwidth that does not apply is NaN."""
@@ -75,21 +85,27 @@ class Search:
         return dict(zip(names, np.reshape(rows, (-1, len(names))).T, strict=True))
 
     def _score(self, wanted: list[tuple[float, Bandwidth]]) -> None:
-        criterion, s = self.settings.criterion, self.settings.s
         problems = self.problems
-        if criterion is not None:
+        if self.settings.criterion is not None:
             problems = {q: _sampled(problem) for q, problem in problems.items()}
-        tasks = ((problems[q], width, criterion or self.folds[q], s) for q, width in wanted)
-        results = self._run(cross_validate if criterion is None else score_by_criterion, tasks)
+        results = self._run(_Job(problems[q], width, self._scorer(q)) for q, width in wanted)
         for (q, width), scored in zip(wanted, results, strict=True):
             self.scores.setdefault(q, {})[width] = scored
 
-    def _run(self, task: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
-        """Each job is a problem, a bandwidth and the task's further arguments."""
-        limits, tasks = (self.settings.penalty, self.max_df), []
-        for data, width, *rest in jobs:
-            parts = data.X, data.y, data.sample_weight, data.quantile, self.columns(width)
-            tasks.append((task, *parts, *limits, *rest))
+    def _scorer(self, quantile: float) -> Callable[[Problem], PathScores]:
+        settings = self.settings
+        score: Callable[..., PathScores]
+        if settings.criterion is None:
+            score = partial(cross_validate, folds=self.folds[quantile])
+        else:
+            score = partial(score_by_criterion, criterion=settings.criterion)
+        return partial(score, penalty=settings.penalty, max_df=self.max_df, s=settings.s)
+
+    def _run(self, jobs: Iterable[_Job]) -> list[Any]:
+        tasks = [
+            (task, data.X, data.y, data.sample_weight, data.quantile, self.columns(bandwidth))
+            for data, bandwidth, task in jobs
+        ]
         return self.workers.run(_on_problem, tasks)
 
 
@@ -100,21 +116,24 @@ def _sampled(data: Problem) -> Problem:
 
 
 def _on_problem(
-    task: Any,
+    task: Callable[[Problem], Any],
     X: Floats,
     y: Floats,
     weights: Floats,
     quantile: float,
     columns: PricedDictionary,
-    *rest: Any,
 ) -> Any:
     """The problem comes in parts, as Dask sends an array only once if it is an argument."""
     data = Problem(X, y, weights, quantile, True, columns.dictionary, np.arange(0))
-    return task(columns.on(data), *rest)
+    return task(columns.on(data))
 
 
 def _final_fits(
-    problem: Problem, penalty: Penalty, max_df: float, points: list[PathPoint], criterion: Criterion
+    problem: Problem,
+    penalty: Penalty,
+    max_df: float,
+    points: list[PathPoint],
+    criterion: Criterion | None,
 ) -> tuple[Path, list[Fit]]:
     lazy = LazyPath(problem, penalty, max_df)
     fits = lazy.fits(points) if points else [lazy.through_trusted_range().select(criterion)]

@@ -62,8 +62,17 @@ def fit_sparse(
     kinds = ("linear",) if unpenalised.all() else settings.kinds
     is_automatic = isinstance(settings.centers, str)
     thin = is_automatic and settings.penalty == "l1"
-    features = categorical, unpenalised, directions, proportions
-    terms = TermBuilder(kinds, settings.kernel, data, centers, *features, thin)
+    terms = TermBuilder(
+        kinds,
+        settings.kernel,
+        data,
+        centers,
+        categorical,
+        unpenalised,
+        directions,
+        proportions,
+        thin,
+    )
     if settings.penalty == "squared_norm":
         gram.check_gram(terms.columns(None).on(data))
     if splits is not None:
@@ -83,8 +92,19 @@ def fit_sparse(
     curves, bandwidths, budgets, paths, components = map(
         list, zip(*_curves(search, chosen), strict=True)
     )
-    fitted = curves, bandwidths, np.array(budgets), paths, components, search.table()
-    return SparseModel(encoding, inputs, settings.penalty, quantiles, linear, *fitted)
+    return SparseModel(
+        encoding,
+        inputs,
+        settings.penalty,
+        quantiles,
+        linear,
+        curves,
+        bandwidths,
+        np.array(budgets),
+        paths,
+        components,
+        search.table(),
+    )
 
 
 def _folds_within(folds: list[Fold], problem: Problem) -> list[Fold]:
@@ -105,8 +125,9 @@ def _curves(
             columns, budgets = search.columns(choice.bandwidth), np.array([fit.s for fit in fits])
             parts.append((Component(columns, budgets, choice.weights, choice.shift), fits))
             if choice.typical is not None:
-                typical = choice.bandwidth, fits[choice.typical].s, path
-        yield SparseCurve.average(parts), *typical, [component for component, _ in parts]
+                bandwidth, s, typical_path = choice.bandwidth, fits[choice.typical].s, path
+        components = [component for component, _ in parts]
+        yield SparseCurve.average(parts), bandwidth, s, typical_path, components
 
 
 def _bandwidths(
@@ -121,11 +142,11 @@ def _bandwidths(
         return [None], proportions
     if settings.bandwidths is not None:
         return settings.bandwidths, proportions
-    rows = data.X[:, curved], data.y, data.sample_weight
+    X, y, weights = data.X[:, curved], data.y, data.sample_weight
     kernel, linear = cast(str, settings.kernel), data.X[:, np.flatnonzero(unpenalised)]
     has_trend = "linear" in settings.kinds
-    learned = default_bandwidth(*rows, kernel, owner[curved], linear, has_trend=has_trend)
-    varies = ~is_constant(rows[0])
+    learned = default_bandwidth(X, y, weights, kernel, owner[curved], linear, has_trend=has_trend)
+    varies = ~is_constant(X)
     common = float(gmean(learned[varies])) if varies.any() else 1.0
     proportions[curved] = learned / common
     return [_FACTOR * common * factor for factor in factors], proportions

@@ -82,7 +82,7 @@ def perturb_experts(experts: Experts, weights: Floats, changes: Floats) -> list[
 def _fit_cells(
     covariance: Covariance, regression: Regression, cells: list[tuple[Remainder, int]]
 ) -> list[tuple[Floats, Floats]]:
-    return [_fit_cell(covariance, regression, *cell) for cell in cells]
+    return [_fit_cell(covariance, regression, cell, count) for cell, count in cells]
 
 
 def _fit_cell(

@@ -27,7 +27,8 @@ def tested_observations(tests: HeldOutPairs, data: Observations, inputs: Inputs)
     keys = tests.folds.astype(np.int64) * len(data.X) + data.point[tests.pairs]
     points, point = np.unique(keys, return_inverse=True)
     X = inputs.in_new_groups(data.X.T[:, points % len(data.X)].T)
-    y, censored, counts, weights = (values[tests.pairs] for values in data[2:])
+    y, censored = data.y[tests.pairs], data.censored[tests.pairs]
+    counts, weights = data.counts[tests.pairs], data.weights[tests.pairs]
     own = tests.weights.astype(np.float64)
     counts = np.maximum(counts * np.minimum(own / weights, 1), 1).round(4)
     return Observations(X, point, y, censored, counts, own * counts.sum() / own.sum())

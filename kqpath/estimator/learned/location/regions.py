@@ -69,7 +69,7 @@ def split_into_cells(A: Floats, size: int) -> list[Ints]:
         if len(rows) <= size:
             found.append(rows)
         else:
-            below, above = _cut(A, rows, len(rows), size)[2:]
+            _, _, below, above = _cut(A, rows, len(rows), size)
             pending += rows[above], rows[below]
     return found
 

@@ -169,8 +169,8 @@ class Transforms:
     def _response(self, latent: Floats, bounds: Floats) -> Response:
         atoms, edges = np.empty(0), np.empty((2, 0))
         rises = np.append(True, np.diff(latent) > 0)  # beside a far y, rounding can merge knots
-        line = self.knots[rises], latent[rises]
-        return Response(self.center, self.spread, *line, bounds, atoms, edges)
+        knots, latent = self.knots[rises], latent[rises]
+        return Response(self.center, self.spread, knots, latent, bounds, atoms, edges)
 
     def _bounds(self, coef: Floats, data: Observations) -> Floats:
         """y passes no pile at its end, and does not cross 0, even below a positive limit.
