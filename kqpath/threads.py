@@ -17,7 +17,8 @@ from threadpoolctl import LibController, ThreadpoolController
 CANCELLED: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 """In a worker thread, the event that is set once nobody waits for its result."""
 
-# Entries: about a millisecond, which repays starting a thread and keeps Ctrl-C prompt.
+# The matrix entries in one task: about a millisecond's work, which repays starting a thread and
+# keeps Ctrl-C prompt.
 _TASK_WORK = 2_000_000
 
 

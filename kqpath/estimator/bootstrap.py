@@ -24,7 +24,7 @@ from .training import Trained, train_learned
 if TYPE_CHECKING:
     from .regressor import KernelQuantileRegressor
 
-# So many refits of the default model share one pass over its columns.
+# The number of refits that share one pass over the default model's columns.
 _BATCH = 25
 _FIGURES = ("coef", "std_error", "low", "high")
 

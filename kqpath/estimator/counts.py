@@ -18,7 +18,8 @@ _UNSHARED = 0.9
 _SMALL_COUNT = 5
 # Weights are not whole once they lie this far from whole numbers on average. Chance gives 0.25.
 _FRACTIONAL = 0.1
-# The variance of a weighted mean must be shared by so many observations, or by a quarter of all.
+# Weights are trimmed until no observation gives more than 1 / this of the variance of a weighted
+# mean, or 4 / n of it in a small sample.
 _LEAST_SHARERS = 10
 
 

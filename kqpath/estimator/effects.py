@@ -8,7 +8,8 @@ from .training import Trained
 
 # Rows over which effects are averaged. An importance is then known to about a tenth of its size.
 _BACKGROUND_ROWS = 200
-# Those of them that draw a curve. Spread evenly over the predictions, they do nearly as well.
+# A partial dependence curve takes only some of those rows, spread evenly over their predictions,
+# which does nearly as well.
 _CURVE_ROWS = 50
 
 

@@ -14,7 +14,7 @@ from .._types import Floats, Ints
 _GAP = 1.0
 # Far values with a p-value below this, in either test of independence from x, are no outliers.
 _SIGNIFICANCE = 1e-3
-# So many neighbours of so many far rows are examined, which bounds the time.
+# The test by neighbours looks at the nearest rows to a sample of the far ones, to bound the time.
 _NEIGHBOURS, _MOST_EXAMINED = 10, 200
 
 

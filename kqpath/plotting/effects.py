@@ -14,7 +14,7 @@ from .panels import DEFAULT_PANELS, panels
 from .style import INK, add_legend
 
 _GRID_POINTS = 60
-# Among the outermost rows a feature seldom meets the others' usual values, and would set the scale.
+# A curve leaves out a feature's extremes. Few rows support it there, yet they would set its scale.
 _TAIL = 0.005
 
 

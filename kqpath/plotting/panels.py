@@ -16,7 +16,7 @@ DEFAULT_PANELS = 12
 """The most that are drawn, unless the user names them."""
 
 _PANELS_A_ROW, _MOST_PANELS = 4, 36
-# A number with more values than this is cut into so many ranges of equal size.
+# A number with more values than this is cut into ranges with equal numbers of rows.
 _FEW_VALUES, _RANGES = 6, 4
 
 

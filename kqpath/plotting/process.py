@@ -59,7 +59,7 @@ def plot_process(
 
 
 def _typical_centers(problem: Problem, count: int) -> Ints:
-    """The middle ones of so many equal shares of the candidates, which are sorted by x."""
+    """The middle one of each of `count` equal runs of the candidates, which are sorted by x."""
     places = (np.arange(count) + 0.5) / count * len(problem.candidates)
     return problem.candidates[np.unique(places.astype(np.int64))]
 

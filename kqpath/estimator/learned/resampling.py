@@ -28,7 +28,8 @@ from .model.location import Location
 from .model.whole import LearnedModel
 from .model.wild import WildValues
 
-# The mean slope of Student's score over its mean weight, for noise from normal to Student's own.
+# Student's log likelihood curves less than its IRLS weights say, by about this factor on average.
+# That holds for any noise from normal to Student's own.
 _CURVATURE = (TAILS + 1) / (TAILS + 3)
 
 

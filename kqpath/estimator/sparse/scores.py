@@ -24,8 +24,8 @@ _POINTS_PER_ROUND = 3  # so lam falls to a third between two checks of whether t
 _FEW_WINS, _LEAST_DF = 0.15, 8
 # GACV and SIC favour whichever path has the longest range, so paths are compared by risk instead.
 _BANDWIDTH_DF_FACTOR = 2.0
-# In the folds, a y that so many rows share is jittered by this share of the constant's loss. On
-# binary, count and mostly zero y, that changed no test loss by 1%.
+# In the folds, a y that `_PILE_ROWS` rows share is jittered by `_JITTER` times the constant's loss.
+# On binary, count and mostly zero y, that changed no test loss by 1%.
 _PILE_ROWS, _JITTER = 30, 1e-2
 
 

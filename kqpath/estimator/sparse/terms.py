@@ -17,7 +17,8 @@ Bandwidth = float | None
 _ADDITIVE_CENTERS = 20  # one for each 5% of a feature's ranks
 # Gaussians closer than this many bandwidths add pivots, but hardly any new functions.
 _SPACING = 0.35
-# On ranks in [0, 1], at a joint bandwidth of the median distance. Set on simulations.
+# An additive term's bandwidth, on ranks in [0, 1], when the joint bandwidth is the median distance
+# between rows. Set on simulations.
 _ADDITIVE_WIDTH = 0.3
 
 _EITHER_SIGN, _POSITIVE, _NEGATIVE = (1.0, 1.0), (1.0, np.inf), (np.inf, 1.0)

@@ -14,9 +14,11 @@ from ..model.residuals import SCORES, Residuals
 _SMOOTHING = 1.0
 # Keeps the quantiles strictly rising, so that they can be inverted.
 _LEAST_STEP = 2e-8
-# The normal score from which rows show a tail, and its greatest h: Student's with 3 degrees of
-# freedom. With more, a few far residuals made huge quantiles on real frames.
-_TAIL_START, _HEAVIEST = 1.0, 1 / 3
+# Each tail follows Tukey's h law, fitted to the residuals past this normal score.
+_TAIL_START = 1.0
+# The greatest h, which is as heavy as Student's law with 3 degrees of freedom. With more, a few far
+# residuals made huge quantiles on real frames.
+_HEAVIEST = 1 / 3
 _EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
 
 
@@ -34,7 +36,8 @@ def fit_residuals(
         below, above = (ndtr(residuals.score(end).clip(-6, 6)) for end in (low, high))
         drawn = residuals.at(ndtri(below + draws[wide] * (above - below)))
         values[wide] = drawn.clip(low, high)
-        # Tails are added last, and only past closed ends: drawn values would echo them.
+        # Tails are added in the last step, or the next would fit them to values imputed from them.
+        # A censored end gets none, for the same reason.
         ends = z.low[values.argmin()], z.high[values.argmax()]
         sides = [side for side, end in zip((-1, 1), ends, strict=True) if np.isfinite(end)]
         residuals = _tabled(values, weights, size, sides if left == 1 else [])

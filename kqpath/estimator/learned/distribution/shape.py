@@ -16,14 +16,14 @@ from ..model.shape import Shape
 from .corrections import fit_corrections, step_dictionary
 from .residuals import fit_residuals, spread_evenly
 
-# The coordinates along which the shape may change, beside the location's center.
+# The number of features along which the shape may change, beside the location itself.
 _COORDINATES = 3
-# This bounds the paths' time, unless they have slopes to find.
+# The size of the sample that the paths fit, which bounds their time. `linear` slopes lift it.
 _PATH_ROWS = 8_000
-# So many values stand for an open interval. With one, they doubled the variance of a slope.
+# The imputed values that replace one censored residual. One alone doubled the variance of slopes.
 _OPEN_VALUES = 4
 _MOST_VALUES = 200  # for the many equal observations of a table of counts
-# Of the typical deviation to that of a row. Past it, float64 could not follow the paths.
+# A limit on the typical deviation over a row's own. Past it, float64 could not follow the paths.
 _MOST_RATIO = 1e3
 
 

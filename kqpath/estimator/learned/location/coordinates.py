@@ -15,14 +15,14 @@ from .additive import AdditiveSearch
 from .seasons import circles
 
 SIMPLEX_LEVELS = 8
-"""A factor of at most so many levels is a simplex, with all its levels equally far apart."""
+"""Up to this number, the levels of a factor are placed equally far apart, on a simplex."""
 
-# The levels of a larger one lie at random on a sphere in so many dimensions.
+# The levels of a larger factor are placed at random on a sphere.
 _SPHERE_DIMENSIONS = 4
-# A level's fitted effect holds its own rows' noise. It is a coordinate only if the effects'
-# variance is so many times that noise, and the level has so many rows: the effect of a level with
-# fewer would hand the kernel a row's own y. The count was set on simulated crossed factors.
-_RELIABLE, _FEWEST_ROWS = 5.0, 4
+# A level's fitted effect can be a coordinate too, as in target encoding. It holds the noise of the
+# level's own rows, so it must pass two limits, or it would leak a row's y into the kernel.
+_RELIABLE = 5.0  # the least variance of the effects, over that of the noise in a typical one
+_FEWEST_ROWS = 4  # in the level; set on simulated crossed factors
 # The warp that suits an input's own curve need not suit its interactions. So for a kernel, the
 # curve's likelihood is tempered to that of this number of rows, which gives the prior more say.
 _WARP_ROWS = 200

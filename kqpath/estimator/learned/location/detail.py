@@ -22,11 +22,12 @@ from .regions import split_into_cells
 CELL_POINTS = 400
 """The most points in a cell. The work for each point grows with their square."""
 
-# Learning takes so many blocks of so many neighbours, for so many steps.
+# The covariance maximises a composite likelihood, over a few blocks of neighbouring points.
 _BLOCKS, _BLOCK_POINTS, _STEPS = 8, 200, 18
-# The usual log variances, and the spread of log scales: detail often lives in few inputs.
+# The prior's centres for the log variances, and its deviation for the log length scales. That is
+# wide, since detail often lies in only a few inputs.
 _LOG_VARIANCES, _SPREAD = (-0.7, -12.0, -0.7), 1.0
-# The first guess of the scales: the mean squared distance of a block's points from their middle.
+# At the prior's length scales, a block's points have this mean squared distance from their middle.
 _FIRST_WIDTH = 8.0
 # The log likelihood that the detail must gain over noise, before its experts are worth trying.
 _LEAST_GAIN = 6.0
@@ -74,7 +75,7 @@ def learn_detail(
     The blocks are taken evenly through the space, and more often where points have `importance`.
     """
     A = remainder.Z * inverse_scales
-    # The joint kernel of several inputs has a centre on each of so few points.
+    # With few points, the joint kernel already has a centre on each, and leaves no detail.
     if not A.size or len(A) <= (_BLOCK_POINTS if A.shape[1] > 1 else 20):
         return None
     near = split_into_cells(A, _BLOCK_POINTS)
@@ -88,7 +89,7 @@ def learn_detail(
     residual = rounded(residual / (np.sqrt(weights @ residual**2 / len(Z)) + 1e-12))
     width = np.mean([A[points].var(axis=0).sum() for points in near]) + 1e-12
     first = np.log(inverse_scales[np.unique(groups, return_index=True)[1]])
-    # A curve of one input is for looking at, and stays smooth.
+    # With one input the fit is read as a plotted curve, so a rough covariance is ruled out.
     smoothness = None if Z.shape[1] > 1 else 1.0
     prior = Prior(first + np.log(_FIRST_WIDTH / width) / 2, _SPREAD, _LOG_VARIANCES, smoothness)
     # With a mean of its own, each block would hide the very bumps that the experts are for.

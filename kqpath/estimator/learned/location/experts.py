@@ -63,7 +63,7 @@ def fit_experts(
         np.concatenate([coef for coef, _ in results]),
         _match(neighbours, 1 / precision - noise),
     )
-    # The regression saw other cells than these, so it can seem to explain more than all.
+    # The regression was fitted on cells without halos, so `explained` can exceed `precision`.
     leverage = 1 - noise * np.maximum(precision - explained, precision / 50)
     return experts, Influence(noise * coef, leverage, neighbours)
 

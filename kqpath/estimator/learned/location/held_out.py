@@ -18,7 +18,8 @@ from ..model.location import Location, Prediction
 from .blend import plain_location, with_experts
 
 _MOST_TESTS = 100_000  # bounds the time of the later stages
-# A level or a flag is rare if a sample would hold fewer of its rows than fix a spread to 7%.
+# A level or a flag is rare if a sample would hold fewer of its rows than this, which is the number
+# that estimates a standard deviation to 7%.
 _ENOUGH_TESTS = 100
 
 

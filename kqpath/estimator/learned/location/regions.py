@@ -8,9 +8,11 @@ import numpy as np
 from ...._types import Floats, Ints
 from ..model.partition import Partition, blend_weight
 
-# A cell's axis need only be roughly the widest, so it takes so many rows and power steps.
+# A cell is cut across its first principal component. A rough one will do, from a few steps of the
+# power method on a sample of the rows.
 _AXIS_ROWS, _AXIS_STEPS = 256, 8
-# A cell's weight ends this far into its halo, where its fit still has rows on both sides.
+# A cell's halo is the rows around it that its fit also sees. Its weight in the blend falls to 0 at
+# this share of the halo's width, where the fit still has rows on both sides.
 _BLEND = 0.35
 
 

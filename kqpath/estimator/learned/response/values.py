@@ -14,9 +14,9 @@ from ..terms.polylines import polyline
 
 # Half the step to which a standardised y is rounded in any case.
 _FINEST = 2.0**-21
-# An end is a floor or a cap if this share of the rows lies on it, by two standard errors; or if,
-# given how seldom values tie, so many rows would tie there with less than this chance.
-_LEAST_PILE, _BY_CHANCE = 0.005, 1e-4
+# The least or greatest y is a floor or a cap if the rows on it pass either of two tests.
+_LEAST_PILE = 0.005  # their share is above this by two standard errors
+_BY_CHANCE = 1e-4  # their tie has a p-value below this, given how seldom other values tie
 # A prediction snaps to a value whose range is this many deviations wide: it holds up to 6% of y.
 _SNAP_WIDTH = 0.15
 
