@@ -45,7 +45,9 @@ def test_peaks_and_waves_are_within_a_tenth_of_the_best_bandwidth(signal, kernel
         fit = solution_path(X, y, kernel=kernel, bandwidth=bandwidth, max_df=60).select()
         return mean_pinball_loss(y_new, fit.predict(X_new))
 
-    assert loss(None) < 1.1 * min(map(loss, (0.01, 0.02, 0.04, 0.08)))
+    learned = loss(None)
+    assert learned < 1.1 * min(map(loss, (0.01, 0.02, 0.04, 0.08)))
+    assert learned < 1.25 * 0.25 * 0.4  # the true median's loss is 0.4 deviations of the noise
 
 
 def test_a_peak_gets_the_same_bandwidth_where_two_blocks_meet():
@@ -124,6 +126,7 @@ def test_no_sag_between_engels_two_richest_households(quantile):
     data = load_engel()
     curve = solution_path(data.X, data.y, quantile).select().predict(range(2800, 4958, 50))
     assert curve.min() == min(curve[0], curve[-1])
+    assert curve.min() > np.quantile(data.y, quantile) + 200  # the rich spend more on food
 
 
 @pytest.mark.parametrize("count", [1, 16])

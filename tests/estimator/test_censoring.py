@@ -168,6 +168,7 @@ def test_no_quantile_behind_a_detection_limit_is_negative():
     true = np.exp(1 + 2 * X[:, 0] + rng.normal(size=300))
     model = KernelQuantileRegressor([0.01, 0.1], linear=[0])
     assert model.fit(X, true.clip(7), censored=-1 * (true < 7)).predict(X).min() >= 0
+    assert np.mean(true < model.predict(X, 0.9)) == pytest.approx(0.9, abs=0.05)
 
 
 def test_the_summary_counts_the_rows_that_were_read_each_way():

@@ -154,6 +154,7 @@ def test_wild_entries_do_little_harm(fit, count, wild):
     spoiled[:count, 0] = wild
     clean, error = (np.abs(fit(rows, y).predict(new) - expected).mean() for rows in (X, spoiled))
     assert error < 2 * clean
+    assert error < 0.3  # the deviation of the noise
 
 
 def test_a_masked_x_is_missing_and_a_masked_y_is_refused(fit):

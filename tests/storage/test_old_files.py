@@ -13,6 +13,7 @@ from saved_cases import describe, describe_fit, kernel_of
 
 import kqpath
 from kqpath.estimator.sample import CodedData
+from kqpath.storage.kinds import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ROWS = pd.DataFrame([[-2.0, -2.0], [-1.0, 1.0], [0.5, 0.25]], columns=["a", "b"])
@@ -20,12 +21,21 @@ ROWS = pd.DataFrame([[-2.0, -2.0], [-1.0, 1.0], [0.5, 0.25]], columns=["a", "b"]
 
 def fixtures(pattern):
     files = sorted(FIXTURES.glob(pattern))
+    assert files, f"no fixture matches {pattern}"  # pytest would only skip the test
     return pytest.mark.parametrize("file", files, ids=lambda f: f"{f.parent.name}-{f.stem}")
 
 
 def assert_as_written(file, figures):
     expected = json.loads((file.parent / "expected.json").read_text())[file.stem]
     assert_allclose(figures, expected, rtol=1e-10, atol=1e-10)
+
+
+@pytest.mark.parametrize("folder", ["learned_v2", *(f"v{n + 1}" for n in range(FORMAT_VERSION))])
+def test_every_version_has_a_file_for_each_expected_result(folder):
+    expected = json.loads((FIXTURES / folder / "expected.json").read_text())
+    files = [file for file in (FIXTURES / folder).iterdir() if file.suffix in (".npz", ".pickle")]
+    assert files
+    assert {file.stem for file in files} == set(expected)
 
 
 @fixtures("v*/*.npz")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from model_checks import LEVELS, column, cover, fit
 from scipy.ndimage import gaussian_filter1d
-from scipy.stats import norm
+from scipy.stats import gamma, norm
 from sklearn.model_selection import TimeSeriesSplit
 from threadpoolctl import threadpool_limits
 
@@ -18,7 +18,7 @@ def rng():
 
 @pytest.fixture(scope="module")
 def bumps():
-    """More detail than the broad smooth can follow, so that the experts are used."""
+    """More detail than the regression can follow, so that the experts are used."""
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(2500, 2))
     truth = X[:, 0] + np.sin(30 * X[:, 0]) * np.sin(30 * X[:, 1])
@@ -39,6 +39,7 @@ def test_curves_are_continuous_across_the_experts_and_the_edge(bumps):
     line = np.linspace([-0.1, 0.1], [1.1, 0.9], 40_000)
     steps = np.abs(np.diff(bumps[3].predict(line), axis=0))
     assert steps.max() < 2 * 30 * 1.5 / len(line)  # twice the truth's largest step
+    assert steps.sum(axis=0).min() > 5  # the line crosses several bumps
 
 
 def test_workers_and_blas_threads_change_nothing(bumps):
@@ -156,8 +157,11 @@ def test_a_growth_chart_is_smooth_and_stays_open_where_rows_are_few(rng):
 def test_a_sharp_peak_leaves_the_flat_parts_flat():
     data = kqpath.datasets.example1(1000, "heteroscedastic_normal", 1000)
     x = np.linspace(2.5, 6, 200)
-    curve = fit(data.X, data.y, 0.5).predict(x[:, None])
+    model = fit(data.X, data.y, 0.5)
+    curve = model.predict(x[:, None])
     assert np.abs(np.diff(curve)).sum() < 1.5  # about one deviation of the noise, in all
+    near = column(np.linspace(-1, 1, 21))
+    assert np.abs(model.predict(near) - data.true_quantile(near, 0.5)).max() < 0.5
 
 
 def test_floors_and_caps_are_met_exactly_and_never_passed(rng):
@@ -187,6 +191,9 @@ def test_a_cost_is_never_negative(rng):
     x = rng.uniform(0, 1, 200)
     model = fit(x, rng.gamma(2, 0.01 + x))
     assert model.predict(column(np.linspace(-2, 2, 41)), 1e-4).min() >= 0
+    inside = column([0.25, 0.5, 0.75])
+    truth = gamma.ppf(LEVELS, 2, scale=0.01 + inside)
+    np.testing.assert_allclose(model.predict(inside), truth, rtol=0.35)
 
 
 def test_mostly_zero_y_has_a_zero_median_and_a_sound_tail(rng):
@@ -269,6 +276,7 @@ def test_a_constant_is_predicted_as_it_is(rng, n, value):
 def test_two_rows_of_which_one_has_all_the_weight_can_be_fitted(y):
     band = fit([0, 1], y, [0.001, 0.5], sample_weight=[1, 1e9]).predict([[1]])
     assert 0 <= band[0, 0] <= band[0, 1] <= 2 * y[1]
+    assert band[0, 1] >= min(y)
 
 
 def test_a_curve_without_noise_is_followed():

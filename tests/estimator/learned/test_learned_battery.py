@@ -13,7 +13,7 @@ EFFECTS = (np.tanh, np.sin, np.abs, lambda x: 1.0 * (x > 0.3))
 LINKS = (lambda u: 20 + 3 * u, np.exp, lambda u: np.maximum(u, -0.3), lambda u: np.round(2 * u))
 
 
-def problem(seed):
+def problem(seed, effect_of_dose=lambda dose: 0.5 * dose):
     """The first five bits of the seed switch on linear, groups, weights, censoring and monotony."""
     rng, (linear, grouped, weighted, censored, rising) = (
         np.random.default_rng(seed),
@@ -23,7 +23,7 @@ def problem(seed):
     rows = n + NEW_ROWS
     x, dose, idle = rng.normal(size=(3, rows))
     site, groups = rng.integers(rng.choice([3, 15]), size=rows), np.arange(rows) // 5
-    center = rng.choice(EFFECTS)(1.5 * x) + 0.5 * dose + 0.6 * rng.normal(size=30)[site]
+    center = rng.choice(EFFECTS)(1.5 * x) + effect_of_dose(dose) + 0.6 * rng.normal(size=30)[site]
     spread = 0.5 * np.exp(rng.integers(2) * 0.5 * np.tanh(x))
     shared = np.sqrt(0.5 * grouped)
     noise = shared * rng.normal(size=rows)[groups] + np.sqrt(1 - shared**2) * rng.normal(size=rows)
@@ -42,17 +42,36 @@ def problem(seed):
         groups=groups[:n] if grouped else None,
         censored=y[:n] > limits,
     )
-    return y[n:, None], model.predict(frame[n:]), truth[n:], n
+    return model, frame[n:], y[n:, None], truth[n:], n
 
 
 def loss(y, quantiles):
     return np.maximum(LEVELS * (y - quantiles), (LEVELS - 1) * (y - quantiles)).mean()
 
 
+def steps_along_dose(model, frame):
+    """Rows by steps by levels, as the dose rises through the data and past both ends."""
+    doses = np.linspace(-5, 5, 101)
+    rows = frame.loc[frame.index.repeat(len(doses))].assign(dose=np.tile(doses, len(frame)))
+    return np.diff(model.predict(rows).reshape(len(frame), len(doses), -1), axis=1)
+
+
 @pytest.mark.parametrize("seed", range(32))
-def test_the_loss_is_near_the_truths_and_each_level_is_covered(seed):
-    y, predicted, truth, n = problem(seed)
+def test_a_fit_is_near_the_truth_covers_each_level_and_keeps_its_constraint(seed):
+    model, frame, y, truth, n = problem(seed)
+    predicted = model.predict(frame)
     assert loss(y, predicted) < 1.3 * loss(y, truth)
     allowed = 0.03 + 3.5 * np.sqrt(LEVELS * (1 - LEVELS) / n)
     assert ((y < predicted).mean(axis=0) < LEVELS + allowed).all()
     assert ((y <= predicted).mean(axis=0) > LEVELS - allowed).all()
+    if model.monotonic_cst["dose"]:
+        assert (steps_along_dose(model, frame[:10]) > -1e-9).all()
+
+
+@pytest.mark.parametrize("seed", range(16, 32, 2))
+def test_a_monotone_fit_rises_even_where_the_data_fall(seed):
+    """A fit to a rising effect would rise without the constraint too."""
+    model, frame, _, _, _ = problem(seed, effect_of_dose=lambda dose: 0.5 * dose - np.sin(2 * dose))
+    steps = steps_along_dose(model, frame[:10])
+    assert (steps > -1e-9).all()
+    assert steps.sum(axis=1).max() > 0.5

@@ -109,6 +109,7 @@ def test_a_stray_below_a_floor_does_not_lift_it(rng):
     clean, spoiled = (fit(x, values).predict(grid) for values in (y, np.append(-999, y[1:])))
     assert spoiled.min() == 0
     assert_allclose(spoiled, clean, atol=0.1)
+    assert_allclose(spoiled[:, 1], np.maximum(grid[:, 0], 0), atol=0.25)
 
 
 def test_a_floor_leaves_a_linear_slope_whole(rng):
@@ -149,7 +150,9 @@ def test_rare_rows_of_a_long_tailed_cost_stay_among_the_costs_seen(rng):
 def test_a_feature_far_from_zero_is_no_constant(rng):
     x = rng.integers(4, size=200).astype(float)
     y, grid = x**2 + rng.normal(size=200), column([0, 1, 2, 3])
-    assert_allclose(fit(x + 2459000.5, y).predict(grid + 2459000.5), fit(x, y).predict(grid))
+    shifted = fit(x + 2459000.5, y).predict(grid + 2459000.5)
+    assert_allclose(shifted, fit(x, y).predict(grid))
+    assert_allclose(shifted[:, 1], [0, 1, 4, 9], atol=0.5)
 
 
 def test_a_wide_table_finds_its_few_features_within_an_honest_band(rng, tmp_path):
@@ -197,8 +200,9 @@ def test_a_rounded_response_keeps_the_effect_of_two_arms(rng):
 def test_survey_weights_on_discrete_rows_do_not_fit_noise(rng, decimals):
     X = np.column_stack([rng.integers(18, 80, 500), rng.integers(2, size=500)])
     weights = rng.lognormal(6, 0.7, 500).round(decimals)
-    model = fit(X, rng.integers(11, size=500), 0.5, sample_weight=weights)
-    assert model.predict(X, smooth=True).std() < 0.6
+    medians = fit(X, rng.integers(11, size=500), 0.5, sample_weight=weights).predict(X, smooth=True)
+    assert medians.std() < 0.6
+    assert medians.mean() == pytest.approx(5, abs=0.8)
 
 
 @pytest.mark.parametrize("effect", [5, 500])
@@ -221,9 +225,11 @@ def test_a_binary_response_has_its_chances_but_no_slopes(rng):
 
 def test_a_few_open_intervals_do_not_explode():
     model = kqpath.KernelQuantileRegressor()
-    assert abs(model.fit([[1], [2], [3]], [15, -0.4, 0.2], censored=[0, 1, 1]).predict([[1]])) < 60
+    model.fit([[1], [2], [3]], [15, -0.4, 0.2], censored=[0, 1, 1])
+    assert 5 < model.predict([[1]]) < 60  # the only exact value is 15
     model.fit([[0], [1], [0], [0]], [1, 0, 0, 0.231], groups=[4, 2, 0, 2])
     assert abs(model.predict([[0]])) < 4
+    assert 0.231 < model.predict([[0]], 0.9) < 4
 
 
 def test_two_far_values_among_six_leave_finite_scores():
@@ -304,6 +310,7 @@ def test_an_idle_factor_leaves_the_band_of_biased_forecasts_alone(rng):
         for X in (frame, frame[["x"]])
     )
     assert_allclose(with_idle, without, atol=0.3)
+    assert with_idle[1] > y.mean() + 0.5  # every fold forecast too low
 
 
 def test_a_linear_feature_leaves_the_bands_of_crossed_factors_as_wide(rng):
@@ -312,6 +319,7 @@ def test_a_linear_feature_leaves_the_bands_of_crossed_factors_as_wide(rng):
     frame = pd.DataFrame({"z": z} | dict(zip("abc", map(pd.Categorical, codes), strict=True)))
     plain, linear = (fit_frame(frame, y, linear=names).predict(frame) for names in (None, ["z"]))
     assert np.ptp(linear, axis=1).mean() == pytest.approx(np.ptp(plain, axis=1).mean(), rel=0.07)
+    assert np.ptp(linear, axis=1).mean() > 2.56 * 0.5  # the 80% band of the noise alone
 
 
 def test_a_spread_that_follows_the_location_is_found_across_many_features(rng):

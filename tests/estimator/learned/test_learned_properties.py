@@ -93,6 +93,7 @@ def test_rounding_errors_units_and_names_change_nothing(seed, response, options)
     other["limit"] *= 1 + 1e-14 * np.sign(other["limit"])  # or noise would censor its ties
     before, after = (fitted(each, options).predict(features(each)) for each in (rows, other))
     np.testing.assert_allclose(after / 1000, before, atol=1e-5 * rows["y"].std())
+    assert np.ptp(before[:, 1]) > 0.5
 
 
 @EACH_CASE
@@ -102,8 +103,10 @@ def test_it_is_never_much_worse_than_ridge_regression(seed, response, options):
     mean = RidgeCV(np.logspace(-2, 4, 13)).fit(X[:ROWS], y[:ROWS]).predict(X)
     ridge = mean[ROWS:, None] + np.quantile((y - mean)[:ROWS], LEVELS)
     ours = fitted(rows[:ROWS], options).predict(features(rows[ROWS:]))
-    own, peer = (
+    best_constant = np.quantile(y[ROWS:], [LEVELS])
+    own, peer, constant = (
         sum(check_loss(y[ROWS:] - each[:, k], level) for k, level in enumerate(LEVELS))
-        for each in (ours, ridge)
+        for each in (ours, ridge, best_constant)
     )
     assert own < 1.1 * peer
+    assert own < constant  # which wild values would let pass the line above

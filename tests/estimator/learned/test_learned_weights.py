@@ -40,6 +40,7 @@ def test_a_few_heavy_rows_leave_the_band_as_it_was(rng, n_heavy):
     )
     plain, heavy = (fit(x, y, sample_weight=own).predict(column(x)) for own in (None, weights))
     assert np.ptp(heavy, axis=1).mean() == pytest.approx(np.ptp(plain, axis=1).mean(), rel=0.15)
+    assert np.ptp(heavy, axis=1).mean() == pytest.approx(2.56 * 0.3, rel=0.25)  # the true band
 
 
 def test_only_weights_that_drown_the_rest_are_trimmed(rng):

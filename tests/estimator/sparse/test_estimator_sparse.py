@@ -80,6 +80,7 @@ def test_one_wild_response_barely_moves_the_curve(selection, wild):
     spoiled = np.where(np.arange(150) == 7, wild, y)
     before, after = (fitted(X, v, selection=selection).predict(GRID) for v in (y, spoiled))
     assert rms(after - before) < 0.06
+    assert rms(after - np.sin(2 * np.pi * GRID[:, 0])) < 0.15
 
 
 def test_linear_terms_alone_extrapolate():
@@ -104,8 +105,9 @@ def test_a_wave_too_fast_for_the_usual_bandwidths_is_found():
 @pytest.mark.parametrize("selection", RULES)
 def test_pure_noise_gives_a_nearly_flat_curve(selection):
     samples = (wave(200, noise=1, periods=0, seed=seed) for seed in range(4))
-    spreads = [fitted(X, y, selection=selection).predict(GRID).std() for X, y in samples]
-    assert np.mean(spreads) < 0.12
+    curves = np.array([fitted(X, 5 + y, selection=selection).predict(GRID) for X, y in samples])
+    assert curves.std(axis=1).mean() < 0.12
+    assert curves.mean() == pytest.approx(5, abs=0.15)
 
 
 def test_each_feature_has_its_own_bandwidth_unless_one_is_given():
@@ -142,6 +144,7 @@ def test_quantiles_keep_their_order_and_never_cross():
     model = fitted(*wave(40, noise=1), quantile=quantiles)
     values = model.predict(np.linspace(-50, 50, 20_001)[:, None])
     assert (np.diff(values[:, np.argsort(quantiles)], axis=1) >= 0).all()
+    assert (values[:, 1] - values[:, 3]).mean() > 1  # the true 80% band is 2.56 wide
     assert model.s_.shape == model.bandwidth_.shape == (6,)
 
 
@@ -305,7 +308,9 @@ def test_several_wild_responses_stay_above_the_curve(count, selection):
     y = np.cos(X[:, 0]) + 0.2 * rng.standard_normal(400)
     y[:count] = 99999
     model = fitted(X, y, quantile=0.9, selection=selection)
-    assert np.abs(model.predict(10 * GRID) - np.cos(10 * GRID[:, 0]) - 0.26).max() < 2
+    errors = model.predict(10 * GRID) - np.cos(10 * GRID[:, 0]) - 0.26
+    assert np.abs(errors).max() < 2
+    assert rms(errors) < 0.3
 
 
 @pytest.mark.parametrize("selection", RULES)
@@ -338,3 +343,4 @@ def test_beyond_the_data_each_curve_stays_at_its_edge(penalty):
     X, y = wave()
     model = fitted(X, y, quantile=[0.1, 0.9], penalty=penalty)
     np.testing.assert_allclose(model.predict([[-5], [1.5]]), model.predict([X.min(0), X.max(0)]))
+    assert (np.diff(model.predict([[-5], [1.5]])) > 0.2).all()
