@@ -46,9 +46,18 @@ def check_identified(encoding: Encoding, linear: list[int], X: Floats, weights: 
             raise ValueError(f"linear names {encoding.names[index]!r}, which is constant")
     if count := len(columns := encoding.columns_of(linear)):
         names = tuple(encoding.column_names[column] for column in columns)
-        model = Dictionary((Term.linear(np.arange(count)),)), np.arange(count)
-        options: dict[str, Any] = {"feature_names": names, "prices": np.zeros((2, count))}
-        refuse_collinear(Problem(X[:, columns], 0 * weights, weights, 0.5, True, *model, **options))
+        problem = Problem(
+            X[:, columns],
+            0 * weights,
+            weights,
+            quantile=0.5,
+            free_intercept=True,
+            dictionary=Dictionary((Term.linear(np.arange(count)),)),
+            candidates=np.arange(count),
+            feature_names=names,
+            prices=np.zeros((2, count)),
+        )
+        refuse_collinear(problem)
 
 
 def _directions(monotonic_cst: Any, names: list[str]) -> Ints:

@@ -99,8 +99,8 @@ def _fit_cell(
     coef, formula = inverse @ cell.residual, regression.formula
     columns = formula.only_columns.columns(cell.X).take(regression.active, axis=1)
     whitened = inverse[last] @ columns @ regression.root
-    figures = coef[last], precision[last], np.vecdot(whitened, whitened)
-    return coef, np.array([*figures, np.concatenate(neighbours)])
+    explained = np.vecdot(whitened, whitened)
+    return coef, np.array([coef[last], precision[last], explained, np.concatenate(neighbours)])
 
 
 def _match(neighbours: Floats, fit_variance: Floats) -> Floats:

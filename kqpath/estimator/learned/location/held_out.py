@@ -55,7 +55,9 @@ def on_splits(
     `shares` is splits by 2 by pairs: how much of each pair's weight is trained on, and tested.
     """
     data, held = smoother.data, Shared((smoother.data, intervals, location, inputs))
-    tasks = ((held, smoother.target, smoother.weights, *split) for split in shares)
+    tasks = (
+        (held, smoother.target, smoother.weights, trained, tested) for trained, tested in shares
+    )
     predictions = np.concatenate(pool.run(_predict_split, tasks), axis=1)
     folds, pairs = np.nonzero(shares[:, 1])
     tests = HeldOutPairs(pairs, folds, shares[folds, 1, pairs] * data.weights[pairs])
@@ -104,8 +106,11 @@ def _predict_split(
     )
     location, held_out = plain_location(smoother, coordinates)
     if whole.experts is not None:
-        rest = Intervals(*((end - linear)[pairs] for end in intervals)), whole.experts.covariance
-        location = with_experts(location, held_out, smoother, *rest, serial(), learn_again=False)[0]
+        own = Intervals(*((end - linear)[pairs] for end in intervals))
+        detail = whole.experts.covariance
+        location, _ = with_experts(
+            location, held_out, smoother, own, detail, serial(), learn_again=False
+        )
     X = inputs.in_new_groups(data.X[data.point[tested > 0]])
     # How far curves move is part of the tuning: this fit knows nothing of them past its own rows.
     drift = replace(regression, formula=formula).drift(X, whole.noise)
