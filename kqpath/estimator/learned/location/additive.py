@@ -84,7 +84,7 @@ class AdditiveSearch:
             if Key("rough", index) in variances:
                 variances[Key("smooth", index)] += 3 * variances[Key("rough", index)]
                 variances[Key("rough", index)] = 0.0
-        processes = [*smoother.learned_processes(), *own_processes(self.inputs, smoother)]
+        processes = [*smoother.regression.formula.processes, *own_processes(self.inputs, smoother)]
         return self._formula(terms, processes), variances
 
     def _formula(self, terms: list[ModelTerm], processes: list[Process]) -> Formula:

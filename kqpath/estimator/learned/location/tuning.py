@@ -45,7 +45,7 @@ class Tuning:
         outcomes = Outcomes.of(whole, standardised(whole.y, center, spread))
         is_straight = len(additive.inputs.having(LINEAR)) > 0
         transforms = Transforms.of(outcomes, center, spread, whole, is_straight)
-        smoother, response = _refit(transforms, smoother, None)
+        smoother, response = _refit(transforms, smoother, None, smoother.regression.formula)
         smoother, response = _refit(transforms, smoother, response, *additive.refine(smoother))
 
         errors = np.tanh(
@@ -65,8 +65,7 @@ class Tuning:
             keys = (Key("factor", index) for index in coordinates.with_effects)
             variances, noise = smoother.regression.variances, smoother.held_out.noise
             least = {key: variances[key] * noise for key in keys}
-            processes = smoother.learned_processes()
-            formula = replace(formula, terms=terms, processes=processes, least=least)
+            formula = replace(formula, terms=terms, least=least)
             # From a small variance it would fade, since the additive terms have taken its part.
             start = variances | {Key("joint"): joint.signal / joint.noise}
             smoother, response = _refit(transforms, smoother, response, formula, start)
@@ -100,16 +99,13 @@ def _refit(
     transforms: Transforms,
     smoother: WeightedFit,
     last: Response | None,
-    formula: Formula | None = None,
+    formula: Formula,
     variances: Variances | None = None,
 ) -> tuple[WeightedFit, Response]:
     """The best scale of y under the last fit, and the fit of a formula on that scale."""
     response, estimate = transforms.fit(smoother, last)
     data, matrix = smoother.data, smoother.equations.matrix
-    if formula is None:
-        matrix = matrix.with_dynamics(smoother.learned_processes())
-    else:
-        matrix = ModelMatrix(formula, data.X)
+    matrix = matrix if formula is matrix.formula else ModelMatrix(formula, data.X)
     intervals = transforms.outcomes.latent_intervals(response, data)
     variances = variances or smoother.regression.variances
     return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances), response

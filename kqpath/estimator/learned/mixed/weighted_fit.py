@@ -1,7 +1,6 @@
 """A formula fitted to intervals, with what each observation would get if it were left out."""
 
-from dataclasses import dataclass, replace
-from itertools import count
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -53,7 +52,6 @@ class WeightedFit:
     target, weights, leverage : for each pair; the leverage is that of one of its observations
     fitted, of_columns : for each point, and the part of its variance that comes from the columns
     edf, n_variances, cavities : as in `Fitted`
-    completed : for each pair, a latent value drawn within its interval, and its weight if exact
     """
 
     data: Observations
@@ -68,7 +66,6 @@ class WeightedFit:
     n_variances: float
     cavities: Floats
     held_out: Estimate
-    completed: tuple[Floats, Floats] | None = None
 
     @classmethod
     def fit(
@@ -112,7 +109,7 @@ class WeightedFit:
         """By expectation propagation from `estimate`, with Student's weights."""
         least, most = intervals.extent
         reach = 2 * WIDEST * max(most - least, 1.0)
-        rounds = count(1)
+        done = 0
         while True:
             errors, deviation = estimate.errors(intervals, data.weights)
             robust, information = data.weights * errors.robustness, errors.information
@@ -126,21 +123,21 @@ class WeightedFit:
             hidden = max(1 - shown, 0) * np.median(deviation**2 / (1 + estimate.fit_variance))
             noise = {"noise_gain": 1 / max(shown, 1), "known_noise": hidden}
             smoother = cls.fit(matrix, data, target, weights, variances, **noise)
-            if matrix.formula.processes:  # by stochastic EM, as targets hide part of the noise
+            moves = (smoother.held_out.mean - estimate.mean) / deviation
+            # The first dynamics were learned on another scale of y, or beside other terms.
+            done, is_stale = done + 1, not done and matrix.formula.processes
+            if done == _ROUNDS or (weights @ moves**2 < _SETTLED * weights.sum() and not is_stale):
+                return smoother
+            if matrix.formula.processes:  # by stochastic EM, since targets hide part of the noise
                 drawn = np.random.default_rng(0).normal(errors.mean, np.sqrt(errors.variance))
                 latent = np.clip(estimate.mean + deviation * drawn, least - reach, most + reach)
-                smoother = replace(smoother, completed=(latent, robust))
-            moves = (smoother.held_out.mean - estimate.mean) / deviation
+                matrix = matrix.with_dynamics(smoother.learned_processes(latent, robust))
             estimate, variances = smoother.held_out, smoother.regression.variances
-            if next(rounds) == _ROUNDS or weights @ moves**2 < _SETTLED * weights.sum():
-                return smoother
-            matrix = matrix.with_dynamics(smoother.learned_processes())
             del smoother  # its sums by date can be as large as the model matrix
 
-    def learned_processes(self) -> list[Process]:
+    def learned_processes(self, latent: Floats, weights: Floats) -> list[Process]:
         """With the dynamics of what all other terms leave, as if they had not seen each row."""
         data, regression, processes = self.data, self.regression, []
-        latent, weights = self.completed or (self.target, self.weights)
         residual = latent - self.fitted[data.point]
         for k, process in enumerate(regression.formula.processes):
             node = self.equations.matrix.levels[k][data.point]
