@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._types import Floats
-from .zones import zone_name
+from .zones import AS_WRITTEN, zone_name
 
 _SECOND = np.timedelta64(1, "s")
 _PLAIN_TYPES = (nw.Boolean, nw.Datetime, nw.Date, nw.Duration)
@@ -28,6 +28,8 @@ class TableColumn(NamedTuple):
         The time zone of a date that has one. Its values are then in UTC.
     is_text : bool
         Whether a factor came as text, which may spell numbers or dates, and not as categories.
+    offsets : ndarray or None
+        If its zone is AS_WRITTEN, the seconds by which each time's clock is ahead of UTC.
     """
 
     kind: str
@@ -35,6 +37,7 @@ class TableColumn(NamedTuple):
     labels: tuple[str, ...] = ()
     zone: str | None = None
     is_text: bool = False
+    offsets: Floats | None = None
 
     def recoded(self, values: Any) -> Floats:
         """A factor's rows, with the given value for each of its labels."""
@@ -97,8 +100,13 @@ def read_values(values: np.ndarray, missing: np.ndarray, name: str) -> TableColu
         present = present - np.datetime64(0, "s")
     out = np.full(len(values), np.nan)
     out[~missing] = present / _SECOND if present.dtype.kind == "m" else present
-    may_have_zone = kind == "date" and values.dtype.kind == "O"
-    return TableColumn(kind, out, zone=_shared_zone(values[~missing]) if may_have_zone else None)
+    if kind != "date" or values.dtype.kind != "O":
+        return TableColumn(kind, out)
+    zone, offsets = _shared_zone(values[~missing]), np.zeros(len(values))
+    if zone != AS_WRITTEN:
+        return TableColumn(kind, out, zone=zone)
+    offsets[~missing] = [_offset(moment).total_seconds() for moment in values[~missing]]
+    return TableColumn(kind, out, zone=zone, offsets=offsets)
 
 
 def as_factor(values: np.ndarray, missing: np.ndarray, declared: Any = ()) -> TableColumn:
@@ -152,7 +160,7 @@ def _of_one_type(values: np.ndarray, types: set[type], name: str) -> np.ndarray:
     if are(bool | np.bool_):
         return values.astype(bool)
     if are(datetime.date | np.datetime64):
-        return np.array([_without_zone(value) for value in values], dtype="datetime64[us]")
+        return _in_utc(values)
     if types and all(hasattr(each, "to_timestamp") for each in types):  # pandas' periods
         return np.array([value.to_timestamp() for value in values], dtype="datetime64[us]")
     if are(datetime.timedelta | np.timedelta64):
@@ -169,14 +177,19 @@ def _unsupported(name: str, cause: Any) -> TypeError:
     return TypeError(f"column {name!r} of X must hold numbers, text or dates: {cause}")
 
 
-def _without_zone(moment: Any) -> Any:
-    if getattr(moment, "tzinfo", None) is None:
-        return moment
-    return moment.astimezone(datetime.UTC).replace(tzinfo=None)
+def _offset(moment: Any) -> datetime.timedelta:
+    return moment.utcoffset() if getattr(moment, "tzinfo", None) else datetime.timedelta()
+
+
+def _in_utc(moments: np.ndarray) -> np.ndarray:
+    """NumPy subtracts the offsets, since its dates go on past the year 9999."""
+    clocks = [
+        each.replace(tzinfo=None) if getattr(each, "tzinfo", None) else each for each in moments
+    ]
+    return np.array(clocks, "M8[us]") - np.array(list(map(_offset, moments)), "m8[us]")
 
 
 def _shared_zone(moments: np.ndarray) -> str | None:
-    """UTC serves for times in several zones."""
     zones = {id(zone): zone for zone in (getattr(each, "tzinfo", None) for each in moments)}
     names = {zone and zone_name(zone) for zone in zones.values()}
-    return names.pop() if len(names) == 1 else "UTC"
+    return names.pop() if len(names) == 1 else AS_WRITTEN

@@ -11,7 +11,7 @@ from .._types import Floats
 from .column import TableColumn, as_factor
 from .table import Table
 from .text import kind_of_text, meaning, parsed
-from .zones import wall_clock
+from .zones import AS_WRITTEN, wall_clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +82,12 @@ class Schema:
 
     def _on_fitted_clock(self, index: int, column: TableColumn) -> Floats:
         name, zone = self.names[index], self.zones[index] or str(column.zone)
+        zone = str(column.zone) if zone == AS_WRITTEN else zone
+        offsets = column.offsets if zone == AS_WRITTEN else None
         try:
-            seconds = wall_clock(column.values, zone)
+            seconds = (
+                wall_clock(column.values, zone) if offsets is None else column.values + offsets
+            )
         except (LookupError, ValueError, OverflowError) as error:
             raise ValueError(
                 f"column {name!r} of X has times that cannot be read in the zone {zone!r} "
@@ -125,7 +129,8 @@ def _describe_labels(
     kind = kind_of_text(levels, n_rows, name) if column.is_text else "factor"
     if kind == "factor":
         return kind, levels, None
-    return kind, (), parsed(column, kind, name).zone if kind == "date" else None
+    zone = parsed(column, kind, name).zone if kind == "date" else None
+    return kind, (), zone if zone in (None, "UTC") else AS_WRITTEN  # an offset may change later
 
 
 def _with_labels(column: TableColumn) -> TableColumn:

@@ -70,7 +70,8 @@ def parsed(column: TableColumn, kind: str, name: str) -> TableColumn:
                 f"column {name!r} of X held {kind}s in fit, but now holds text such as {label!r}"
             )
     distinct = read_values(values, np.zeros(len(values), dtype=bool), name)
-    return TableColumn(kind, column.recoded(distinct.values), zone=distinct.zone)
+    offsets = None if distinct.offsets is None else column.recoded(distinct.offsets)
+    return TableColumn(kind, column.recoded(distinct.values), zone=distinct.zone, offsets=offsets)
 
 
 def meaning(label: str) -> Hashable:

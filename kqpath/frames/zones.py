@@ -8,8 +8,13 @@ import numpy as np
 
 from .._types import Floats
 
+AS_WRITTEN = "as written"
+"""The zone of times that are each read on their own clock: text with offsets, or mixed zones."""
+
 _DAY = 86_400
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+# Python's dates end with the years 1 and 9999, and a zone may need a day on either side.
+_FIRST, _LAST = -719_160 * _DAY, 2_932_894 * _DAY
 
 
 def zone_name(zone: datetime.tzinfo | str) -> str:
@@ -25,7 +30,8 @@ def wall_clock(seconds: Floats, zone: str) -> Floats:
     rules = _rules(zone)
 
     def offsets(moments: Floats) -> Floats:
-        local = ((_EPOCH + datetime.timedelta(seconds=t)).astimezone(rules) for t in moments)
+        since = (datetime.timedelta(seconds=t) for t in moments.clip(_FIRST, _LAST).tolist())
+        local = ((_EPOCH + time).astimezone(rules) for time in since)
         return np.array([(t.utcoffset() or datetime.timedelta()).total_seconds() for t in local])
 
     # The zone is asked about each day, and about single rows only where the clocks changed.

@@ -132,6 +132,26 @@ def test_zoned_times_are_read_on_the_clock_that_fit_saw(zone, frame):
         assert_array_equal(read(frame(column(times)), new)[1], clock)
 
 
+@pytest.mark.parametrize("fitted", [slice(24), slice(None)], ids=["summer", "both"])
+def test_text_with_offsets_is_read_on_its_written_clock(fitted):
+    times = pd.date_range("2021-10-30", periods=72, freq="h", tz="Europe/Oslo")
+    text, clock = times.map(pd.Timestamp.isoformat), times.tz_localize(None)
+    expected = clock.to_numpy().astype("M8[s]").astype(float)
+    for rows in (slice(None), slice(-1, None)):
+        for new in (text, times, clock):
+            assert_array_equal(read(column(text[fitted]), column(new[rows]))[1], expected[rows])
+
+
+def test_the_last_day_of_the_year_9999_can_have_a_zone():
+    clock = np.array(["2021-06-01T12", "9999-12-31T23"], "M8[s]")
+    text = [f"{moment}-05:00" for moment in clock]
+    zoned = pa.table(
+        {"c": pa.array(clock - np.array([2, 1], "m8[h]"), pa.timestamp("s", "Europe/Oslo"))}
+    )
+    for X in (zoned, column(text)):
+        assert_array_equal(read(X)[1], clock.astype(float))
+
+
 def test_a_zone_that_fit_did_not_see_is_refused():
     times = pd.DatetimeIndex(DAYS)
     assert_array_equal(read(column(times), column(times.tz_localize("UTC")))[1], SECONDS)
