@@ -112,7 +112,7 @@ def test_a_long_series_shows_its_dynamics():
     times, truth = np.arange(6000.0), Dynamics(0.01, 1e-12, 100.0, 2.0, 6.0, 0.0, 1.0)
     rng, process = np.random.default_rng(0), process_on(times[:, None], truth)
     y = 3 * (process.draws(1, rng)[:, 0] + rng.normal(size=6000))
-    found = learn_dynamics(process, np.arange(6000), y, np.ones(6000), np.ones(6000)).dynamics
+    found = learn_dynamics(process, np.arange(6000), y, np.ones(6000), np.ones(6000), 9).dynamics
     assert_allclose([found.swing, found.swing_memory], [2, 6], rtol=0.25)
     assert 0.004 < found.walk < 0.02
 

@@ -9,13 +9,13 @@ from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 from scipy.stats import qmc
 
 from ...._types import Floats, Ints
 from ....columns.covariance import cholesky
 from ..terms.kalman import Dynamics, misfits
 from ..terms.process import Process
+from .shifts import Jumps
 
 # The search takes at most so many rounds of so many draws.
 _DRAWS, _MOST_ROUNDS = 128, 16
@@ -25,7 +25,6 @@ _EFFECTIVE, _POWERS = 0.2, np.geomspace(1, 1e-6, 22)
 _FARTHEST = 6
 _FREE_START = 1e6  # so that the first level of a series says nothing of the dynamics
 _VARIANCES, _FADING, _MEMORIES = [0, 1, 2, 4, 6], [2, 4], [3, 5]  # places among the sizes
-_SHIFT_NEIGHBOURS = 5  # nodes, among which only the likeliest place of a shift gets it
 
 
 class Normal(NamedTuple):
@@ -67,15 +66,18 @@ def first_dynamics(process: Process) -> Dynamics:
 
 
 def learn_dynamics(
-    process: Process, node: Ints, values: Floats, weights: Floats, counts: Floats
+    process: Process, node: Ints, values: Floats, weights: Floats, counts: Floats, noise: float
 ) -> Process:
-    """From `values` of the process plus noise, each at a `node` and worth `counts` observations."""
+    """From `values` of the process plus noise, each at a `node` and worth `counts` observations.
+
+    `noise` is as the process's present dynamics leave it.
+    """
     totals: np.ndarray = np.bincount(node, weights)
     means = np.bincount(node, weights * values) / totals
     within, n_within = weights @ (values - means[node]) ** 2, counts.sum() - len(totals)
     size = max(np.isfinite(process.steps).sum() + n_within, 1)
     usual, spread = _prior(process.n_steps, counts.sum() / len(totals))
-    nodes = np.column_stack([means, 1 / totals, process.shifts])
+    nodes = np.column_stack([means, 1 / totals, Jumps.of(process, totals, means, noise).tried])
 
     proposal = Normal(*process.belief or (_pooled(usual), np.diag(spread)))
     for _ in range(_MOST_ROUNDS):
@@ -85,19 +87,19 @@ def learn_dynamics(
         sizes[6] *= n_within / (n_within + 1)  # with one row to a node, a shock is only more noise
         candidates = _dynamics(sizes, _FREE_START, process.step)
         squares, logs = misfits(candidates, *process.step_table, nodes)
-        noise = (squares + within) / size + 1e-12
-        logs += size * np.log(noise) + (scores**2 - _normal_draws() ** 2).sum(axis=1)
+        noises = (squares + within) / size + 1e-12
+        logs += size * np.log(noises) + (scores**2 - _normal_draws() ** 2).sum(axis=1)
         shares, is_settled = _tempered(-logs / 2)
         proposal = proposal.moved(draws, shares)
         if is_settled:
             break
 
-    sizes[_VARIANCES] *= noise / sizes[0]
+    sizes[_VARIANCES] *= noises / sizes[0]
     posterior = _typical(sizes, shares)
     start = 1 + np.mean(means**2) / posterior[0]
     dynamics = Dynamics(*map(float, _dynamics(posterior, start, process.step)))
     process = replace(process, dynamics=dynamics, belief=proposal)
-    return _with_shifts(process, totals, means, posterior[0])
+    return replace(process, shifts=Jumps.of(process, totals, means, posterior[0]).shifts)
 
 
 def _typical(sizes: Floats, shares: Floats) -> Floats:
@@ -111,28 +113,6 @@ def _typical(sizes: Floats, shares: Floats) -> Floats:
     typical[_MEMORIES] = np.exp(np.vecdot(own, np.log(sizes[_MEMORIES])) / own.sum(axis=1))
     typical[_FADING] *= typical[_MEMORIES]
     return typical
-
-
-def _with_shifts(process: Process, totals: Floats, means: Floats, noise: float) -> Process:
-    """A jump that lasts gets a variance of its own, so it does not widen every later band.
-
-    It must be likelier in the level than in the swing, by more than chance reaches in n nodes.
-    """
-    (level, swing), (of_level, between, of_swing) = process.smoother(totals).jump_scores(
-        totals * means
-    )
-    # As they would be without the node's own shift (Tipping and Faul 2003).
-    left = np.maximum(1 - process.shifts * of_level, 1e-9)
-    level, information = level / left, np.maximum(of_level / left, 1e-300)
-    swing, of_swing = (
-        swing + process.shifts * between * level,
-        of_swing + process.shifts * between**2 / left,
-    )
-    evidence = np.isfinite(process.steps) * level**2 / information / noise
-    lasting = evidence - swing**2 / np.maximum(of_swing, 1e-300) / noise
-    excess = evidence * (1 - 2 * np.log(len(totals) + 1) / np.maximum(lasting, 1e-9))
-    is_peak = (excess > 0) & (evidence == maximum_filter1d(evidence, _SHIFT_NEIGHBOURS))
-    return replace(process, shifts=np.where(is_peak, excess, 0) / information)
 
 
 def _dynamics(sizes: Floats, start: float, step: float) -> Dynamics:

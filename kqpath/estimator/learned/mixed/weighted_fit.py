@@ -144,7 +144,8 @@ class WeightedFit:
             others = (self.cavities.sum(axis=0) - self.cavities[k])[data.point]
             widening = 1 + self.equations.weights[data.point] * others
             values = regression.effects[k][node] + widening * residual
-            processes.append(learn_dynamics(process, node, values, weights / widening, data.counts))
+            rows = node, values, weights / widening, data.counts
+            processes.append(learn_dynamics(process, *rows, self.held_out.noise))
         return processes
 
     @property
