@@ -118,7 +118,7 @@ def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> We
         return tuning.smoother
     regression, noise = tuning.smoother.regression, tuning.smoother.held_out.noise
     mean = regression.mean(ModelMatrix(regression.formula, data.X, keep=False))
-    start = Estimate(mean[data.point], np.zeros(len(data.y)), noise)
+    start = Estimate(mean[data.point], none := np.zeros(len(data.y)), noise, none)
     matrix = ModelMatrix(regression.formula.on(data.X), data.X)
     return WeightedFit.of_intervals(matrix, data, intervals, start, regression.variances)
 

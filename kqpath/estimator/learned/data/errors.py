@@ -52,10 +52,9 @@ class Errors(NamedTuple):
     def squares(self) -> Floats:
         return np.minimum(np.abs(self.mean), 1e100) ** 2 + self.variance
 
-    @property
-    def robustness(self) -> Floats:
-        """Student's weights."""
-        return (TAILS + 1) / (TAILS + self.squares)
+    def robustness(self, of_time: Floats | float = 0.0) -> Floats:
+        """Student's weights. The share `of_time` of an error is a process's step, and no noise."""
+        return (TAILS + 1) / (TAILS + of_time + np.maximum(1 - of_time, 0) * self.squares)
 
     @property
     def working(self) -> Floats:
@@ -65,7 +64,7 @@ class Errors(NamedTuple):
     @property
     def scale_score(self) -> tuple[Floats, Floats]:
         """The slope of the log likelihood in the log of the deviation, and its information."""
-        return self.robustness * self.squares - 1, _SCALE_INFORMATION * self.information
+        return self.robustness() * self.squares - 1, _SCALE_INFORMATION * self.information
 
 
 def scale_factor(

@@ -23,12 +23,9 @@ _SHARES = np.linspace(0, 1, 11)
 def plain_location(smoother: WeightedFit, coordinates: Coordinates) -> tuple[Location, Prediction]:
     """The location, and its prediction of each pair had one observation been left out."""
     data, regression = smoother.data, smoother.regression
-    mean, fit_variance, noise = smoother.held_out
+    mean, fit_variance, noise, of_time = smoother.held_out
     location = Location(regression, noise, coordinates)
-    none, of_time = (
-        0 * mean,
-        noise * smoother.cavities[: len(regression.formula.processes)].sum(axis=0)[data.point],
-    )
+    none, of_time = 0 * mean, noise * of_time
     if not len(regression.slopes):
         return location, Prediction(mean, none, noise * (1 + fit_variance), none, of_time)
     # The paths add to the slopes of all rows, so a row is left out of the other terms only.

@@ -25,11 +25,15 @@ WIDEST = 2.0
 
 
 class Estimate(NamedTuple):
-    """A mean for each pair, and the variance of that mean as a multiple of the `noise`."""
+    """A mean for each pair, and the variance of that mean as a multiple of the `noise`.
+
+    `of_time` is the part of that variance which comes from the processes.
+    """
 
     mean: Floats
     fit_variance: Floats
     noise: float
+    of_time: Floats
 
     @property
     def deviation(self) -> Floats:
@@ -93,7 +97,8 @@ class WeightedFit:
         leverage = leverage_of(own, fit_variance)
         mean = held_out_mean(fitted[data.point], target, leverage)
         unseen = regression.variance_of_unseen(data.X, matrix.formula.small[:, 0])
-        held_out = Estimate(mean, fit_variance + unseen[data.point], noise)
+        of_time = cavities[: len(matrix.formula.processes)].sum(axis=0)[data.point]
+        held_out = Estimate(mean, fit_variance + unseen[data.point], noise, of_time)
         figures = fitted, of_columns, edf, n_variances, cavities, held_out
         return cls(data, equations, regression, target, weights, leverage, *figures)
 
@@ -112,7 +117,10 @@ class WeightedFit:
         done = 0
         while True:
             errors, deviation = estimate.errors(intervals, data.weights)
-            robust, information = data.weights * errors.robustness, errors.information
+            robust = data.weights * errors.robustness(
+                estimate.of_time / (1 + estimate.fit_variance)
+            )
+            information = errors.information
             weights = robust * information / (1 + (1 - information) * estimate.fit_variance)
             target = np.clip(
                 estimate.mean + deviation * errors.working, least - reach, most + reach
