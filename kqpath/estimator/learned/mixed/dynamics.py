@@ -118,13 +118,8 @@ def _typical(sizes: Floats, shares: Floats) -> Floats:
 def _dynamics(sizes: Floats, start: float, step: float) -> Dynamics:
     """From sizes whose unit of time is the step, and the first of which is the noise."""
     noise, walk, slope, slope_memory, swing, swing_memory, shock = sizes
-    walk, slope, swing, shock = (
-        walk / noise / step,
-        slope / noise / step**2,
-        swing / noise,
-        shock / noise,
-    )
-    return Dynamics(walk, slope, slope_memory * step, swing, swing_memory * step, shock, start)
+    level = walk / noise / step, slope / noise / step**2, slope_memory * step
+    return Dynamics(*level, swing / noise, swing_memory * step, shock / noise, start)
 
 
 def _pooled(logs: Floats) -> Floats:

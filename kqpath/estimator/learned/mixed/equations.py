@@ -4,9 +4,8 @@ The variances follow the multiplicative update of Fellner and Schall, as in Wood
 (2017), which needs no search. All are relative to the noise of an observation of weight 1.
 
 Small factors are indicator columns beside the terms. The precision of a large factor is diagonal,
-and
-that of a process is inverted by a Kalman smoother. The first of these is eliminated exactly, and
-`crossed` deals with any others. A process's own variances are held here, and learned in `dynamics`.
+and that of a process is inverted by a Kalman smoother. The first of these is eliminated exactly,
+and `crossed` deals with any others. A process's variances are held here, and learned in `dynamics`.
 """
 
 from collections.abc import Callable
@@ -231,10 +230,8 @@ class NormalEquations:
         formula = self.matrix.formula
         totals = self.totals[len(formula.processes) :]
         pairs = zip(totals, _level_priors(formula, variances), strict=True)
-        return [
-            *self._smoothers,
-            *(IndependentLevels(1 / (own + 1 / prior)) for own, prior in pairs),
-        ]
+        of_factors = [IndependentLevels(1 / (own + 1 / prior)) for own, prior in pairs]
+        return [*self._smoothers, *of_factors]
 
     def _priors(self, fit: Regression) -> list[Callable[[Floats], Floats]]:
         """As `propagate` takes them."""
@@ -253,10 +250,11 @@ class NormalEquations:
         """
         levels, explained = self.matrix.levels, fit.coef @ (2 * right[0] - self.gram @ fit.coef)
         total = self.weights * sum(own[at] for own, at in zip(fit.effects, levels, strict=True))
-        for k, (effects, side, cross) in enumerate(
-            zip(fit.effects, right[1:], self.cross, strict=True)
-        ):
-            sums, of_effects = effects @ (side - cross @ fit.coef), total @ effects[levels[k]]
+        for k, (effects, cross) in enumerate(zip(fit.effects, self.cross, strict=True)):
+            sums, of_effects = (
+                effects @ (right[k + 1] - cross @ fit.coef),
+                total @ effects[levels[k]],
+            )
             explained += sums if k < len(fit.formula.processes) else 2 * sums - of_effects
         return float(explained)
 
@@ -272,16 +270,11 @@ def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, 
     dense, large = np.split(variances, [spectrum.shape[1]])
     used[fit.active] = np.maximum(1 - np.vecdot(fit.root, fit.root) / prior[fit.active], 0)
     count = len(fit.formula.processes)
-    effects, fit_variance = (
-        fit.effects[count:],
-        np.array([v.sum() for v in fit.level_variances[count:]]),
-    )
+    effects = fit.effects[count:]
+    fit_variance = np.array([each.sum() for each in fit.level_variances[count:]])
     if not count:
         fit_variance[:1] += np.square(fit.level_means @ fit.root).sum()
     precision = 1 / np.where(prior > 0, prior, np.inf)
-    edf = (
-        dense * (used * precision @ spectrum),
-        [len(e) for e in effects] - fit_variance / large,
-    )
+    edf = dense * (used * precision @ spectrum), [len(e) for e in effects] - fit_variance / large
     penalty = dense * ((fit.coef * precision) ** 2 @ spectrum), [e @ e for e in effects] / large
     return used, np.concatenate(edf).clip(min=0), np.concatenate(penalty)

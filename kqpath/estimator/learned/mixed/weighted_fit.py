@@ -117,10 +117,8 @@ class WeightedFit:
         done = 0
         while True:
             errors, deviation = estimate.errors(intervals, data.weights)
-            robust = data.weights * errors.robustness(
-                estimate.of_time / (1 + estimate.fit_variance)
-            )
-            information = errors.information
+            of_time = estimate.of_time / (1 + estimate.fit_variance)
+            robust, information = data.weights * errors.robustness(of_time), errors.information
             weights = robust * information / (1 + (1 - information) * estimate.fit_variance)
             target = np.clip(
                 estimate.mean + deviation * errors.working, least - reach, most + reach
