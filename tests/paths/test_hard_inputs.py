@@ -53,6 +53,17 @@ def test_mostly_zero_y():
     assert_same_losses(checked_path(x, y, 0.3, 0.05), checked_path(x, -y, 0.7, 0.05))
 
 
+@pytest.mark.parametrize("seed", [5, 8])
+def test_a_fit_that_is_perfect_within_the_gap_is_no_breakdown(seed):
+    """Near copies of rows with equal y leave a loss that only a singular basis could remove."""
+    rng = np.random.default_rng(seed)
+    points = rng.integers(1, 8, (20, 5)).repeat(3, axis=0)
+    X, y = np.c_[points, rng.normal(size=(60, 3)) / 1e5], points.mean(axis=1)
+    path = checked_path(X, y, bandwidth=1.0, intercept="penalized")
+    assert path.status == "complete"
+    assert path.at(1e12).gap <= 1e-7 * path.problem.constant_loss
+
+
 def test_resampled_grid():
     X = np.random.default_rng(1).integers(0, 5, (60, 2))
     y = X.sum(axis=1) % 3
