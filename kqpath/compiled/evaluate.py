@@ -135,6 +135,14 @@ def fill_column(source: Source, column: int, start: int, out: Floats) -> None:
 
 
 @step
+def _is_range(ids: Ints, length: int) -> bool:
+    strays = 0
+    for j in range(length):
+        strays |= ids[j] - ids[0] - j
+    return strays == 0
+
+
+@step
 def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
     """Set out[j] to the entry (row, start + j). EXTERNAL entries are left to Python."""
     for term in range(len(source.terms)):
@@ -150,8 +158,13 @@ def fill_row(source: Source, row: int, start: int, out: Floats) -> None:
         elif kind == STORED:
             ids, stored = source.column_ids[low:], source.values[source.row_ids[row]]
             origins, factors = source.column_origins[low:], source.column_factors[low:]
-            for j in range(len(part)):
-                part[j] = (stored[ids[j]] - origins[j]) * factors[j]
+            if _is_range(ids, len(part)):  # a gather is several times slower
+                stored = stored[ids[0] :]
+                for j in range(len(part)):
+                    part[j] = (stored[j] - origins[j]) * factors[j]
+            else:
+                for j in range(len(part)):
+                    part[j] = (stored[ids[j]] - origins[j]) * factors[j]
         elif kind != EXTERNAL:
             center = source.row_points[first : first + width, row]
             points = source.column_points

@@ -1,12 +1,16 @@
-"""Each row metric bounds the change of the fit, in the worst direction for each row too."""
+"""Each metric bounds the change of its lines, in the worst direction for each line too."""
 
+import operator
+
+import l1_checks
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 from kqpath.columns.design import Design
 from kqpath.columns.terms import Dictionary, Term
 from kqpath.solvers.simplex.screening import metrics
-from kqpath.solvers.simplex.screening.ridge import sharper_metric
+from kqpath.solvers.simplex.screening.ridge import sharper_metrics
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_t(3, (300, 3))
@@ -26,23 +30,32 @@ def tightness(metric, lines, changes):
 @pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
 @pytest.mark.parametrize("width", [0.1, 2.0, 50.0])
 @pytest.mark.parametrize("n_active", [2, 40])
-def test_ridge_leverage(kernel, width, n_active):
+@pytest.mark.parametrize("side", ["rows", "columns"])
+def test_ridge_leverage(kernel, width, n_active, side):
     dictionary = Dictionary((Term.of_kernel(kernel, X[::2], width),))
     design = Design.of(dictionary, X).with_intercept()
-    plain, lines = metrics.find_metrics(design)[0], design.matrix()
-    metric = sharper_metric(plain, design, n_active)
-    gram = np.zeros((151, 151))
-    gram[:150, :150], gram[150, 150] = lines[::2, :150], 1
+    both, lines = sharper_metrics(metrics.find_metrics(design), design, n_active), design.matrix()
+    if side == "rows":
+        metric, gram = both[0], block_diag(lines[::2, :150], 1)
+    else:
+        metric, lines = both[1]._replace(dual_norms=both[1].dual_norms[:150]), lines[:, :150].T
+        gram = l1_checks.gram(X, None, kernel, width)
     square = metric.features @ metric.features.T + metric.share * gram
     worst = np.linalg.lstsq(square, lines.T)[0].T
-    found = tightness(metric, lines, np.vstack([worst, RNG.normal(size=(50, 151))]))
+    found = tightness(metric, lines, np.vstack([worst, RNG.normal(size=(50, len(gram)))]))
     assert 0.5 < found.max() <= 1
-    assert sharper_metric(metric, design, n_active + 1) is None
+    assert all(map(operator.is_, sharper_metrics(both, design, n_active + 1), both))
+
+
+def test_a_stored_column_changes_most_along_itself():
+    design = Design.of_matrix(RNG.standard_t(3, (40, 300))).with_intercept()
+    metric, lines = metrics.later_metrics((None, None), design)[1], design.matrix().T
+    assert 0.9 < tightness(metric, lines, lines).max() <= 1
 
 
 def test_a_stretched_leverage_metric_is_tighter_along_its_move():
     design = Design.of_matrix(RNG.normal(size=(300, 40))).with_intercept()
-    plain, lines = metrics.find_metrics(design, is_long=True)[0], design.matrix()
+    plain, lines = metrics.later_metrics((None, None), design)[0], design.matrix()
     move = RNG.normal(size=41)
     metric = plain.stretched(move, np.abs(lines @ move))
     worst = np.linalg.solve(metric.source.values, lines.T).T

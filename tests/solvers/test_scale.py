@@ -16,7 +16,7 @@ from l1_checks import INTERCEPTS, assert_certified, assert_same_losses, gram, mo
 from numpy.testing import assert_allclose, assert_array_equal
 from screened_paths import SAMPLE, TIED, screened, windowed
 
-from kqpath import progress, solution_path, threads
+from kqpath import lasso_path, progress, quantile_path, solution_path, threads
 from kqpath.columns import design
 from kqpath.columns.terms import Dictionary, Term
 from kqpath.datasets import example2
@@ -94,6 +94,36 @@ def test_windows_keep_every_breakpoint(monkeypatch, options, intercept):
 def test_windows_on_tied_data(monkeypatch, kernel):
     path = windowed(monkeypatch, *TIED, kernel=kernel, bandwidth=0.7, intercept="free", max_s=60)
     assert_certified(path, gram(TIED[0], kernel=kernel), TIED[1], points=150)
+
+
+@pytest.mark.parametrize("form", [screened, windowed])
+@pytest.mark.parametrize("follow", [lasso_path, quantile_path])
+def test_a_wide_lasso_keeps_every_breakpoint(monkeypatch, form, follow):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 900)) * rng.uniform(0.5, 2, 900)
+    X[:, -1], y = 0.0, X[:, :5].sum(axis=1) + rng.standard_t(4, 150)
+    options = {"max_df": 120} if follow is lasso_path else {"lam": 0.03, "kernel": "precomputed"}
+    plain, path = follow(X, y, **options), form(monkeypatch, X, y, follow=follow, **options)
+    assert_allclose(path.s, plain.s, rtol=1e-9, atol=1e-12)
+    assert_allclose(path.coef.toarray(), plain.coef.toarray(), atol=1e-9)
+
+
+def test_a_window_that_moves_has_the_table_of_a_fresh_one(monkeypatch):
+    errors, extend = [], window.Window._extend
+
+    def compare(form, *known):
+        extend(form, *known)
+        # Each variable is a column of [I A], and the table is the others in terms of the basic.
+        whole = np.c_[np.eye(len(form._matrix)), form._matrix]
+        table = np.linalg.solve(whole[:, form._row_variables], whole[:, form._column_variables])
+        errors.append(np.abs(form._table - table).max() / np.abs(table).max())
+
+    monkeypatch.setattr(window.Window, "_extend", compare)
+    options = {"kernel": "laplacian", "bandwidth": 0.3, "max_df": 200}
+    path = windowed(monkeypatch, SAMPLE.X, SAMPLE.y, **options)
+    assert len(errors) > 5
+    assert max(errors) < 1e-11
+    assert_certified(path, gram(SAMPLE.X, None, "laplacian", 0.3), SAMPLE.y)
 
 
 def test_a_window_that_keeps_starting_over_stays_within_max_memory(monkeypatch):
@@ -226,7 +256,7 @@ kqpath.solution_path(sample.X, sample.y, bandwidth=0.3, max_df=None)
     assert child.returncode == -signal.SIGINT
 
 
-@pytest.mark.parametrize("n_points", [1, 2, 3, 25, 26, 73, 74, 300])
+@pytest.mark.parametrize("n_points", [1, 2, 3, 33, 34, 65, 66, 300])
 @pytest.mark.parametrize("side", ["rows", "rows by leverage", "columns"])
 def test_the_outside_check_finds_the_first_event_of_brute_force(monkeypatch, side, n_points):
     monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
@@ -234,7 +264,7 @@ def test_the_outside_check_finds_the_first_event_of_brute_force(monkeypatch, sid
     matrix = np.c_[gram(X), np.ones(60)]
     radial = design.Design.of(Dictionary((Term.of_kernel("gaussian", X, 0.7),)), X).with_intercept()
     whole = design.Design.of_matrix(matrix) if side == "rows by leverage" else radial
-    metric = metrics.find_metrics(whole, is_long=True)[side == "columns"]
+    metric = metrics.later_metrics(metrics.find_metrics(whole), whole)[side == "columns"]
     for _ in range(20):
         count = rng.integers(1, 4)
         lines = matrix[:, :-1] if side == "columns" else matrix.T

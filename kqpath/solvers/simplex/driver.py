@@ -1,6 +1,7 @@
 """The driver: it runs the jitted loop in batches, and does what the loop comes back for."""
 
 import math
+import operator
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -17,8 +18,8 @@ from .form import RevisedForm, SimplexForm
 from .loop import advance
 from .planner import FIRST_REVIEW, LONGEST_STRETCH, REVIEW_PIVOTS, Planner
 from .program import EvaluatedVertex, Program, Vertex
-from .screening.metrics import Metric, find_metrics
-from .screening.ridge import sharper_metric
+from .screening.metrics import Metrics, later_metrics
+from .screening.ridge import sharper_metrics
 from .state import SETTINGS, STATE, Candidates
 from .tableau import RETRIED_SHARE, Tableau, tableau_slots
 from .tolerances import (
@@ -76,7 +77,7 @@ class Driver:
         self,
         program: Program,
         start: EvaluatedVertex,
-        metrics: tuple[Metric | None, Metric | None],
+        metrics: Metrics,
         max_memory: float,
         attempt: int = 0,
         lam: float | None = None,
@@ -257,8 +258,8 @@ class Driver:
         if is_due:
             self.settings["next_review"] = state["pivots"] + REVIEW_PIVOTS
             self._save_restart_point(lambda: form.vertex(state))
-            self._sharpen_row_metric()
-        if is_due and self._finds_row_metric():
+            self._sharpen_metrics()
+        if is_due and self._finds_metric():
             self._use_revised_form(form.evaluate(state), REVIEW_PIVOTS)
         elif is_due and (kind := self._planner.after_revised(size)):
             self._horizon, self._stretch = float(state["parameter"]), LONGEST_STRETCH
@@ -267,19 +268,22 @@ class Driver:
             return Outcome.BREAKDOWN
         return Outcome.RUNNING
 
-    def _finds_row_metric(self) -> bool:
+    def _finds_metric(self) -> bool:
         """Take up a metric that a short path would not have repaid."""
-        if self._metrics[0] or not (found := find_metrics(self._program.design, is_long=True)[0]):
+        if not self._takes(later_metrics(self._metrics, self._program.design)):
             return False
-        self._metrics = found, self._metrics[1]
         self._planner = self._new_planner()
         return True
 
-    def _sharpen_row_metric(self) -> None:
-        (of_rows, of_columns), n_active = self._metrics, int(self.state["n_active"])
-        if sharper := sharper_metric(of_rows, self._program.design, n_active):
-            self._metrics = sharper, of_columns
-            self.form.use_row_metric(sharper, self.state)
+    def _sharpen_metrics(self) -> None:
+        n_active = int(self.state["n_active"])
+        if self._takes(sharper_metrics(self._metrics, self._program.design, n_active)):
+            self.form.use_metrics(self._metrics, self.state)
+
+    def _takes(self, metrics: Metrics) -> bool:
+        """Whether either of them is new."""
+        old, self._metrics = self._metrics, metrics
+        return any(map(operator.is_not, old, metrics))
 
     def _new_planner(self) -> Planner:
         return Planner(self._program.design.shape, any(self._metrics), self._max_memory, self.store)
@@ -328,7 +332,7 @@ class Driver:
         if not self._make_room():
             return Outcome.MAX_MEMORY
         self._save_restart_point(lambda: now.vertex)
-        self._sharpen_row_metric()
+        self._sharpen_metrics()
         self._stretch = min(2 * self._stretch, LONGEST_STRETCH)
         left, fall = state["parameter"], checkpoint.state["parameter"] - state["parameter"]
         self._horizon = min(max(_HORIZON * fall, _NEAREST_HORIZON * left), left)
@@ -350,6 +354,7 @@ class Driver:
         """Try that share of the stretch again, or else use the revised form for a while."""
         pivots = int(share * (self.state["pivots"] - checkpoint.state["pivots"]))
         self._records[1][0] = checkpoint.state
+        self.state["n_slots"] = 0  # the tableau is still at the checkpoint's vertex
         checkpoint.rewind_log()
         if not share:
             self._go_on(tableau, checkpoint.start, 0)

@@ -10,7 +10,7 @@ from ..._types import Floats, Ints
 from ...compiled.vectors import EPSILON, enlarged
 from ...threads import one_blas_thread
 from .program import EvaluatedVertex, Program, Vertex
-from .screening.metrics import Metric
+from .screening.metrics import Metrics
 from .screening.working_set import WorkingColumns, WorkingRows
 from .state import Basis, Record, new_basis
 
@@ -40,8 +40,8 @@ class SimplexForm(ABC):
         return len(rows.ids) + len(columns.ids)
 
     @abstractmethod
-    def use_row_metric(self, metric: Metric, state: Record) -> None:
-        """Between two pivots, take a sharper metric for rows that had one."""
+    def use_metrics(self, metrics: Metrics, state: Record) -> None:
+        """Between two pivots, take sharper metrics for the sides that had one."""
 
     def invert(self, state: Record) -> None:
         """Compute the inverse afresh."""
@@ -75,7 +75,7 @@ class RevisedForm(SimplexForm):
     def __init__(
         self,
         program: Program,
-        metrics: tuple[Metric | None, Metric | None],
+        metrics: Metrics,
         start: EvaluatedVertex,
         settings: Record,
         state: Record,
@@ -151,9 +151,12 @@ class RevisedForm(SimplexForm):
         self.choose_columns(state)
         return True
 
-    def use_row_metric(self, metric: Metric, state: Record) -> None:
-        self.rows.use(metric)
+    def use_metrics(self, metrics: Metrics, state: Record) -> None:
+        for side, metric in zip((self.rows, self.columns), metrics, strict=True):
+            if metric:
+                side.use(metric)
         self.choose_rows(state, self.basis.coef[: state["n_slots"]])
+        self.choose_columns(state)
 
     def choose_rows(self, state: Record, coef: Floats) -> None:
         if self.rows.is_screened:

@@ -21,7 +21,7 @@ from ..trace import Trace
 from .exchange import bring_forward, exchange
 from .form import SimplexForm
 from .program import EvaluatedVertex, Program, Vertex
-from .screening.metrics import Metric
+from .screening.metrics import Metrics
 from .state import Record, Side, new_basis
 from .tolerances import GAP_FROM_DRIFT, MEASURED_GAP, MOST_EXCESS, ROUNDING, SUM_ROUNDING
 
@@ -56,19 +56,48 @@ class Tableau(SimplexForm):
     """The releases in the log when the stretch began."""
 
     def __init__(self, program: Program, vertex: Vertex, slots: int):
-        self._program, self._matrix = program, program.design.matrix()
-        (n_rows, n_columns), weights = self._matrix.shape, program.weights
+        self._lay_out(program, slots, np.empty(2 * math.prod(program.design.shape)))
+        self._start_at(vertex)
+
+    def _lay_out(self, program: Program, slots: int, room: Floats) -> None:
+        """All but the table's entries. It and the matrix take the first part of `room`."""
+        self._program, (n_rows, n_columns), weights = program, program.design.shape, program.weights
+        self._matrix, self._table = room[: 2 * n_rows * n_columns].reshape(2, n_rows, n_columns)
+        program.design.write_rows(np.arange(n_rows), self._matrix)
         self._prices = np.hstack([[weights, weights], program.prices])
-        self._table = self._matrix.copy()
         self._source = Design.of_matrix(self._table).source
         self._ids = np.append(np.arange(n_rows), np.arange(n_columns))  # by variable, for the log
         # What any further rows add to the correlations: at the quantile 0, and per unit of it.
         self._outside, self._outside_means = np.zeros((2, n_columns))
         self._caches = aligned(slots, n_rows), aligned(slots, n_columns)
         self.basis = new_basis(slots)
-        self._row_variables = np.arange(n_rows)
-        self._column_variables = n_rows + np.arange(n_columns)
+
+    def _start_at(self, vertex: Vertex) -> None:
+        self._table[:] = self._matrix
+        variables = np.split(np.arange(len(self._ids)), [len(self._table)])
+        self._row_variables, self._column_variables = variables
         self._exchange(vertex.rows, vertex.columns, self._matrix.T[vertex.columns])
+
+    @one_blas_thread()
+    def _extend(self, known: Floats, rows: Ints, columns: Ints) -> None:
+        """Start from the table of some variables, among them the swapped ones, and add the rest."""
+        table, n_rows = self._table, len(self._table)
+        rest, swapped = (
+            np.delete(np.arange(len(self._ids)), np.append(rows, columns)),
+            np.count_nonzero(rows >= n_rows),
+        )
+        self._row_variables = np.append(rows, rest[rest < n_rows])
+        self._column_variables = np.append(columns, rest[rest >= n_rows])
+        table[: len(rows), : len(columns)] = known
+        lines, right = (
+            self._matrix[:, rest[rest >= n_rows] - n_rows],
+            table[: len(rows), len(columns) :],
+        )
+        right[:] = known[:, :swapped] @ lines[columns[:swapped]]
+        right[swapped:] += lines[rows[swapped:]]
+        lines, bottom = self._matrix[rest[rest < n_rows]], table[len(rows) :]
+        bottom[:] = -lines[:, rows[:swapped] - n_rows] @ table[:swapped]
+        bottom[:, swapped:] += lines[:, self._column_variables[swapped:] - n_rows]
 
     @property
     def arguments(self) -> tuple[Any, ...]:
@@ -82,7 +111,7 @@ class Tableau(SimplexForm):
         """The cost of a pivot, for a basis of this size and stretches of this length."""
         return tableau_work(*self._program.design.shape)
 
-    def use_row_metric(self, metric: Metric, state: Record) -> None:
+    def use_metrics(self, metrics: Metrics, state: Record) -> None:
         """A whole tableau screens nothing."""
 
     def fold(self, state: Record, now: EvaluatedVertex) -> None:

@@ -4,6 +4,7 @@ Few of them take part in a thousand pivots, but no bound can say beforehand whic
 a guess, and each stretch is checked against the whole program before it is kept.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...threads import one_blas_thread
 from ..lines import Lines, Page
 from ..trace import Duals, Trace
 from .program import EvaluatedVertex, Program, Vertex
-from .screening.metrics import Metric
+from .screening.metrics import Metrics
 from .screening.outside import OutsideCheck, check_outside
 from .state import BARRED, Record
 from .tableau import Tableau, read_points
@@ -22,27 +23,23 @@ from .tolerances import GAP_PER_STEP, ROUNDING
 
 # Rows and columns beside the basis, and the factors on each number after a stretch in which that
 # side had an event outside, or none. Set on California housing, protein and elevators.
-_FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 500.0), 1.2, 0.99
-_SLOTS = 112
+_FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 800.0), 1.2, 0.99
+_SLOTS = 224
+_KEPT_PER_SLOT = 2
 _DECAY = 0.8  # for each stretch, of the record of how far each row and column has ranged
 # Slacks are divided by this power of the speed, since the fastest rows are also the most erratic.
 # It halved the window needed on California housing, and changed little on protein and kin8nm.
 _TAIL = 1.5
 _LEAST_KEPT = 1 / 4  # of a stretch; less does not repay its audit, so a new window starts over
-_SAMPLED_COLUMNS = 256
 
 
 def window_work(
     shape: tuple[int, int], size: int, spare: Sequence[float] = _FIRST_SPARE, pivots: float = 1000
 ) -> float:
     """As `tableau_work`, for stretches of so many pivots. Fitted to the same data."""
-    if size < _SLOTS / 2:  # a pivot would read more lines than in the revised form
-        return np.inf
     rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))
     each_stretch = rows * columns * (40 + size / 4) + 25 * size * sum(shape) + 1e8
-    # The larger the basis, the less the bounds on the outside rule out. Fitted to txhousing too.
-    outside = size**2 * sum(shape) / 2000
-    return _SLOTS / 2 * (rows + columns) + outside + each_stretch / pivots
+    return 56 * (rows + columns) + each_stretch / pivots
 
 
 class Window(Tableau):
@@ -51,28 +48,37 @@ class Window(Tableau):
     _checked: Floats  # the s, lam and quantile of the points that have passed the outside check
     _repeated_horizon: float  # that of a stretch that missed an event, or 0
 
-    def __init__(
-        self, program: Program, metrics: tuple[Metric | None, Metric | None], start: EvaluatedVertex
-    ):
+    def __init__(self, program: Program, metrics: Metrics, start: EvaluatedVertex):
         self._whole, self._metrics, self._spare = program, metrics, list(_FIRST_SPARE)
         self._ranges = [np.zeros(len(start.residual)), np.zeros(len(start.correlation))]
-        self._mobility = _mobility(program, metrics[0]), np.ones(len(start.correlation))
-        self._choose(start)
+        self._check_work, self._room = 0.0, np.empty(0)
+        self._build(self._nearest(start), start.vertex)
 
     def work(self, size: int, pivots: float) -> float:
-        return window_work(self._whole.design.shape, size, self._spare, pivots)
+        return (
+            window_work(self._whole.design.shape, size, self._spare, pivots)
+            + self._check_work / pivots
+        )
 
-    def use_row_metric(self, metric: Metric, state: Record) -> None:
-        self._metrics = metric, self._metrics[1]
-        self._mobility = _mobility(self._whole, metric), self._mobility[1]
+    def use_metrics(self, metrics: Metrics, state: Record) -> None:
+        self._metrics = metrics
 
     def fold(self, state: Record, now: EvaluatedVertex) -> None:
-        self._choose(now)
+        """Move the window. It keeps the lines that stay, if that is quicker and accurate enough."""
+        inside, size = self._nearest(now), len(now.vertex.rows)
+        if size > _KEPT_PER_SLOT * state["n_slots"]:
+            super().fold(state, now)
+            # New lines then come from the inverse of the basis, whose rounding they inherit.
+            rounding = EPSILON * np.abs(self._table[:size, :size]).max(initial=0.0)
+            if rounding * _next_budget(state, self._allowance) <= self._allowance:
+                return self._move(inside)
+        return self._build(inside, now.vertex)
 
     def begin(
         self, start: EvaluatedVertex, horizon: float, settings: Record, state: Record
     ) -> EvaluatedVertex:
         self._start, self._start_state = start, state.copy()
+        self._allowance = GAP_PER_STEP * settings["promised_gap"]
         if self._repeated_horizon:  # the same pivots again will need no second check
             horizon, self._repeated_horizon = self._repeated_horizon, 0.0
         self._horizon, (rows, columns) = horizon, self._inside
@@ -115,7 +121,7 @@ class Window(Tableau):
             shift = (quantile - quantile[0])[:, None]
             dual = np.hstack([dual - shift * self._whole.weights[rows], shift])
 
-        allowance = GAP_PER_STEP * settings["promised_gap"]
+        allowance = self._allowance
         of_rows = self._check_rows(columns, coef, allowance)
         of_columns = self._check_columns(
             rows, dual, lam, allowance / _next_budget(state, allowance)
@@ -123,6 +129,7 @@ class Window(Tableau):
         for side, found in enumerate((of_rows, of_columns)):
             self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
             self._ranges[side] = _DECAY * self._ranges[side] + found.spread
+        self._check_work += ((of_rows.work + of_columns.work) / 2 - self._check_work) / 4
         event = min(of_rows.first_event, of_columns.first_event)
         for end in ends:
             self._end = EvaluatedVertex(end, of_rows.end, of_columns.end)
@@ -158,9 +165,7 @@ class Window(Tableau):
         room[:, self._inside[0]] = BARRED
 
         def lines(block: Ints) -> Floats:
-            out = np.empty((len(columns), len(block)))
-            design.take(block).write_columns(np.arange(len(columns)), out)
-            return out
+            return design.take(block).matrix().T
 
         bounds = room, np.ones(len(coef)), tolerance
         return check_outside(lines, self._whole.y, -coef, *bounds, self._metrics[0], columns)
@@ -182,27 +187,49 @@ class Window(Tableau):
         bounds = prices, np.maximum(lam, BARRED**-0.5), tolerance
         return check_outside(lines, self._start.correlation, dual, *bounds, self._metrics[1], rows)
 
-    def _choose(self, start: EvaluatedVertex) -> None:
+    def _nearest(self, start: EvaluatedVertex) -> list[Ints]:
+        """The rising rows and columns of a window at this vertex."""
         program, (vertex, residual, correlation) = self._whole, start
         up, down = program.slope(correlation) * program.prices
         slacks = np.abs(residual), np.minimum(up - correlation, down + correlation)
-        self._inside = []
+        inside = []
         for side, kept in enumerate((vertex.rows, vertex.columns)):
-            # What has moved far is likely to again.
-            speed = self._mobility[side] + self._ranges[side] / (np.median(self._ranges[side]) or 1)
+            # What has moved far is likely to again, and so is what has few neighbours.
+            metric, speed = self._metrics[side], _relative(self._ranges[side]) / 2
+            speed += (
+                1.0 if not metric or metric.dual_norms is None else _relative(metric.dual_norms)
+            )
             nearness = slacks[side] / speed**_TAIL
-            nearness[kept], metric = -np.inf, self._metrics[side]
+            nearness[kept] = -np.inf
             if metric and side:
                 nearness[metric.n_screened :] = -np.inf
             count = (
                 int(np.isneginf(nearness).sum() + self._spare[side]) if metric else len(nearness)
             )
-            self._inside.append(
-                np.sort(np.argpartition(nearness, min(count, len(nearness)) - 1)[:count])
-            )
-        super().__init__(program.part(*self._inside), self._narrow(vertex), _SLOTS)
-        self._ids = np.concatenate(self._inside)
+            inside.append(np.sort(np.argpartition(nearness, min(count, len(nearness)) - 1)[:count]))
+        return inside
+
+    def _cover(self, inside: list[Ints]) -> None:
+        # Fresh memory for each window would cost about as much as its entries do.
+        if len(self._room) < (entries := 2 * math.prod(map(len, inside))):
+            self._room = np.empty(2 * entries)
+        self._lay_out(self._whole.part(*inside), _SLOTS, self._room)
+        self._inside, self._ids = inside, np.concatenate(inside)
         self._checked, self._repeated_horizon = np.empty((0, 3)), 0.0
+
+    def _build(self, inside: list[Ints], vertex: Vertex) -> None:
+        self._cover(inside)
+        self._start_at(self._narrow(vertex))
+
+    def _move(self, inside: list[Ints]) -> None:
+        n_rows, n_columns = self._whole.design.shape
+        old, new = (np.append(rows, n_rows + columns) for rows, columns in (self._inside, inside))
+        places = np.full(n_rows + n_columns, -1)
+        places[new] = np.arange(len(new))
+        rows, columns = places[old[self._row_variables]], places[old[self._column_variables]]
+        known = self._table[rows >= 0].compress(columns >= 0, axis=1)
+        self._cover(inside)
+        self._extend(known, rows[rows >= 0], columns[columns >= 0])
 
     def _narrow(self, vertex: Vertex) -> Vertex:
         rows, columns = self._inside
@@ -236,16 +263,8 @@ def _next_budget(state: Record, allowance: float) -> float:
     return max(state["s"], rise, allowance)
 
 
-def _mobility(program: Program, metric: Metric | None) -> Floats:
-    """How freely the fit can move at each row, beside a typical one: more, with few neighbours."""
-    n_rows = len(program.y)
-    if metric is None:
-        return np.ones(n_rows)
-    if (mobility := metric.dual_norms) is None:
-        sample = np.arange(0, metric.n_screened, metric.n_screened // _SAMPLED_COLUMNS + 1)
-        density = program.design.combination(sample, np.full(len(sample), 1 / len(sample)))
-        mobility = (density + 1 / n_rows) ** -0.5
-    return mobility / np.median(mobility)
+def _relative(values: Floats) -> Floats:
+    return values / (np.median(values) or 1)
 
 
 def _coef_on(columns: Ints, vertex: Vertex) -> Floats:

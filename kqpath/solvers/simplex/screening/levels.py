@@ -65,10 +65,10 @@ class Screen:
             self.levels.pop()
         return self.levels[-1]
 
-    def narrow(self, slack: Floats, kept: Ints, tie: float) -> Level:
+    def narrow(self, slack: Floats, kept: Ints) -> Level:
         """The working set, from each slack in the set that `nearest_safe` gave.
 
-        The ids in `kept` are always chosen. A slack of at most `tie` counts as 0.
+        The ids in `kept` are always chosen. Ties must have a slack of 0.
         """
         level = self.levels[-1]
         if len(level.ids) <= 3 * self._size / 2:
@@ -77,7 +77,7 @@ class Screen:
         while True:
             ratio = len(level.ids) / self._size
             depth = max(round(math.log(ratio, _NESTING)), 1)
-            chosen, room = self._smallest(slack, int(len(slack) / ratio ** (1 / depth)), tie)
+            chosen, room = self._smallest(slack, int(len(slack) / ratio ** (1 / depth)))
             level.child_room = room
             design, slack = self._take(level.design, chosen), slack.take(chosen)
             level = Level(
@@ -88,12 +88,12 @@ class Screen:
                 return level
             self.levels.append(level)
 
-    def _smallest(self, slack: Floats, count: int, tie: float) -> tuple[Ints, float]:
+    def _smallest(self, slack: Floats, count: int) -> tuple[Ints, float]:
         """About `count` positions, and a lower bound on the slack of the rest."""
         threshold = float(np.partition(slack, count)[count])
-        if threshold > tie:
+        if threshold > 0:
             return np.flatnonzero(slack < threshold), threshold
         # Too many ties to hold. Any is a valid pivot, so a sample does for steps of length 0.
-        tied = np.flatnonzero(slack <= tie)
+        tied = np.flatnonzero(slack <= 0)
         draw = self._random.random(len(tied)) * len(tied) < count
         return tied[draw | (slack[tied] == -math.inf)], 0.0

@@ -7,6 +7,7 @@ from scipy import linalg
 
 from ...._types import Floats, Ints
 from ....columns.design import CACHED_ENTRIES, Design
+from ....columns.terms import Dictionary, Term
 from ....compiled.evaluate import RADIAL, Source
 from ....compiled.vectors import EPSILON
 from ....threads import one_blas_thread
@@ -28,6 +29,7 @@ MARGIN = 1.05  # covers the error of its factor
 # How many times shorter the way of the last move is made. On simulated lassos of 20,000 and 200,000
 # rows, working sets then lasted three times as long, and anything from 5 to 8 did as well.
 _STRETCH = 6.0
+_FAR_APART = 100.0  # bandwidths
 
 
 class Metric(NamedTuple):
@@ -35,14 +37,17 @@ class Metric(NamedTuple):
 
     The entries of M are at most 1. It covers the first `n_screened` columns of the design. The
     change of any later coefficient is added to the norm as it is. With `features`, M is
-    features @ features.T, plus `share` times all that.
+    features @ features.T, plus `share` times all that. Where a path is in the quantile, a change
+    of the duals also holds some multiple of `weights`.
     """
 
     source: Source
     n_screened: int
     dual_norms: Floats | None = None  # None for 1
     n_unscreened: int = 0  # of the metric's own ids
-    means: Floats = np.empty(0)  # M @ weights, while the quantile moves the duals
+    weights: Floats = np.empty(0)
+    kernel_means: Floats = np.empty(0)  # matrix @ weights
+    means: Floats = np.empty(0)  # M @ weights
     mean_squared: float = 0.0  # weights @ means
     features: Floats = np.empty((0, 0))  # ids by features
     share: float = 1.0
@@ -63,7 +68,7 @@ class Metric(NamedTuple):
         squared = self.share * np.einsum("ij,ij->i", within @ matrix, within)
         rounding = 4 * EPSILON * count * np.einsum("ij,ij->i", within, within)
         if self.features.size:
-            squared += np.square(changes @ self.features[ids]).sum(axis=1)
+            squared += np.square(changes[:, : len(ids)] @ self.features[ids]).sum(axis=1)
         if len(self.means):
             shift = changes[:, -1]
             squared += shift * (2 * within @ self.means[covered] + shift * self.mean_squared)
@@ -91,8 +96,15 @@ class Metric(NamedTuple):
         """The columns' metric for a path in the quantile, unless that would cost too much."""
         if len(weights) > _MOST_ROWS_PER_COLUMN * self.n_screened:
             return None
-        means = self.matrix.tdot(weights)
-        return self._replace(means=means, mean_squared=float((weights * means).sum()))
+        plain = self._replace(weights=weights, kernel_means=self.matrix.tdot(weights))
+        return plain.with_features(self.features, self.share)
+
+    def with_features(self, features: Floats, share: float) -> "Metric":
+        means = share * self.kernel_means
+        if features.size and len(means):
+            means += features @ (self.weights @ features)
+        mean_squared = float((self.weights * means).sum())
+        return self._replace(features=features, share=share, means=means, mean_squared=mean_squared)
 
     @property
     def matrix(self) -> Design:
@@ -102,33 +114,48 @@ class Metric(NamedTuple):
         return Design(square, {})
 
 
-def find_metrics(design: Design, is_long: bool = False) -> tuple[Metric | None, Metric | None]:
-    """The metrics that screen the rows and the columns; None if there is none, or no need.
+Metrics = tuple[Metric | None, Metric | None]
+"""Those that screen the rows and the columns; None if there is none, or no need."""
 
-    `is_long` says that the path has already taken many pivots.
-    """
+
+def find_metrics(design: Design) -> Metrics:
+    """Those that even a short path repays."""
     (rows, columns), source = design.shape, design.source
     kernels = int(source.bounds[1]) if source.terms[0, 0] in RADIAL else 0
     of_rows = of_columns = None
     if rows >= SMALLEST_SCREENED:
         if kernels and (kernels == columns - 1 or columns > _MOST_GENERAL_COLUMNS):
-            of_rows = Metric(
-                _kernel_among(source, source.column_points), kernels, None, columns - kernels
-            )
-        elif columns <= _MOST_GENERAL_COLUMNS and (is_long or rows > _MOST_UNSCREENED_ROWS):
-            with one_blas_thread():
-                of_rows = _leverage_metric(design)
+            among_centres = _kernel_among(source, source.column_points, source.row_points)
+            of_rows = Metric(among_centres, kernels, None, columns - kernels)
+        elif rows > _MOST_UNSCREENED_ROWS:
+            of_rows = _leverage_metric(design)
     if kernels >= SMALLEST_SCREENED:
-        of_columns = Metric(_kernel_among(source, source.row_points), kernels)
+        centres = source.column_points[:, :kernels].copy()
+        of_columns = Metric(_kernel_among(source, source.row_points, centres), kernels)
     return of_rows, of_columns
 
 
-def _kernel_among(source: Source, points: Floats) -> Source:
-    """The first term's RKHS norm, which bounds a function everywhere since K(x, x) = 1."""
+def later_metrics(metrics: Metrics, design: Design) -> Metrics:
+    """Once a path has taken many pivots, a side without a metric may repay a general one."""
+    (rows, columns), (of_rows, of_columns) = design.shape, metrics
+    if not of_rows and rows >= SMALLEST_SCREENED:
+        of_rows = _leverage_metric(design)
+    if not of_columns and columns >= SMALLEST_SCREENED and design.is_linear_model:
+        of_columns = _euclidean_metric(design)
+    return of_rows, of_columns
+
+
+def _kernel_among(source: Source, points: Floats, bounded: Floats) -> Source:
+    """The first term's RKHS norm, which bounds a function everywhere since K(x, x) = 1.
+
+    Its rows are the points at which a bound is wanted.
+    """
     count = points.shape[1]
     return source._replace(
         terms=source.terms[:1],
         bounds=np.array([0, count]),
+        row_points=bounded,
+        row_ids=np.arange(bounded.shape[1]),
         column_points=points[: source.terms[0, 2]],
         column_ids=np.arange(count),
         column_origins=np.zeros(count),
@@ -136,12 +163,26 @@ def _kernel_among(source: Source, points: Floats) -> Source:
     )
 
 
-def _leverage_metric(design: Design) -> Metric:
+def _euclidean_metric(design: Design) -> Metric:
+    """The length of the duals' change, with each column's length for its dual norm."""
+    rows, columns = design.shape
+    squares = sum(np.einsum("ij,ij->j", part, part) for _, part in design.blocks(CACHED_ENTRIES))
+    lengths = np.sqrt(MARGIN * np.where(squares > 0, squares, rows))
+    # A kernel is the identity on points that are far apart.
+    points = _FAR_APART * np.arange(rows)[:, None]
+    identity = Design.of(Dictionary((Term.of_kernel("gaussian", points),)), points)
+    return Metric(identity.source, columns - 1, lengths)
+
+
+@one_blas_thread()
+def _leverage_metric(design: Design) -> Metric | None:
     """The mean square over a sample of the rows, with each row's leverage for its dual norm.
 
     By Cauchy-Schwarz, the bound holds for any positive definite M; this one makes it tight.
     """
     rows, columns = design.shape
+    if columns > _MOST_GENERAL_COLUMNS:
+        return None
     stride = max(rows // (SAMPLED_ROWS_PER_COLUMN * columns), 1)
     sample = design.take(np.arange(0, rows, stride)).matrix()
     gram = sample.T @ sample

@@ -1,8 +1,9 @@
-"""A kernel's metric for the rows, sharpened by ridge leverage scores (Alaoui and Mahoney, 2015).
+"""A kernel's metric, sharpened by ridge leverage scores (Alaoui and Mahoney, 2015).
 
 A fit of wide kernels changes by far less than its RKHS norm does, since its coefficients cancel.
 So the metric is the mean square over the rows of the part that some landmarks span, plus a small
 share of the squared RKHS norm, which covers the rest. A row's dual norm is its ridge leverage.
+The correlations are such a fit too, with the duals for coefficients and the centres for rows.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.linalg import block_diag, lapack
 from ...._types import Floats, Ints
 from ....columns.design import Design
 from ....threads import one_blas_thread
-from .metrics import MARGIN, SAMPLED_ROWS_PER_COLUMN, Metric
+from .metrics import MARGIN, SAMPLED_ROWS_PER_COLUMN, Metric, Metrics
 
 # Landmarks for each active column, and the growth in their number that repays a new metric. The
 # share is this many times the variance that they leave, for each landmark. On 10,000 to 20,000 rows
@@ -23,15 +24,26 @@ _LEAST_VARIANCE = 1e-8
 _ROUNDING = 1e-10  # of the variance that they leave at a row
 
 
+def sharper_metrics(metrics: Metrics, design: Design, n_active: int) -> Metrics:
+    """With a new one in place of each kernel's metric that the basis has outgrown."""
+    (of_rows, of_columns), rank = metrics, int(_LANDMARKS_PER_COLUMN * n_active) + _FEWEST_LANDMARKS
+    if of_rows and _is_outgrown(of_rows, rank):
+        of_rows = _ridge_metric(of_rows, design, rank, design.shape[0])
+    if of_columns and not design.is_linear_model and _is_outgrown(of_columns, rank):
+        of_columns = _ridge_metric(of_columns, Design(of_columns.source, {}), rank, design.shape[1])
+    return of_rows, of_columns
+
+
+def _is_outgrown(metric: Metric, rank: int) -> bool:
+    most = min(_MOST_FEATURES, _MOST_ENTRIES / len(metric.source.column_ids)) - metric.n_unscreened
+    return metric.is_kernel and _GROWTH * metric.rank <= rank <= most
+
+
 @one_blas_thread()
-def sharper_metric(metric: Metric | None, design: Design, n_active: int) -> Metric | None:
-    """A new metric for the rows, if theirs is a kernel's and the basis has outgrown it."""
-    rank = int(_LANDMARKS_PER_COLUMN * n_active) + _FEWEST_LANDMARKS
-    if not metric or not metric.is_kernel or rank < _GROWTH * metric.rank:
-        return None
-    (n_rows, n_columns), n_kernels = design.shape, metric.n_screened
-    if rank + metric.n_unscreened > min(_MOST_FEATURES, _MOST_ENTRIES / n_columns):
-        return None
+def _ridge_metric(metric: Metric, design: Design, rank: int, n_lines: int) -> Metric:
+    """The metric's ids are the design's columns. Lines past its rows are never screened."""
+    n_rows, n_columns = design.shape
+    n_kernels = n_columns - metric.n_unscreened
     landmarks, whitening = _landmarks(metric.matrix, n_kernels, rank)
     # The other columns, such as the intercept, are coordinates as they are.
     count, to_coordinates = len(landmarks), block_diag(whitening, np.eye(metric.n_unscreened))
@@ -41,7 +53,7 @@ def sharper_metric(metric: Metric | None, design: Design, n_active: int) -> Metr
     left = 1 - np.square(sample[:, :count]).sum(axis=1).mean()
     share = _RIDGE * max(left, _LEAST_VARIANCE) / count
     spectrum, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-    spectrum, to_axes, leverage = spectrum.clip(0), to_coordinates @ axes, np.empty(n_rows)
+    spectrum, to_axes, leverage = spectrum.clip(0), to_coordinates @ axes, np.ones(n_lines)
     for rows, lines in spanning.blocks():
         squares = np.square(lines @ to_axes)
         left = 1 + np.square(lines[:, count:]).sum(axis=1) - squares.sum(axis=1)
@@ -53,8 +65,8 @@ def sharper_metric(metric: Metric | None, design: Design, n_active: int) -> Metr
     largest = np.einsum("ij,ij->i", features, features).max() + share
     features /= largest**0.5
     dual_norms = np.sqrt(MARGIN * largest * leverage)
-    return metric._replace(
-        dual_norms=dual_norms, features=features, share=share / largest, rank=rank
+    return metric._replace(dual_norms=dual_norms, rank=rank).with_features(
+        features, share / largest
     )
 
 

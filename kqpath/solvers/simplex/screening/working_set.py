@@ -31,8 +31,6 @@ class WorkingSet(ABC):
         The matrix of this working set and the whole other side.
     """
 
-    _bound_rate = 0.0
-
     def __init__(
         self,
         design: Design,
@@ -81,6 +79,12 @@ class WorkingSet(ABC):
         assert self._screen is not None
         self._screen.adapt(pivots - self._chosen_at)
 
+    def use(self, metric: Metric) -> None:
+        """Take a sharper metric. The working set must then be chosen again."""
+        assert self._screen is not None
+        self._metric = metric
+        del self._screen.levels[1:]
+
     def grow_cache(self, size: int) -> None:
         """Make room for every slot. A screened side must be chosen again instead."""
         if not self.is_screened:
@@ -88,11 +92,16 @@ class WorkingSet(ABC):
             cache[:size] = self.side.cache[:size]
             self.side = self.side._replace(cache=cache)
 
-    def _choose(self, slack: Floats, kept: Ints, tie: float, pivots: int, others: Ints) -> None:
-        """Move to a new working set. `others` is the other side's basis."""
+    def _choose(self, slack: Floats, kept: Ints, pivots: int, others: Ints, rate: float) -> None:
+        """Move to a new working set. `others` is the other side's basis.
+
+        The bounds close in at this `rate`, in the metric, as the parameter falls.
+        """
         assert self._screen is not None
         assert self._metric is not None
-        level, side, whole = self._screen.narrow(slack, kept, tie), self.side, self._whole
+        if self._metric.dual_norms is not None:
+            slack /= self._metric.dual_norms.take(self._screen.levels[-1].ids)
+        level, side, whole = self._screen.narrow(slack, kept), self.side, self._whole
         ids, capacity, size = level.ids, len(side.member), len(others)
         side.position[:size] = ids.searchsorted(side.member[:size])
         lines = aligned(capacity + 1, len(ids))
@@ -102,7 +111,7 @@ class WorkingSet(ABC):
         by_id = ids, self._prices(ids), level.value, lines[-1], sign, perturbation, _NONE, base_move
         self.side = Side(*by_id, lines[:-1], side.member, side.position)
         self.design, self._chosen_at = level.design, pivots
-        self.region = new_region(self._metric, capacity, level.room, self._bound_rate)
+        self.region = new_region(self._metric, capacity, level.room, rate)
         self.load(slice(size), others)
 
     @abstractmethod
@@ -146,12 +155,6 @@ class WorkingRows(WorkingSet):
             self.side.perturbation,
         )
 
-    def use(self, metric: Metric) -> None:
-        """Take another kernel's metric. The rows must then be chosen again."""
-        assert self._screen is not None
-        self._metric = metric
-        del self._screen.levels[1:]
-
     def choose(self, columns: Ints, coef: Floats, pivots: int) -> None:
         """Screen the rows at the fit with these coefficients."""
         assert self._screen is not None
@@ -166,10 +169,8 @@ class WorkingRows(WorkingSet):
         is_tied = slack <= ROUNDED_RESIDUAL * np.abs(coef).sum()
         slack[is_tied] = 0.0
         self._screen.make_room(min(_ROOM_PER_TIE * np.count_nonzero(is_tied), _MOST_TIES))
-        if self._metric.dual_norms is not None:
-            slack /= self._metric.dual_norms[level.ids]
         members = self.side.member[: len(columns)]
-        self._choose(slack, members[members >= 0], 0.0, pivots, columns)
+        self._choose(slack, members[members >= 0], pivots, columns, 0.0)
 
     def _stretch_metric(self, columns: Ints, coef: Floats, before: Floats) -> None:
         """Every row is about to be screened afresh, so the metric may change."""
@@ -200,11 +201,15 @@ class WorkingColumns(WorkingSet):
         base_move = program.column_means if settings["quantile_rate"] else _NONE
         whole = _whole_side(start.correlation, program.prices, _NONE, _NONE, base_move)
         super().__init__(design, whole, vertex.columns, vertex.rows, metric, capacity)
-        self._quantile = float(state["quantile"])
+        self._quantile, self._lam_rate = float(state["quantile"]), float(settings["lam_rate"])
         if metric:
-            screened = program.prices[:, : metric.n_screened]
-            highest = screened[screened < BARRED].max(initial=0.0)
-            self._bound_rate = float(settings["lam_rate"] * highest)
+            self.use(metric)
+
+    def use(self, metric: Metric) -> None:
+        super().use(metric)
+        prices = self._whole.price[:, : metric.n_screened]
+        norms = 1.0 if metric.dual_norms is None else metric.dual_norms[: metric.n_screened]
+        self._bound_rate = self._lam_rate * (prices / norms)[prices < BARRED].max(initial=0.0)
 
     @staticmethod
     def take(design: Design, positions: Ints) -> Design:
@@ -248,7 +253,8 @@ class WorkingColumns(WorkingSet):
         kept = np.append(self.side.member[: len(rows)], whole.ids[self._metric.n_screened :])
         up, down = state["lam"] * self._prices(level.ids)
         slack = np.minimum(up - level.value, down + level.value)
-        self._choose(slack, kept, EPSILON, int(state["pivots"]), rows)
+        slack[slack <= EPSILON] = 0.0
+        self._choose(slack, kept, int(state["pivots"]), rows, self._bound_rate)
 
     def _prices(self, ids: Ints) -> Floats:
         return self._whole.price.take(ids, axis=1)
