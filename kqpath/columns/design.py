@@ -122,15 +122,6 @@ class Design:
         """Whether it is stored columns and an intercept."""
         return self.source.terms[:, 0].tolist() == [evaluate.STORED, evaluate.CONSTANT]
 
-    def gathered(self, rows: Ints) -> Self:
-        """Like `take`. A linear model's rows are copied together, which makes passes quicker."""
-        source = self.source
-        if not self.is_linear_model or source.values.shape[1] > self.shape[1]:  # mostly unread
-            return self.take(rows)
-        values, ids = source.values.take(source.row_ids[rows], axis=0), np.arange(len(rows))
-        points = np.empty((0, len(rows)))
-        return type(self)(source._replace(values=values, row_ids=ids, row_points=points), {})
-
     def with_intercept(self) -> Self:
         """The matrix with a last column of ones."""
         source = self.source
@@ -202,11 +193,6 @@ class Design:
 
     def combination(self, columns: Ints, coef: Floats) -> Floats:
         """matrix[:, columns] @ coef, for columns in any order."""
-        source = self.source
-        if self.is_linear_model:
-            is_stored, out = columns < source.bounds[1], np.empty(self.shape[0])
-            evaluate.sum_stored(source, columns[is_stored], coef[is_stored], out)
-            return np.add(out, coef[~is_stored].sum(), out=out)
         order = columns.argsort()
         return self.take(columns=columns[order]).dot(coef[order])
 

@@ -188,25 +188,6 @@ def fill_lines(source: Source, are_rows: bool, indices: Ints, out: Floats, lengt
 
 
 @entry
-def sum_stored(source: Source, columns: Ints, coef: Floats, out: Floats) -> None:
-    """Set out to those STORED columns times coef. Row by row, since that is how they are stored."""
-    source = by_reference(source)
-    values, ids, last = source.values, source.row_ids, len(out) - 1
-    # Four rows to a pass: one chain of sums would leave the processor idle.
-    for i in range(0, len(out), 4):
-        second, third, fourth = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a, b, c, d = values[ids[i]], values[ids[second]], values[ids[third]], values[ids[fourth]]
-        of_a = of_b = of_c = of_d = 0.0
-        for k in range(len(columns)):
-            column = np.uint64(columns[k])  # an index that could be negative needs a test
-            j, origin = np.uint64(source.column_ids[column]), source.column_origins[column]
-            weight = coef[k] * source.column_factors[column]
-            of_a, of_b = of_a + weight * (a[j] - origin), of_b + weight * (b[j] - origin)
-            of_c, of_d = of_c + weight * (c[j] - origin), of_d + weight * (d[j] - origin)
-        out[i], out[second], out[third], out[fourth] = of_a, of_b, of_c, of_d
-
-
-@entry
 def sum_lines(
     source: Source,
     are_rows: bool,

@@ -16,9 +16,9 @@ from .._types import Floats, Ints
 from ..columns.bandwidth import is_constant
 from ..columns.design import CACHED_ENTRIES, Design
 from ..columns.terms import Dictionary, Term
+from ..compiled.jit import entry
 from ..frames.table import MOST_DENSE_BYTES
 from ..solvers.status import DEFAULT_MAX_MEMORY
-from ..threads import one_blas_thread
 from ..weighted import rounded
 from .arguments import coded_data, feature_factors, refuse_collinear
 from .extent import Limits, follow_to
@@ -114,7 +114,6 @@ def lasso_problem(
     return problem
 
 
-@one_blas_thread()
 def column_deviations(problem: Problem) -> tuple[Floats, Floats]:
     """The weighted standard deviation of each of a lasso's columns, which is 0 for a constant.
 
@@ -131,18 +130,42 @@ def column_deviations(problem: Problem) -> tuple[Floats, Floats]:
 
 
 def _deviations(columns: Floats, weights: Floats, probes: Floats) -> tuple[Floats, Floats]:
-    """Of some of the columns, which are overwritten."""
-    first = columns[0].copy()
-    columns -= first
-    sizes = np.maximum(columns.max(axis=0), -columns.min(axis=0))
-    narrow = np.flatnonzero((sizes > 0) & (sizes <= _NARROW * np.abs(first)))
+    """Of some of the columns."""
+    sizes, means, squares = np.zeros((3, columns.shape[1]))
+    projections = np.zeros((2, columns.shape[1]))
+    _moments(columns, weights, probes, sizes, means, squares, projections)
+    narrow = np.flatnonzero((sizes > 0) & (sizes <= _NARROW * np.abs(columns[0])))
     if len(narrow):
-        sizes[narrow[is_constant(columns[:, narrow] + first[narrow])]] = 0.0
-    columns /= np.where(sizes > 0, sizes, np.inf)  # so that no square overflows
-    columns -= weights @ columns
-    columns *= np.sqrt(weights)[:, None]
-    spread = np.sqrt(np.einsum("ij,ij->j", columns, columns))
-    return spread * sizes, (probes @ columns / np.where(spread > 0, spread, 1.0)).T
+        sizes[narrow[is_constant(columns[:, narrow])]] = 0.0
+    spread = np.sqrt(squares)
+    return spread * sizes, (projections / np.where(spread > 0, spread, 1.0)).T
+
+
+@entry
+def _moments(
+    columns: Floats,
+    weights: Floats,
+    probes: Floats,
+    sizes: Floats,
+    means: Floats,
+    squares: Floats,
+    projections: Floats,
+) -> None:
+    """Of the columns less their first entries. The last two are in units of the sizes."""
+    first, of_one, of_other = columns[0], projections[0], projections[1]
+    for i in range(len(weights)):
+        row, weight = columns[i], weights[i]
+        for j in range(len(row)):
+            sizes[j] = max(sizes[j], abs(row[j] - first[j]))
+            means[j] += weight * (row[j] - first[j])
+    for i in range(len(weights)):
+        row, root, one, other = columns[i], math.sqrt(weights[i]), probes[0, i], probes[1, i]
+        for j in range(len(row)):
+            # Divided first, so that no square overflows.
+            value = (row[j] - first[j] - means[j]) / (sizes[j] if sizes[j] > 0 else 1.0) * root
+            squares[j] += value * value
+            of_one[j] += one * value
+            of_other[j] += other * value
 
 
 def _check_size(shape: tuple[int, ...]) -> None:

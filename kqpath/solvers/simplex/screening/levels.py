@@ -7,7 +7,7 @@ that is several times larger lasts several times longer, so each costs about the
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,6 +31,31 @@ class Level:
     room: float = math.inf  # how much further the solution may move while this set is safe
     child_room: float = 0.0  # the room with which its last subset started
     missed: list[tuple[Ints, Floats]] = field(default_factory=list)  # moves not yet in `value`
+    # For a linear model's rows: the columns in the basis's slots at the last fit, and their lines.
+    columns: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    lines: Floats = field(default_factory=lambda: np.empty((0, 0)))
+
+    def fit(self, columns: Ints, coef: Floats) -> Floats:
+        """On these rows. A stored column is slow to gather and long stays active, so it is kept."""
+        size = len(columns)
+        if not self.design.is_linear_model or not size:
+            return self.design.combination(columns, coef)
+        held = np.append(self.columns, np.full(size, -1))[:size]
+        if size > len(self.lines):
+            old, self.lines = self.lines, np.empty((2 * size, len(self.ids)))
+            if len(self.columns):
+                self.lines[: len(self.columns)] = old[: len(self.columns)]
+        for slot in np.flatnonzero(held != columns):
+            self.design.write_columns(columns[slot : slot + 1], self.lines[slot : slot + 1])
+        self.columns = columns.copy()
+        return np.einsum("i,ij->j", coef, self.lines[:size])
+
+    def part(self, positions: Ints, design: Design, room: float) -> "Level":
+        ids, value = self.ids.take(positions), self.value.take(positions)
+        part = Level(ids, design, value, min(room, self.room), columns=self.columns)
+        if len(self.columns):
+            part.lines = self.lines[: len(self.columns)].take(positions, axis=1)
+        return part
 
 
 class Screen:
@@ -72,17 +97,15 @@ class Screen:
         """
         level = self.levels[-1]
         if len(level.ids) <= 3 * self._size / 2:
-            return Level(level.ids, level.design, level.value.copy(), level.room)
+            return replace(level, value=level.value.copy())
         slack[level.ids.searchsorted(kept)] = -math.inf
         while True:
             ratio = len(level.ids) / self._size
             depth = max(round(math.log(ratio, _NESTING)), 1)
             chosen, room = self._smallest(slack, int(len(slack) / ratio ** (1 / depth)))
             level.child_room = room
-            design, slack = self._take(level.design, chosen), slack.take(chosen)
-            level = Level(
-                level.ids.take(chosen), design, level.value.take(chosen), min(room, level.room)
-            )
+            level = level.part(chosen, self._take(level.design, chosen), room)
+            slack = slack.take(chosen)
             # Equal slacks are all left out together, so far fewer may be chosen than were wanted.
             if depth == 1 or len(level.ids) <= 3 * self._size / 2:
                 return level

@@ -112,7 +112,10 @@ class WorkingSet(ABC):
         self.side = Side(*by_id, lines[:-1], side.member, side.position)
         self.design, self._chosen_at = level.design, pivots
         self.region = new_region(self._metric, capacity, level.room, rate)
-        self.load(slice(size), others)
+        if size and len(level.columns):
+            lines[:size, : len(ids)] = level.lines[:size]
+        else:
+            self.load(slice(size), others)
 
     @abstractmethod
     def _prices(self, ids: Ints) -> Floats: ...
@@ -144,7 +147,7 @@ class WorkingRows(WorkingSet):
 
     @staticmethod
     def take(design: Design, positions: Ints) -> Design:
-        return design.gathered(positions)
+        return design.take(positions)
 
     def load(self, slots: slice, members: Ints) -> None:
         self.design.write_columns(members, self.side.cache[slots])
@@ -162,7 +165,7 @@ class WorkingRows(WorkingSet):
         self.sync()
         level = self._screen.nearest_safe(self.distance, len(columns))
         before = level.value
-        level.value = self._y.take(level.ids) - level.design.combination(columns, coef)
+        level.value = self._y.take(level.ids) - level.fit(columns, coef)
         if level is self._all and self._leverage:
             self._stretch_metric(columns, coef, before)
         slack = level.value * self.sign.take(level.ids)  # negative after an overshoot
