@@ -1,6 +1,6 @@
 """A sparse vector for each breakpoint, held in pages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -63,18 +63,21 @@ class Lines:
         held = ids[entries] != EMPTY
         return ids[entries][held], values[entries][held]
 
-    def write(self, indices: Ints, out: Floats) -> Floats:
-        """Write the entries of some rising lines into the rows of `out`, and return it."""
-        places = np.arange(out.shape[1])
+    def write(self, indices: Ints, out: Floats, places: Ints | None = None) -> Floats:
+        """Write some rising lines into the rows of `out`, with the id j in the column places[j]."""
+        places = np.arange(out.shape[1]) if places is None else places
         for rows, page, lines in self._pages_with(indices):
             _scatter(*page, lines, places, out[rows])
         return out
 
+    def ids_in(self, indices: Ints, n_ids: int) -> Ints:
+        """The rising ids in some rising lines."""
+        return np.flatnonzero(_used(self._pages_with(indices), n_ids))
+
     def dense(self, indices: Ints, n_ids: int) -> tuple[Ints, Floats]:
         """The rising ids in some rising lines, and those lines as a matrix on these ids alone."""
-        parts, is_used = list(self._pages_with(indices)), np.zeros(n_ids, bool)
-        for _, (starts, ids, _), lines in parts:
-            _mark(starts, ids, lines, is_used)
+        parts = list(self._pages_with(indices))
+        is_used = _used(parts, n_ids)
         places, out = is_used.cumsum() - 1, np.zeros((len(indices), np.count_nonzero(is_used)))
         for rows, page, lines in parts:
             _scatter(*page, lines, places, out[rows])
@@ -84,8 +87,8 @@ class Lines:
         """For each line, the sum of its values times the entries of `vector` at their ids."""
         vector, parts = np.append(vector, 0.0), []  # for EMPTY
         for starts, ids, values in map(self._open, range(len(self.pages))):
-            line = np.arange(len(starts) - 1).repeat(np.diff(starts))
-            parts.append(np.bincount(line, values * vector[ids], len(starts) - 1))
+            sums = np.add.reduceat(np.append(values * vector.take(ids), 0.0), starts[:-1])
+            parts.append(np.where(starts[1:] > starts[:-1], sums, 0.0))
         return np.concatenate(parts)
 
     def first_lines(self, n_ids: int) -> Ints:
@@ -97,11 +100,6 @@ class Lines:
             line = self._firsts[number] + starts.searchsorted(new, side="right") - 1
             np.minimum.at(first, ids[new], line)
         return first[:-1]
-
-    def whole(self) -> Page:
-        """The lines of a trace that has one page."""
-        (_,) = self.pages
-        return self._open(0)
 
     def take(self, indices: Ints, labels: Ints, width: int) -> sparse.csr_array:
         """Some lines as a matrix, with the id j in the column labels[j]."""
@@ -163,6 +161,13 @@ class Lines:
         return opened
 
 
+def _used(parts: Iterable[tuple[slice, Page, Ints]], n_ids: int) -> np.ndarray:
+    is_used = np.zeros(n_ids, bool)
+    for _, (starts, ids, _), lines in parts:
+        _mark(starts, ids, lines, is_used)
+    return is_used
+
+
 @entry
 def _mark(starts: Ints, ids: np.ndarray, lines: Ints, is_used: np.ndarray) -> None:
     for row in range(len(lines)):
@@ -177,5 +182,5 @@ def _scatter(
 ) -> None:
     for row in range(len(lines)):
         for place in range(starts[lines[row]], starts[lines[row] + 1]):
-            if 0 <= ids[place] < len(places):
+            if 0 <= ids[place] < len(places) and places[ids[place]] >= 0:
                 out[row, places[ids[place]]] = values[place]

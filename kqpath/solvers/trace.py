@@ -22,15 +22,18 @@ class Duals(NamedTuple):
     released_side: np.ndarray
     n_released: Ints
 
-    def at(self, indices: Ints, quantile: float | Floats) -> Floats:
-        """Rising breakpoints by rows, at one quantile or one for each breakpoint."""
+    def at(self, indices: Ints, quantile: float | Floats, places: Ints | None = None) -> Floats:
+        """Rising breakpoints by rows, at one quantile or one for each breakpoint.
+
+        `places` is for the ids in `lines`, as in `Lines.write`.
+        """
         below, done = self.start_side < 0, 0
         sides = np.empty((len(indices), len(below)), bool)
         for line, count in zip(sides, self.n_released[indices].tolist(), strict=True):
             below[self.released_row[done:count]] = self.released_side[done:count] < 0  # last wins
             line[:], done = below, count
         upper = np.reshape(quantile, (-1, 1))
-        theta = self.lines.write(indices, upper - sides)
+        theta = self.lines.write(indices, upper - sides, places)
         return np.clip(theta, upper - 1, upper, out=theta)
 
 

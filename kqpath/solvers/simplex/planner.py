@@ -53,9 +53,7 @@ class Planner:
             return None
         if not self._fits:
             return Window if expected < math.inf else None
-        # A window that has had to grow may cost more than a new one would.
-        whole = tableau_work(*self._shape)
-        is_quicker = expected < whole and work <= _HYSTERESIS * whole
+        is_quicker = work <= _HYSTERESIS * tableau_work(*self._shape)
         return Window if isinstance(tableau, Window) and is_quicker else Tableau
 
     def wait(self, served: int = 0) -> int:

@@ -221,8 +221,11 @@ class Tableau(SimplexForm):
         _both_products(self._matrix, coef, dual, fit, correlation)
         return self._program.y - fit, correlation + outside
 
+    def _read(self, trace: Trace, indices: Ints) -> tuple[Floats, Floats]:
+        return read_points(self._program, trace, indices)
+
     def _logged_gap(self, trace: Trace, indices: Ints, settings: Record) -> float:
-        coef, dual = read_points(self._program, trace, indices)
+        coef, dual = self._read(trace, indices)
         figures = trace.s[indices], trace.lam[indices], trace.quantile[indices]
         products = self._products(coef, dual, trace.quantile[indices])
         return self._largest_gap(coef, dual, *products, figures, settings)
@@ -297,8 +300,19 @@ def _both_products(
         add_scaled(correlation, dual[i], matrix[i], len(coef))
 
 
-def read_points(program: Program, trace: Trace, indices: Ints) -> tuple[Floats, Floats]:
-    """The coefficients and the duals of some rising logged points, in the program's units."""
-    coef = trace.coefs.write(indices, np.zeros((len(indices), len(program.units))))
+def read_points(
+    program: Program,
+    trace: Trace,
+    indices: Ints,
+    of_rows: Ints | None = None,
+    of_columns: Ints | None = None,
+) -> tuple[Floats, Floats]:
+    """The coefficients and the duals of some rising logged points, in the program's units.
+
+    For part of a program, the last two give the place in it of each logged row and column.
+    """
+    coef = trace.coefs.write(indices, np.zeros((len(indices), len(program.units))), of_columns)
     coef[:, -1] = trace.intercept[indices] - program.constant.intercept
-    return coef / program.units, trace.duals.at(indices, trace.quantile[indices]) * program.weights
+    coef /= program.units
+    dual = trace.duals.at(indices, trace.quantile[indices], of_rows)
+    return coef, np.multiply(dual, program.weights, out=dual)

@@ -12,7 +12,6 @@ import numpy as np
 from ..._types import Floats, Ints
 from ...compiled.vectors import EPSILON
 from ...threads import one_blas_thread
-from ..lines import Lines, Page
 from ..trace import Duals, Trace
 from .program import EvaluatedVertex, Program, Vertex
 from .screening.metrics import Metrics
@@ -22,11 +21,13 @@ from .tableau import Tableau, read_points
 from .tolerances import GAP_PER_STEP, ROUNDING
 
 # Rows and columns beside the basis, and the factors on each number after a stretch in which that
-# side had an event outside, or none. Set on California housing, protein and elevators.
+# side had an event outside, or none. Set on California housing, protein, diamonds and a wide lasso.
 _FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 800.0), 1.2, 0.99
-_SLOTS = 224
-_KEPT_PER_SLOT = 2
-_DECAY = 0.8  # for each stretch, of the record of how far each row and column has ranged
+_SLOTS = 224  # twice what a stretch fills on those data; an empty slot costs nothing
+# Moving a window costs about as much as building it on a basis of this many times the slots in use.
+_MOVE_COST = 2
+_PRODUCT_COST = 0.5  # of a multiplication in a small matrix product, in entries that a pivot reads
+_DECAY = 0.8  # for each stretch, of the records of the check's work and of how far each line ranged
 # Slacks are divided by this power of the speed, since the fastest rows are also the most erratic.
 # It halved the window needed on California housing, and changed little on protein and kin8nm.
 _TAIL = 1.5
@@ -34,12 +35,18 @@ _LEAST_KEPT = 1 / 4  # of a stretch; less does not repay its audit, so a new win
 
 
 def window_work(
-    shape: tuple[int, int], size: int, spare: Sequence[float] = _FIRST_SPARE, pivots: float = 1000
+    shape: tuple[int, int],
+    size: int,
+    spare: Sequence[float] = _FIRST_SPARE,
+    pivots: float = 1000,
+    most_exchanged: float = math.inf,
 ) -> float:
-    """As `tableau_work`, for stretches of so many pivots. Fitted to the same data."""
+    """As `tableau_work`, for stretches of so many pivots. Fitted to the same data, and txhousing."""
     rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))
-    each_stretch = rows * columns * (40 + size / 4) + 25 * size * sum(shape) + 1e8
-    return 56 * (rows + columns) + each_stretch / pivots
+    exchanged = min(size, most_exchanged)
+    building = rows * columns * (40 + exchanged / 4) + exchanged**2 * (rows + columns) / 2
+    checking = 25 * size * sum(shape) + 1e8
+    return _SLOTS / 4 * (rows + columns) + (building + checking) / pivots
 
 
 class Window(Tableau):
@@ -51,14 +58,12 @@ class Window(Tableau):
     def __init__(self, program: Program, metrics: Metrics, start: EvaluatedVertex):
         self._whole, self._metrics, self._spare = program, metrics, list(_FIRST_SPARE)
         self._ranges = [np.zeros(len(start.residual)), np.zeros(len(start.correlation))]
-        self._check_work, self._room = 0.0, np.empty(0)
+        self._check_work, self._move_size, self._room = 0.0, math.inf, np.empty(0)
         self._build(self._nearest(start), start.vertex)
 
     def work(self, size: int, pivots: float) -> float:
-        return (
-            window_work(self._whole.design.shape, size, self._spare, pivots)
-            + self._check_work / pivots
-        )
+        usual = window_work(self._whole.design.shape, size, self._spare, pivots, self._move_size)
+        return usual + self._check_work / pivots
 
     def use_metrics(self, metrics: Metrics, state: Record) -> None:
         self._metrics = metrics
@@ -66,12 +71,14 @@ class Window(Tableau):
     def fold(self, state: Record, now: EvaluatedVertex) -> None:
         """Move the window. It keeps the lines that stay, if that is quicker and accurate enough."""
         inside, size = self._nearest(now), len(now.vertex.rows)
-        if size > _KEPT_PER_SLOT * state["n_slots"]:
+        if size > (move_size := _MOVE_COST * int(state["n_slots"])):
             super().fold(state, now)
             # New lines then come from the inverse of the basis, whose rounding they inherit.
             rounding = EPSILON * np.abs(self._table[:size, :size]).max(initial=0.0)
             if rounding * _next_budget(state, self._allowance) <= self._allowance:
+                self._move_size = move_size
                 return self._move(inside)
+        self._move_size = math.inf
         return self._build(inside, now.vertex)
 
     def begin(
@@ -102,7 +109,7 @@ class Window(Tableau):
         start = self._start_state
         is_level = trace.lam[first] == start["lam"] and trace.quantile[first] == start["quantile"]
         first += bool(is_level and trace.s[first] * settings["lam_rate"] <= start["s"])
-        share = super().audit(self._relabel(trace, *self._inside), first, settings, state)
+        share = super().audit(trace, first, settings, state)
         if share < 1:
             return share
         figures = np.column_stack([trace.s, trace.lam, trace.quantile])[first:]
@@ -129,7 +136,8 @@ class Window(Tableau):
         for side, found in enumerate((of_rows, of_columns)):
             self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
             self._ranges[side] = _DECAY * self._ranges[side] + found.spread
-        self._check_work += ((of_rows.work + of_columns.work) / 2 - self._check_work) / 4
+        work = _PRODUCT_COST * (of_rows.work + of_columns.work)
+        self._check_work += (1 - _DECAY) * (work - self._check_work)
         event = min(of_rows.first_event, of_columns.first_event)
         for end in ends:
             self._end = EvaluatedVertex(end, of_rows.end, of_columns.end)
@@ -144,20 +152,25 @@ class Window(Tableau):
         self, trace: Trace, points: Ints, ends: list[Vertex], rows: Ints, columns: Ints
     ) -> tuple[Floats, Floats]:
         """The coefficients and the duals' changes at the start, the points and any end."""
-        start, part = self._start.vertex, self._whole.part(rows, columns)
-        coef, dual = read_points(part, self._relabel(trace, rows, columns), points)
+        start, (coef, dual) = self._start.vertex, self._read_on(trace, points, rows, columns)
         coef = np.vstack(
             [_coef_on(columns, start), coef, *(_coef_on(columns, end) for end in ends)]
         )
         dual = np.vstack([start.dual[rows], dual, *(end.dual[rows] for end in ends)])
-        return coef, dual - dual[0]
+        dual -= start.dual[rows]
+        return coef, dual
 
     def _changed(self, trace: Trace, first: int, vertices: list[Vertex]) -> tuple[Ints, Ints]:
         """The rows and the columns that were in a basis during the stretch, and the intercept."""
-        released, intercept = trace.duals.released_row, len(self._whole.units) - 1
-        rows = [released[self.released_before :], *(vertex.rows for vertex in vertices)]
-        columns = [np.array([intercept]), *(vertex.columns for vertex in vertices)]
-        return _ids_in(trace.duals.lines, first, rows), _ids_in(trace.coefs, first, columns)
+        points, (n_rows, n_columns) = np.arange(first, len(trace.s)), self._whole.design.shape
+        rows = [
+            trace.duals.released_row[self.released_before :],
+            *(vertex.rows for vertex in vertices),
+        ]
+        columns = [np.array([n_columns - 1]), *(vertex.columns for vertex in vertices)]
+        rows.append(trace.duals.lines.ids_in(points, n_rows))
+        columns.append(trace.coefs.ids_in(points, n_columns))
+        return np.unique(np.concatenate(rows)), np.unique(np.concatenate(columns))
 
     def _check_rows(self, columns: Ints, coef: Floats, tolerance: float) -> OutsideCheck:
         design, side = self._whole.design.take(columns=columns), self._start.vertex.side
@@ -248,13 +261,28 @@ class Window(Tableau):
             whole[rows] = getattr(vertex, name)
         return vertex._replace(columns=columns[vertex.columns], rows=rows[vertex.rows], **by_row)
 
-    def _relabel(self, trace: Trace, rows: Ints, columns: Ints) -> Trace:
-        """The trace of this stretch, in terms of some rows and columns that hold all of it."""
-        duals, done = trace.duals, self.released_before
-        releases = rows.searchsorted(duals.released_row[done:]), duals.released_side[done:]
-        thetas, side = _lines_among(duals.lines, rows), self._start.vertex.side[rows]
-        duals = Duals(thetas, side, *releases, np.maximum(duals.n_released - done, 0))
-        return trace._replace(coefs=_lines_among(trace.coefs, columns), duals=duals)
+    def _read(self, trace: Trace, indices: Ints) -> tuple[Floats, Floats]:
+        return self._read_on(trace, indices, *self._inside)
+
+    def _read_on(
+        self, trace: Trace, indices: Ints, rows: Ints, columns: Ints
+    ) -> tuple[Floats, Floats]:
+        """Points of this stretch, on some rows and columns that hold all of it."""
+        duals, done, (n_rows, n_columns) = (
+            trace.duals,
+            self.released_before,
+            self._whole.design.shape,
+        )
+        of_rows, of_columns = _places(rows, n_rows), _places(columns, n_columns)
+        releases = of_rows[duals.released_row[done:]], duals.released_side[done:]
+        duals = Duals(
+            duals.lines,
+            self._start.vertex.side[rows],
+            *releases,
+            np.maximum(duals.n_released - done, 0),
+        )
+        part = self._whole.part(rows, columns)
+        return read_points(part, trace._replace(duals=duals), indices, of_rows, of_columns)
 
 
 def _next_budget(state: Record, allowance: float) -> float:
@@ -273,15 +301,7 @@ def _coef_on(columns: Ints, vertex: Vertex) -> Floats:
     return coef
 
 
-def _ids_in(lines: Lines, first: int, others: list[Ints]) -> Ints:
-    """The rising ids in these lines from `first` on, or in the other lists."""
-    starts, ids, _ = lines.whole()
-    counts = np.bincount(np.concatenate([ids[starts[first] :], *others]) + 1)
-    return np.flatnonzero(counts[1:])
-
-
-def _lines_among(lines: Lines, members: Ints) -> Lines:
-    starts, ids, values = lines.whole()
-    places = np.full(max(ids.max(initial=0), members.max(initial=0)) + 2, -1, np.int32)
+def _places(members: Ints, count: int) -> Ints:
+    places = np.full(count, -1)
     places[members] = np.arange(len(members))
-    return Lines((Page(starts, places[ids], values),))
+    return places

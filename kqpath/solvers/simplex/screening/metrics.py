@@ -63,12 +63,12 @@ class Metric(NamedTuple):
         With `means`, each ends with the change of the quantile.
         """
         count = ids.searchsorted(len(self.source.column_ids) - self.n_unscreened)
-        covered, within = ids[:count], changes[:, :count]
-        matrix = self.matrix.take(covered, covered).matrix()
-        squared = self.share * np.einsum("ij,ij->i", within @ matrix, within)
-        rounding = 4 * EPSILON * count * np.einsum("ij,ij->i", within, within)
-        if self.features.size:
-            squared += np.square(changes[:, : len(ids)] @ self.features[ids]).sum(axis=1)
+        covered, within, own = ids[:count], changes[:, :count], changes[:, : len(ids)]
+        features = self.features[ids] if self.features.size else np.empty((len(ids), 0))
+        matrix = features @ features.T
+        matrix[:count, :count] += self.share * self.matrix.take(covered, covered).matrix()
+        squared = np.einsum("ij,ij->i", own @ matrix, own)
+        rounding = 4 * EPSILON * len(ids) * np.einsum("ij,ij->i", own, own)
         if len(self.means):
             shift = changes[:, -1]
             squared += shift * (2 * within @ self.means[covered] + shift * self.mean_squared)

@@ -11,7 +11,7 @@ from .metrics import Metric
 # Shorter chords rule out more, but each costs a product. On diamonds, txhousing and a wide lasso,
 # 24 to 48 did about as well.
 _POINTS_PER_CHORD = 32
-_BLOCK = 512  # ids, whose lines then stay in the processor's cache
+_BLOCK = 1024  # ids, whose lines then stay in the processor's cache
 _TINY = np.finfo(np.float64).tiny
 
 
