@@ -22,6 +22,8 @@ _NEW_ID, _VERBATIM = 62, 63  # smaller codes give the length of a change
 _MOST_BITS = 3 * (_CODE + _HALF)
 _LARGEST_CHANGE = 2.0**52
 
+_Reader = tuple[int, int, int, int]  # a word's place, the bits read of it, that word and the next
+
 
 def pack(starts: Ints, ids: np.ndarray, values: Floats, error: float) -> Ints:
     """The words for these lines, with each value within `error`, which may be 0."""
@@ -58,10 +60,20 @@ def _put(
 
 
 @step
-def _peek(words: Ints, position: int) -> int:
-    # A damaged stream must not lead past the array.
-    word, shift = min(position // _WORD, len(words) - 2), position % _WORD
-    return words[word] >> shift | words[word + 1] << (_WORD - shift)
+def _peek(cursor: _Reader) -> int:
+    _, shift, low, high = cursor
+    return low >> shift | high << (_WORD - shift)
+
+
+@step
+def _skip(words: Ints, cursor: _Reader, length: int) -> _Reader:
+    """Each entry waits for the last one's length, so no division or load may lie between."""
+    word, shift, low, high = cursor
+    following = words[min(word + 2, len(words) - 1)]  # a damaged stream must not lead past the end
+    shift += min(length, _WORD)
+    is_past = shift >= _WORD
+    low, high = high if is_past else low, following if is_past else high
+    return word + is_past, shift - _WORD if is_past else shift, low, high
 
 
 @step
@@ -119,24 +131,25 @@ def _unpack(
     held: Ints,
     last: Floats,
 ) -> None:
-    unit, position, n_lines, n_entries = from_bits(words[0]), _WORD, 0, 0
+    unit, n_lines, n_entries = from_bits(words[0]), 0, 0
+    cursor = _skip(words, (FIRST, FIRST, words[0], words[1]), FIRST + _WORD)
     for line in range(lines[-1] + 1):
         width = starts[line + 1] - starts[line]
         for place in range(width):
-            ahead = _peek(words, position)
+            ahead = _peek(cursor)
             if ahead & (2**_CODE - 1) == _NEW_ID:
                 held[place] = (ahead >> _CODE & (2**_HALF - 1)) - 1
-                position += _CODE + _HALF
-                ahead = _peek(words, position)
+                cursor = _skip(words, cursor, FIRST + _CODE + _HALF)
+                ahead = _peek(cursor)
             code = ahead & (2**_CODE - 1)
             if code == _VERBATIM:
-                high = _peek(words, position + _CODE + _HALF) << _HALF
-                last[place] = from_bits(high | ahead >> _CODE & (2**_HALF - 1))
-                position += _CODE + 2 * _HALF
+                cursor = _skip(words, cursor, FIRST + _CODE + _HALF)
+                last[place] = from_bits(_peek(cursor) << _HALF | ahead >> _CODE & (2**_HALF - 1))
+                cursor = _skip(words, cursor, FIRST + _HALF)
             else:
                 folded = ahead >> _CODE & ((1 << code) - 1)
                 last[place] += (folded >> 1 ^ -(folded & 1)) * unit
-                position += _CODE + code
+                cursor = _skip(words, cursor, _CODE + code)
         while n_lines < len(lines) and lines[n_lines] == line:
             for place in range(width):
                 ids[n_entries + place], values[n_entries + place] = held[place], last[place]
