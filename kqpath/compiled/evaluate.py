@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from .._types import Floats, Ints

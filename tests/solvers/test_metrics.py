@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
+from kqpath import quantile_path
 from kqpath.columns.design import Design
 from kqpath.columns.terms import Dictionary, Term
-from kqpath.solvers.simplex.screening import metrics
+from kqpath.solvers.simplex.screening import metrics, ridge, working_set
 from kqpath.solvers.simplex.screening.ridge import sharper_metrics
 
 RNG = np.random.default_rng(0)
@@ -19,6 +20,7 @@ X = RNG.standard_t(3, (300, 3))
 @pytest.fixture(autouse=True)
 def _screened(monkeypatch):
     monkeypatch.setattr(metrics, "SMALLEST_SCREENED", 50)
+    monkeypatch.setattr(ridge, "_FEWEST_COLUMN_LANDMARKS", 0)
 
 
 def tightness(metric, lines, changes):
@@ -45,6 +47,22 @@ def test_ridge_leverage(kernel, width, n_active, side):
     found = tightness(metric, lines, np.vstack([worst, RNG.normal(size=(50, len(gram)))]))
     assert 0.5 < found.max() <= 1
     assert all(map(operator.is_, sharper_metrics(both, design, n_active + 1), both))
+
+
+@pytest.mark.parametrize("kernel", ["precomputed", "gaussian"])
+def test_each_metric_of_the_columns_bounds_a_move_of_the_quantile(monkeypatch, kernel):
+    """That move changes every dual, with no change in the basis's own."""
+    used, use = [], working_set.WorkingColumns.use
+    monkeypatch.setattr(working_set.WorkingColumns, "use", lambda *a: used.append(a) or use(*a))
+    matrix = l1_checks.gram(X)
+    options = {"kernel": kernel} if kernel == "precomputed" else {"bandwidth": 0.7}
+    quantile_path(matrix if kernel == "precomputed" else X, X.sum(axis=1), 1e-3, **options)
+    in_the_quantile = [metric for columns, metric in used if len(columns.side.base_move)]
+    assert in_the_quantile[-1].dual_norms is not None
+    for metric in in_the_quantile:
+        (norm,) = metric.norms(np.array([0]), np.array([[0.0, 1.0]]))
+        bounds = norm * (1.0 if metric.dual_norms is None else metric.dual_norms[:-1])
+        assert (np.sort(matrix.mean(axis=0)) <= np.sort(bounds * np.ones(len(X)))).all()
 
 
 def test_a_stored_column_changes_most_along_itself():

@@ -270,7 +270,8 @@ class Driver:
 
     def _finds_metric(self) -> bool:
         """Take up a metric that a short path would not have repaid."""
-        if not self._takes(later_metrics(self._metrics, self._program.design)):
+        weights = self._program.weights if self.settings["quantile_rate"] else None
+        if not self._takes(later_metrics(self._metrics, self._program.design, weights)):
             return False
         self._planner = self._new_planner()
         return True

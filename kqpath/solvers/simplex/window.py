@@ -14,7 +14,7 @@ from ...compiled.vectors import EPSILON
 from ...threads import one_blas_thread
 from ..trace import Duals, Trace
 from .program import EvaluatedVertex, Program, Vertex
-from .screening.metrics import Metrics
+from .screening.metrics import Metric, Metrics
 from .screening.outside import OutsideCheck, check_outside
 from .state import BARRED, Record
 from .tableau import Tableau, read_points
@@ -23,7 +23,8 @@ from .tolerances import GAP_PER_STEP, ROUNDING
 # Rows and columns beside the basis, and the factors on each number after a stretch in which that
 # side had an event outside, or none. Set on California housing, protein, diamonds and a wide lasso.
 _FIRST_SPARE, _WIDER, _NARROWER = (1500.0, 800.0), 1.2, 0.99
-_SLOTS = 224  # twice what a stretch fills on those data; an empty slot costs nothing
+# The slots in use, on average over a stretch on those data, and their limit. Empty ones are free.
+_USUAL_SLOTS, _SLOTS = 56, 224
 # Moving a window costs about as much as building it on a basis of this many times the slots in use.
 _MOVE_COST = 2
 _PRODUCT_COST = 0.5  # of a multiplication in a small matrix product, in entries that a pivot reads
@@ -41,12 +42,14 @@ def window_work(
     pivots: float = 1000,
     most_exchanged: float = math.inf,
 ) -> float:
-    """As `tableau_work`, for stretches of so many pivots. Fitted to the same data, and txhousing."""
+    """As `tableau_work`, for stretches of so many pivots. Fitted to those data and txhousing."""
+    if size < _USUAL_SLOTS:  # a pivot would read more lines than in the revised form
+        return math.inf
     rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))
     exchanged = min(size, most_exchanged)
     building = rows * columns * (40 + exchanged / 4) + exchanged**2 * (rows + columns) / 2
     checking = 25 * size * sum(shape) + 1e8
-    return _SLOTS / 4 * (rows + columns) + (building + checking) / pivots
+    return _USUAL_SLOTS * (rows + columns) + (building + checking) / pivots
 
 
 class Window(Tableau):
@@ -62,6 +65,7 @@ class Window(Tableau):
         self._build(self._nearest(start), start.vertex)
 
     def work(self, size: int, pivots: float) -> float:
+        size = max(size, _USUAL_SLOTS)  # a dip below it is no reason to leave
         usual = window_work(self._whole.design.shape, size, self._spare, pivots, self._move_size)
         return usual + self._check_work / pivots
 
@@ -71,11 +75,10 @@ class Window(Tableau):
     def fold(self, state: Record, now: EvaluatedVertex) -> None:
         """Move the window. It keeps the lines that stay, if that is quicker and accurate enough."""
         inside, size = self._nearest(now), len(now.vertex.rows)
-        if size > (move_size := _MOVE_COST * int(state["n_slots"])):
+        move_size = _MOVE_COST * int(state["n_slots"])
+        if size > move_size and self._can_extend(state):  # or the fold would be wasted
             super().fold(state, now)
-            # New lines then come from the inverse of the basis, whose rounding they inherit.
-            rounding = EPSILON * np.abs(self._table[:size, :size]).max(initial=0.0)
-            if rounding * _next_budget(state, self._allowance) <= self._allowance:
+            if self._can_extend(state):
                 self._move_size = move_size
                 return self._move(inside)
         self._move_size = math.inf
@@ -128,19 +131,22 @@ class Window(Tableau):
             shift = (quantile - quantile[0])[:, None]
             dual = np.hstack([dual - shift * self._whole.weights[rows], shift])
 
-        allowance = self._allowance
-        of_rows = self._check_rows(columns, coef, allowance)
-        of_columns = self._check_columns(
-            rows, dual, lam, allowance / _next_budget(state, allowance)
-        )
-        for side, found in enumerate((of_rows, of_columns)):
+        checks = {}
+        if self._metrics[0]:
+            checks[0] = self._check_rows(self._metrics[0], columns, coef)
+        if self._metrics[1]:
+            budget = _next_budget(state, self._allowance)
+            checks[1] = self._check_columns(self._metrics[1], rows, dual, lam, budget)
+        for side, found in checks.items():
             self._spare[side] *= _WIDER if found.first_event < len(lam) else _NARROWER
             self._ranges[side] = _DECAY * self._ranges[side] + found.spread
-        work = _PRODUCT_COST * (of_rows.work + of_columns.work)
+        work = _PRODUCT_COST * sum(found.work for found in checks.values())
         self._check_work += (1 - _DECAY) * (work - self._check_work)
-        event = min(of_rows.first_event, of_columns.first_event)
+        event = min(found.first_event for found in checks.values())
         for end in ends:
-            self._end = EvaluatedVertex(end, of_rows.end, of_columns.end)
+            residual = checks[0].end if 0 in checks else self._end.residual
+            correlation = checks[1].end if 1 in checks else self._end.correlation
+            self._end = EvaluatedVertex(end, residual, correlation)
         self._checked = figures[: known + max(event - 1, 0)]
         if event == len(lam):
             return 1.0
@@ -172,7 +178,7 @@ class Window(Tableau):
         columns.append(trace.coefs.ids_in(points, n_columns))
         return np.unique(np.concatenate(rows)), np.unique(np.concatenate(columns))
 
-    def _check_rows(self, columns: Ints, coef: Floats, tolerance: float) -> OutsideCheck:
+    def _check_rows(self, metric: Metric, columns: Ints, coef: Floats) -> OutsideCheck:
         design, side = self._whole.design.take(columns=columns), self._start.vertex.side
         room = np.where([side > 0, side < 0], BARRED, 0.0)
         room[:, self._inside[0]] = BARRED
@@ -180,11 +186,11 @@ class Window(Tableau):
         def lines(block: Ints) -> Floats:
             return design.take(block).matrix().T
 
-        bounds = room, np.ones(len(coef)), tolerance
-        return check_outside(lines, self._whole.y, -coef, *bounds, self._metrics[0], columns)
+        bounds = room, np.ones(len(coef)), self._allowance
+        return check_outside(lines, self._whole.y, -coef, *bounds, metric, columns)
 
     def _check_columns(
-        self, rows: Ints, dual: Floats, lam: Floats, tolerance: float
+        self, metric: Metric, rows: Ints, dual: Floats, lam: Floats, budget: float
     ) -> OutsideCheck:
         design, prices = self._whole.design.take(rows), self._whole.prices.copy()
         prices[:, self._inside[1]] = BARRED
@@ -197,8 +203,8 @@ class Window(Tableau):
             return out
 
         # A barred price must bar at lam = 0 too.
-        bounds = prices, np.maximum(lam, BARRED**-0.5), tolerance
-        return check_outside(lines, self._start.correlation, dual, *bounds, self._metrics[1], rows)
+        bounds = prices, np.maximum(lam, BARRED**-0.5), self._allowance / budget
+        return check_outside(lines, self._start.correlation, dual, *bounds, metric, rows)
 
     def _nearest(self, start: EvaluatedVertex) -> list[Ints]:
         """The rising rows and columns of a window at this vertex."""
@@ -233,6 +239,12 @@ class Window(Tableau):
     def _build(self, inside: list[Ints], vertex: Vertex) -> None:
         self._cover(inside)
         self._start_at(self._narrow(vertex))
+
+    def _can_extend(self, state: Record) -> bool:
+        """New lines come from the basis's inverse, in the table's corner, with its rounding."""
+        swapped = np.count_nonzero(self._row_variables >= len(self._table))
+        rounding = EPSILON * np.abs(self._table[:swapped, :swapped]).max(initial=0.0)
+        return bool(rounding * _next_budget(state, self._allowance) <= self._allowance)
 
     def _move(self, inside: list[Ints]) -> None:
         n_rows, n_columns = self._whole.design.shape

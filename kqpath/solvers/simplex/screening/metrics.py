@@ -135,13 +135,18 @@ def find_metrics(design: Design) -> Metrics:
     return of_rows, of_columns
 
 
-def later_metrics(metrics: Metrics, design: Design) -> Metrics:
-    """Once a path has taken many pivots, a side without a metric may repay a general one."""
+def later_metrics(metrics: Metrics, design: Design, weights: Floats | None = None) -> Metrics:
+    """Once a path has taken many pivots, a side without a metric may repay a general one.
+
+    `weights` are for a path in the quantile, as in `Metric.with_means`.
+    """
     (rows, columns), (of_rows, of_columns) = design.shape, metrics
     if not of_rows and rows >= SMALLEST_SCREENED:
         of_rows = _leverage_metric(design)
-    if not of_columns and columns >= SMALLEST_SCREENED and design.is_linear_model:
-        of_columns = _euclidean_metric(design)
+    is_wide = columns > max(SMALLEST_SCREENED, rows / _MOST_ROWS_PER_COLUMN + 1)
+    if not of_columns and is_wide and design.is_linear_model:
+        euclidean = _euclidean_metric(design)
+        of_columns = euclidean if weights is None else euclidean.with_means(weights)
     return of_rows, of_columns
 
 
@@ -169,7 +174,7 @@ def _euclidean_metric(design: Design) -> Metric:
     squares = sum(np.einsum("ij,ij->j", part, part) for _, part in design.blocks(CACHED_ENTRIES))
     lengths = np.sqrt(MARGIN * np.where(squares > 0, squares, rows))
     # A kernel is the identity on points that are far apart.
-    points = _FAR_APART * np.arange(rows)[:, None]
+    points = np.arange(rows, dtype=np.float64)[:, None] * _FAR_APART
     identity = Design.of(Dictionary((Term.of_kernel("gaussian", points),)), points)
     return Metric(identity.source, columns - 1, lengths)
 

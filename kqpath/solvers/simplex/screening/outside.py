@@ -29,7 +29,7 @@ def check_outside(
     prices: Floats,
     lam: Floats,
     tolerance: float,
-    metric: Metric | None,
+    metric: Metric,
     changed: Ints,
 ) -> OutsideCheck:
     """Check that base + moves[p] @ lines stays within lam[p] * prices, above and below 0.
@@ -44,7 +44,7 @@ def check_outside(
     values += base
     # A value that only follows its bound comes no nearer to an event.
     end, spread = values[-1].copy(), np.ptp(values * (lam[-1] / lam[marks, None]), axis=0)
-    if metric is None or len(marks) < 2:  # nothing is outside, or nothing has moved
+    if len(marks) < 2:  # nothing has moved
         return OutsideCheck(len(lam), end, spread, 0)
 
     deviation, lowered = _chords(moves, lam, marks, metric, changed)

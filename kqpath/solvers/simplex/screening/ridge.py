@@ -19,6 +19,8 @@ from .metrics import MARGIN, SAMPLED_ROWS_PER_COLUMN, Metric, Metrics
 # of California housing, diamonds and protein, half or twice these did about as well.
 _LANDMARKS_PER_COLUMN, _GROWTH, _RIDGE = 1.5, 2, 4.0
 _FEWEST_LANDMARKS, _MOST_FEATURES, _MOST_ENTRIES = 8, 256, 2**23
+# The columns' bound on diamonds was 1.3 times tighter at df 12, twice at 34 and ten times at 170.
+_FEWEST_COLUMN_LANDMARKS = 80
 # A landmark that the others explain to this share of its variance would add only rounding.
 _LEAST_VARIANCE = 1e-8
 _ROUNDING = 1e-10  # of the variance that they leave at a row
@@ -29,7 +31,8 @@ def sharper_metrics(metrics: Metrics, design: Design, n_active: int) -> Metrics:
     (of_rows, of_columns), rank = metrics, int(_LANDMARKS_PER_COLUMN * n_active) + _FEWEST_LANDMARKS
     if of_rows and _is_outgrown(of_rows, rank):
         of_rows = _ridge_metric(of_rows, design, rank, design.shape[0])
-    if of_columns and not design.is_linear_model and _is_outgrown(of_columns, rank):
+    is_due = rank >= _FEWEST_COLUMN_LANDMARKS and not design.is_linear_model
+    if of_columns and is_due and _is_outgrown(of_columns, rank):
         of_columns = _ridge_metric(of_columns, Design(of_columns.source, {}), rank, design.shape[1])
     return of_rows, of_columns
 
