@@ -370,7 +370,9 @@ class Driver:
         store = self.store
         self._checkpoint = _Checkpoint(start, self.state.copy(), len(store), store.bookmark())
         tableau.released_before = store.n_released
-        self.settings["next_review"] = self.state["pivots"] + self._stretch
+        self.settings["next_review"] = self.state["pivots"] + min(
+            self._stretch, tableau.most_pivots
+        )
         self._settle(tableau.begin(start, self._horizon, self.settings, self.state))
 
     def _use_revised_form(self, start: EvaluatedVertex, pivots: int) -> None:

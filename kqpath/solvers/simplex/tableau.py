@@ -52,6 +52,8 @@ class Tableau(SimplexForm):
     """
 
     _end: EvaluatedVertex
+    most_pivots = math.inf
+    """In a stretch, beside the driver's own limit."""
     released_before = 0
     """The releases in the log when the stretch began."""
 

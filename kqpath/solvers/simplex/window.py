@@ -55,6 +55,10 @@ def window_work(
 class Window(Tableau):
     """A side without a metric is whole."""
 
+    # A miss wastes a stretch, and longer ones miss more. On protein, diamonds and a wide lasso this
+    # took 7 to 16% less time than 800.
+    most_pivots = 550
+
     _checked: Floats  # the s, lam and quantile of the points that have passed the outside check
     _repeated_horizon: float  # that of a stretch that missed an event, or 0
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from ...._types import Floats, Ints
-from ....columns.design import Design
+from ....columns.design import CACHED_ENTRIES, Design
 from ....threads import one_blas_thread
 from .metrics import MARGIN, SAMPLED_ROWS_PER_COLUMN, Metric, Metrics
 
@@ -57,14 +57,17 @@ def _ridge_metric(metric: Metric, design: Design, rank: int, n_lines: int) -> Me
     share = _RIDGE * max(left, _LEAST_VARIANCE) / count
     spectrum, axes = np.linalg.eigh(sample.T @ sample / len(sample))
     spectrum, to_axes, leverage = spectrum.clip(0), to_coordinates @ axes, np.ones(n_lines)
-    for rows, lines in spanning.blocks():
+    for rows, lines in spanning.blocks(CACHED_ENTRIES):
         squares = np.square(lines @ to_axes)
         left = 1 + np.square(lines[:, count:]).sum(axis=1) - squares.sum(axis=1)
         leverage[rows] = squares @ (1 / (spectrum + share)) + (left.clip(0) + _ROUNDING) / share
 
     of_kernels, of_others = np.split(to_axes * np.sqrt(spectrum), [count])
     kernels = metric.matrix.take(np.arange(n_kernels), landmarks)
-    features = np.vstack([*(lines @ of_kernels for _, lines in kernels.blocks()), of_others])
+    features = np.empty((n_columns, len(spectrum)))
+    features[n_kernels:] = of_others
+    for centres, lines in kernels.blocks(CACHED_ENTRIES):
+        features[centres] = lines @ of_kernels
     largest = np.einsum("ij,ij->i", features, features).max() + share
     features /= largest**0.5
     dual_norms = np.sqrt(MARGIN * largest * leverage)
