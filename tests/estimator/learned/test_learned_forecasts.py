@@ -91,6 +91,37 @@ def test_a_level_shift_is_no_trend_and_leaves_the_band_alone(rng):
     assert_allclose(fit_frame(X[:730], y).predict(X[-1:])[0], 150 + 3 * SCORES, atol=2)
 
 
+def test_shifts_that_recur_widen_the_band():
+    widths = []
+    for rng in map(np.random.default_rng, range(6)):
+        jumps = 10 * rng.choice([-1, 1], 500) * (rng.random(500) < 0.03)
+        model = fit_frame(dates(500), jumps.cumsum() + rng.normal(size=500))
+        widths.append(np.ptp(model.predict(dates(600)[-1:])))
+    steps = 10 * rng.choice([-1, 0, 1], (9999, 100), p=[0.015, 0.97, 0.015])
+    truth = np.ptp(np.quantile(steps.sum(axis=1) + rng.normal(size=9999), LEVELS))
+    assert np.mean(widths) == pytest.approx(truth, rel=0.25)
+
+
+def test_an_exact_line_has_a_narrow_band():
+    band = fit_frame(dates(500), 2.0 * np.arange(500)).predict(dates(600)[-1:])
+    assert_allclose(band, 1198, atol=3)
+
+
+def test_a_gap_of_a_billion_steps_leaves_a_fit(rng):
+    times = np.datetime64("2018-01-01", "s") + np.append(np.arange(29), 2_592_000_000)
+    X = pd.DataFrame({"start": times, "end": times[::-1]})
+    band = fit_frame(X, y := rng.normal(size=30)).predict(X)
+    assert cover(y, band) > 0.7
+    assert np.abs(band[:, 1]).max() < 3
+
+
+def test_each_series_keeps_its_own_season(rng):
+    X = dates(260, "W", repeats=6).assign(shop=list("abcdef") * 260)
+    truth = 4 * np.sin(2 * np.pi * np.arange(260)[:, None] / 52.18 + np.arange(6)).ravel()
+    model = fit_frame(X[:1248], truth[:1248] + rng.normal(size=1248), 0.5)
+    assert np.abs(model.predict(X[1248:]) - truth[1248:]).mean() < 0.5
+
+
 def test_an_odd_last_value_is_no_shift(rng):
     X, y = dates(210), np.append(rng.normal(size=199), 9)
     assert fit_frame(X[:200], y, 0.5).predict(X[-1:])[0] == pytest.approx(0, abs=0.7)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri, stdtrit
 
 from ...._types import Floats
 from ....weighted import moments
@@ -58,8 +58,14 @@ def fit_scale(
     typical = float(data.weights @ deviation / data.weights.sum())
     fence = span + _FENCE * typical
     limits = _NARROWEST, widest, fence, float(np.quantile(held_out.of_time, _TESTED_SHARE))
-    scale = Scale(smoother.regression, curve.warp, factor, typical, *limits, _WIDER_AHEAD)
+    scale = Scale(smoother.regression, curve.warp, factor, typical, *limits, _wider_ahead(location))
     return scale, deviation
+
+
+def _wider_ahead(location: Formula) -> float:
+    """With few steps to learn from, it is as much wider as Student's 80% interval."""
+    n_steps = min((np.isfinite(each.steps).sum() for each in location.processes), default=1)
+    return _WIDER_AHEAD * float(stdtrit(max(n_steps, 1), 0.9) / ndtri(0.9))
 
 
 def _fisher_scoring(

@@ -125,15 +125,17 @@ class AdditiveSearch:
     def screen(self) -> InputScreen:
         return InputScreen(self.data, self.inputs.role)
 
-    @property
-    def interacting(self) -> Ints:
+    def interacting(self, formula: Formula) -> Ints:
         """The inputs that may have coordinates in a kernel.
 
-        Time needs one only beside another column: its process and its seasons' drift do the rest.
+        Time gets one only beside a column that its processes do not read. A kernel would take over
+        part of their trends, and could not continue them.
         """
         role, source = self.inputs.role, self.inputs.source
         usable = ~np.isin(role, (LINEAR, DAY_OF_YEAR, DAY_OF_MONTH, GROUP)) & (self._n_values > 1)
-        return np.flatnonzero(usable & ((role != TREND) | (len(np.unique(source[usable])) > 1)))
+        read = [index for each in formula.processes for index in (each.input, *each.keys)]
+        has_others = not np.isin(source[usable], source[read]).all()
+        return np.flatnonzero(usable & (has_others | (role != TREND)))
 
     @cached_property
     def _weights(self) -> Floats:

@@ -37,7 +37,8 @@ def learn_joint(coordinates: Coordinates, smoother: WeightedFit, scores: Floats)
     X, y = data.X[points], (data.sums(smoother.weights * smoother.target) / weights)[points]
     y -= regression.linear_part(X)
     for process, effects in zip(regression.formula.processes, regression.effects, strict=False):
-        y -= process.trend(effects)[process.nearest(X)]  # its swings may hold interactions
+        # The rest of a process may have mimicked an interaction, such as a series' own season.
+        y -= process.lines(effects)[process.nearest(X)]
     for index, count in [*regression.formula.large, *regression.formula.small]:
         if count > SIMPLEX_LEVELS or index not in coordinates.owner:
             y -= regression.effects_of(index)[X[:, index].astype(np.int64)]

@@ -52,9 +52,8 @@ class Tuning:
             (smoother.target - smoother.held_out.mean) / smoother.held_out.deviation / 2
         )
         scores = additive.screen.scores(smoother.target, errors**2)
-        coordinates = choose_coordinates(
-            additive, smoother.regression, _interacting(additive, scores, directions)
-        )
+        usable = _interacting(additive.interacting(smoother.regression.formula), scores, directions)
+        coordinates = choose_coordinates(additive, smoother.regression, usable)
         inverse_scales = np.ones(len(coordinates.owner))
         if len(np.unique(coordinates.owner)) > 1:
             joint = learn_joint(coordinates, smoother, scores)
@@ -111,9 +110,8 @@ def _refit(
     return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances), response
 
 
-def _interacting(additive: AdditiveSearch, scores: Floats, directions: Ints) -> Ints:
+def _interacting(usable: Ints, scores: Floats, directions: Ints) -> Ints:
     """Monotone effects add up, so of those inputs only the strongest may interact."""
-    usable = additive.interacting
     monotone = usable[directions[usable] != 0]
     usable = np.setdiff1d(usable, monotone[np.argsort(-scores[monotone], kind="stable")[1:]])
     return usable[strongest(scores[usable], _MOST_INTERACTING)]

@@ -15,6 +15,7 @@ from ...._types import Floats, Ints
 from ....columns.covariance import cholesky
 from ..terms.kalman import Dynamics, misfits
 from ..terms.process import Process
+from .equations import LEAST_NOISE
 from .shifts import Jumps
 
 # The search takes at most so many rounds of so many draws.
@@ -25,6 +26,15 @@ _EFFECTIVE, _POWERS = 0.2, np.geomspace(1, 1e-6, 22)
 _FARTHEST = 6
 _FREE_START = 1e6  # so that the first level of a series says nothing of the dynamics
 _VARIANCES, _FADING, _MEMORIES = [0, 1, 2, 4, 6], [2, 4], [3, 5]  # places among the sizes
+
+
+class Nodes(NamedTuple):
+    """Each node's mean and weight; the sum of squares within all, and their observations."""
+
+    means: Floats
+    totals: Floats
+    within: float
+    count: float
 
 
 class Normal(NamedTuple):
@@ -47,7 +57,7 @@ def _prior(n: float, count: float) -> tuple[Floats, Floats]:
     the whole series. The rest were set on the series of docs/accuracy.md that served for tuning.
     """
     ranges = {
-        "noise": (0.05, 1),
+        "noise": (0.02, 1),
         "walk": (0.01 / n / count, 1),
         "slope": (2 / n**2 / count, 0.1),
         "slope_memory": (n / 5, 2000 * n),
@@ -60,7 +70,7 @@ def _prior(n: float, count: float) -> tuple[Floats, Floats]:
 
 
 def first_dynamics(process: Process) -> Dynamics:
-    """The prior's centre, with a first level that the rows can move."""
+    """The prior's centre. It is quiet, since a lively process would keep a smooth season."""
     sizes = np.exp(_prior(process.n_steps, 1.0)[0])
     return _dynamics(sizes, 10.0, process.step)._replace(shock=0.0)
 
@@ -74,11 +84,22 @@ def learn_dynamics(
     """
     totals: np.ndarray = np.bincount(node, weights)
     means = np.bincount(node, weights * values) / totals
-    within, n_within = weights @ (values - means[node]) ** 2, counts.sum() - len(totals)
-    size = max(np.isfinite(process.steps).sum() + n_within, 1)
-    usual, spread = _prior(process.n_steps, counts.sum() / len(totals))
-    nodes = np.column_stack([means, 1 / totals, Jumps.of(process, totals, means, noise).tried])
+    within = float(weights @ (values - means[node]) ** 2)
+    nodes = Nodes(means, totals, within, float(counts.sum()))
+    tried = Jumps.of(process, totals, means, noise).tried
+    process, noise = _searched(process, nodes, tried)
+    process = replace(process, shifts=Jumps.of(process, totals, means, noise).shifts)
+    if tried[process.shifts == 0].any():  # a jump that is no shift must count as a step
+        process = _searched(process, nodes, process.shifts)[0]
+    return process
 
+
+def _searched(process: Process, nodes: Nodes, shifts: Floats) -> tuple[Process, float]:
+    """The process with the dynamics that these shifts leave, and the noise."""
+    n_within = nodes.count - len(shifts)
+    size = max(np.isfinite(process.steps).sum() + n_within, 1)
+    usual, spread = _prior(process.n_steps, nodes.count / len(shifts))
+    table = np.column_stack([nodes.means, 1 / nodes.totals, shifts])
     proposal = Normal(*process.belief or (_pooled(usual), np.diag(spread)))
     for _ in range(_MOST_ROUNDS):
         draws = proposal.mean + _normal_draws() @ proposal.root.T
@@ -86,8 +107,8 @@ def learn_dynamics(
         sizes = np.exp(usual + spread * scores.clip(-_FARTHEST, _FARTHEST)).T
         sizes[6] *= n_within / (n_within + 1)  # with one row to a node, a shock is only more noise
         candidates = _dynamics(sizes, _FREE_START, process.step)
-        squares, logs = misfits(candidates, *process.step_table, nodes)
-        noises = (squares + within) / size + 1e-12
+        squares, logs = misfits(candidates, *process.step_table, table)
+        noises = (squares + nodes.within) / size + LEAST_NOISE
         logs += size * np.log(noises) + (scores**2 - _normal_draws() ** 2).sum(axis=1)
         shares, is_settled = _tempered(-logs / 2)
         proposal = proposal.moved(draws, shares)
@@ -96,10 +117,9 @@ def learn_dynamics(
 
     sizes[_VARIANCES] *= noises / sizes[0]
     posterior = _typical(sizes, shares)
-    start = 1 + np.mean(means**2) / posterior[0]
+    start = 1 + np.mean(nodes.means**2) / posterior[0]
     dynamics = Dynamics(*map(float, _dynamics(posterior, start, process.step)))
-    process = replace(process, dynamics=dynamics, belief=proposal)
-    return replace(process, shifts=Jumps.of(process, totals, means, posterior[0]).shifts)
+    return replace(process, dynamics=dynamics, belief=proposal), posterior[0]
 
 
 def _typical(sizes: Floats, shares: Floats) -> Floats:

@@ -35,10 +35,11 @@ _FADED = 2e-3
 # part can cancel at huge sizes, to fit the data with the rounding between them.
 _STEEPEST = 5.0
 _FIRST_VARIANCE, _FLAT_PRIOR = 0.1, 1e7
-# Of a response of variance 1. With less, float64 could not tell a leverage from 1.
-_LEAST_NOISE = 1e-8
 # Of the Student's law that stands for a prior whose variance is itself uncertain.
 _PRIOR_FREEDOM = 6
+
+LEAST_NOISE = 1e-8
+"""Of a response of variance 1. With less, float64 could not tell a leverage from 1."""
 
 
 class Fitted(NamedTuple):
@@ -121,7 +122,7 @@ class NormalEquations:
             used, edf, penalty = _shares(fit, prior, variances)
             left = max(size - edf.sum() - formula.bounds[0], 1.0)
             residual = max(squares - self._explained(fit, right), 0.0) / left
-            noise = max(noise_gain * residual + known_noise, _LEAST_NOISE)
+            noise = max(noise_gain * residual + known_noise, LEAST_NOISE)
             charged = edf * (1 + caution / (1 + edf / 2))
             limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
             variances = np.maximum(variances * penalty / (charged + 1e-300), least) / noise
@@ -162,7 +163,7 @@ class NormalEquations:
         for side, prior in zip([right[0], *right[1 + len(processes) :]], priors, strict=True):
             pull = np.sqrt(noise / np.where(prior > 0, prior, np.inf))
             side += np.outer(pull, stretch) * rng.standard_normal(side.shape)
-        moves = self._solve(fit, right, 0.0, noise + _LEAST_NOISE)[0]
+        moves = self._solve(fit, right, 0.0, noise + LEAST_NOISE)[0]
         for effects, truth in zip(moves.effects, truths, strict=False):
             effects -= truth
         return [

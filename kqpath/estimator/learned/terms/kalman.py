@@ -73,7 +73,7 @@ class Smoother:
 
     @property
     def variances(self) -> Floats:
-        return self._seen * (self._seen * np.maximum(self._backward[:, 0], 0) + self._shock)
+        return self._seen * (self._seen * np.maximum(self._backward[:, 0], 1e-12) + self._shock)
 
     def jump_scores(self, sums: Floats) -> tuple[Floats, Floats]:
         """For jumps in the level and in the swing, at each node (de Jong and Penzer 1998).
@@ -133,8 +133,10 @@ def _advanced(p: Symmetric, moves: Moves, total: float) -> tuple[Symmetric, Gain
     c0, c1, c2 = p00 + p02, p01 + p12, p02 + p22
     kept = 1 / (1 + total * (c0 + c2))
     w = total * kept
-    upper = p00 - w * c0 * c0, p01 - w * c0 * c1, p02 - w * c0 * c2
-    lower = p11 - w * c1 * c1, p12 - w * c1 * c2, p22 - w * c2 * c2
+    # As p00 - w * c0 * c0 and its like, the level's entries would cancel after a long gap.
+    minor = total * (p00 * p22 - p02 * p02)
+    upper = (p00 + minor) * kept, p01 - w * c0 * c1, (p02 - minor) * kept
+    lower = p11 - w * c1 * c1, p12 - w * c1 * c2, (p22 + minor) * kept
     return upper + lower, (c0 * kept, c1 * kept, c2 * kept, w)
 
 

@@ -114,11 +114,15 @@ class Process:
             variance[rows] = smoother.variances[places]
         return variance
 
-    def trend(self, effects: Floats) -> Floats:
-        """The nodes' effects without their swings and shocks."""
-        slow = replace(self, dynamics=self.dynamics._replace(swing=0.0, shock=0.0))
-        totals = np.full(len(effects), 1 / (1 + self.dynamics.swing + self.dynamics.shock))
-        return slow.smoother(totals).means(totals * effects)
+    def lines(self, effects: Floats) -> Floats:
+        """The straight line through the effects of each series."""
+        series, times = np.cumsum(np.isinf(self.steps)) - 1, self.times.clip(*self.extent)
+
+        def means(values: Floats) -> Floats:
+            return (np.bincount(series, values) / np.bincount(series))[series]
+
+        times = times - means(times)
+        return means(effects) + times * means(times * effects) / (means(times**2) + 1e-300)
 
     def bandwidth(self, totals: Floats) -> float:
         """The time over which it follows a series, where two degrees of freedom follow one wave."""
@@ -137,6 +141,16 @@ class Process:
     @cached_property
     def _nodes(self) -> np.ndarray:
         return self.series + 1j * self.times  # complex numbers sort by both parts
+
+    @cached_property
+    def _shift_rates(self) -> Floats:
+        """The variance that shifts add in a unit of time, before each node and after the last.
+
+        Past the end of a series they come as they did within, but one alone need not recur.
+        """
+        recurring = self.shifts.sum() - self.shifts.max()
+        usual = recurring / (self.step * np.isfinite(self.steps).sum() + 1e-300)
+        return np.append(np.where(np.isinf(self.steps), usual, self.shifts / self.steps), usual)
 
     @cached_property
     def _last(self) -> Ints:
@@ -175,8 +189,7 @@ class Process:
         nodes, place = np.unique(np.append(self._nodes[fitted], wanted), return_inverse=True)
         known, steps = np.full(len(nodes), -1), _steps(nodes)
         known[place[: len(fitted)]] = fitted
-        # A shift may have come at any time since the node before.
-        rates = np.append(self.shifts / self.steps, 0)[self._nodes.searchsorted(nodes)]
+        rates = self._shift_rates[self._nodes.searchsorted(nodes)]
         moves = self.dynamics.moves(steps, rates * np.where(np.isinf(steps), 0, steps))
         smoother = Smoother(moves, self.dynamics.shock, np.append(totals, 0)[known])
         return smoother, known, place[len(fitted) :]
