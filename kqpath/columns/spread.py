@@ -26,8 +26,10 @@ def spread_log_inverse_scales(Z: Floats, residuals: Floats) -> Floats:
     Bonferroni's correction, sets the scale.
     """
     n, half_waves = len(Z), _HALF_WAVES[: max(len(Z) - 2, 0)]
-    order = np.maximum(np.abs(residuals), _NEGLIGIBLE).argsort(kind="stable")
-    ranks = order.argsort() * 12**0.5 / n  # of variance 1
+    sizes = np.maximum(np.abs(residuals), _NEGLIGIBLE)
+    # Ties share a rank. In row order, they would make a saw along any discrete column.
+    _, size, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - counts / 2)[size] * 12**0.5 / n  # of variance 1 at most
     scores = dct(ranks[Z.argsort(axis=0, kind="stable")], axis=0, norm="ortho")[half_waves[:, 0]]
     n_steps = np.count_nonzero(np.diff(np.sort(Z, axis=0), axis=0), axis=0)
     is_real = np.abs(scores) > -ndtri(_SIGNIFICANCE / 2 / max(scores.size, 1))

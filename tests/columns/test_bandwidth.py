@@ -10,6 +10,7 @@ from sklearn.metrics import mean_pinball_loss
 from kqpath import quantile_path, solution_path, squared_norm_path
 from kqpath.columns import bandwidth as bandwidth_module
 from kqpath.columns.bandwidth import default_bandwidth, is_constant
+from kqpath.columns.spread import spread_log_inverse_scales
 from kqpath.datasets import example2, load_engel
 
 DATA = example2(80, random_state=0)
@@ -69,6 +70,11 @@ def test_an_outer_quantile_follows_a_feature_that_changes_only_the_spread():
     fit = solution_path(X, 3 * X[:, 0] + spread * noise, 0.9, max_df=40).select()
     edge, middle = fit.predict([[0.5, 0.1, 0.5], [0.5, 0.5, 0.5]])
     assert middle - edge == pytest.approx(1.28, abs=0.5)
+
+
+def test_tied_residuals_show_no_spread_along_a_discrete_column():
+    levels = np.random.default_rng(0).integers(8, size=(400, 1)) * 1.0
+    assert spread_log_inverse_scales(levels, np.zeros(400))[0] == -np.inf
 
 
 def test_errors_of_the_fit_are_not_taken_for_a_changing_spread():
