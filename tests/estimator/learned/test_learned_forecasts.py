@@ -225,7 +225,8 @@ def test_a_walk_beside_another_column_under_each_option(options, extra, tmp_path
 
     new = X.iloc[[300, 300, 324]].assign(x=[-1.0, 1, 0])
     band = model.predict(new)
-    assert_allclose(band[:2, 1], walk[-1] + np.array([-2, 2]), atol=0.7)
+    assert band[1, 1] - band[0, 1] == pytest.approx(4, abs=0.3)
+    assert band[:2, 1].mean() == pytest.approx(walk[-1], abs=0.7)
     assert np.ptp(band[2]) == pytest.approx(5 * np.ptp(SCORES), rel=0.35)
     assert_allclose(
         np.quantile(model.sample(new, 4000, random_state=0), LEVELS, 1).T, band, atol=0.6

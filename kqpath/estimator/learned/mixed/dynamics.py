@@ -34,7 +34,7 @@ class Nodes(NamedTuple):
     means: Floats
     totals: Floats
     within: float
-    count: float
+    n_rows: float
 
 
 class Normal(NamedTuple):
@@ -57,7 +57,7 @@ def _prior(n: float, count: float) -> tuple[Floats, Floats]:
     the whole series. The rest were set on the series of docs/accuracy.md that served for tuning.
     """
     ranges = {
-        "noise": (0.02, 1),
+        "noise": (0.05, 1),
         "walk": (0.01 / n / count, 1),
         "slope": (2 / n**2 / count, 0.1),
         "slope_memory": (n / 5, 2000 * n),
@@ -96,9 +96,9 @@ def learn_dynamics(
 
 def _searched(process: Process, nodes: Nodes, shifts: Floats) -> tuple[Process, float]:
     """The process with the dynamics that these shifts leave, and the noise."""
-    n_within = nodes.count - len(shifts)
+    n_within = nodes.n_rows - len(shifts)
     size = max(np.isfinite(process.steps).sum() + n_within, 1)
-    usual, spread = _prior(process.n_steps, nodes.count / len(shifts))
+    usual, spread = _prior(process.n_steps, nodes.n_rows / len(shifts))
     table = np.column_stack([nodes.means, 1 / nodes.totals, shifts])
     proposal = Normal(*process.belief or (_pooled(usual), np.diag(spread)))
     for _ in range(_MOST_ROUNDS):
