@@ -9,13 +9,14 @@ from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 from scipy.stats import qmc
 
 from ...._types import Floats, Ints
 from ....columns.covariance import cholesky
 from ..terms.kalman import Dynamics, misfits
 from ..terms.process import Process
+from .equations import LEAST_NOISE
+from .shifts import Jumps
 
 # The search takes at most so many rounds of so many draws.
 _DRAWS, _MOST_ROUNDS = 128, 16
@@ -25,7 +26,15 @@ _EFFECTIVE, _POWERS = 0.2, np.geomspace(1, 1e-6, 22)
 _FARTHEST = 6
 _FREE_START = 1e6  # so that the first level of a series says nothing of the dynamics
 _VARIANCES, _FADING, _MEMORIES = [0, 1, 2, 4, 6], [2, 4], [3, 5]  # places among the sizes
-_SHIFT_NEIGHBOURS = 5  # nodes, among which only the likeliest place of a shift gets it
+
+
+class Nodes(NamedTuple):
+    """Each node's mean and weight; the sum of squares within all, and their observations."""
+
+    means: Floats
+    totals: Floats
+    within: float
+    n_rows: float
 
 
 class Normal(NamedTuple):
@@ -61,22 +70,36 @@ def _prior(n: float, count: float) -> tuple[Floats, Floats]:
 
 
 def first_dynamics(process: Process) -> Dynamics:
-    """The prior's centre, with a first level that the rows can move."""
+    """The prior's centre. It is quiet, since a lively process would keep a smooth season."""
     sizes = np.exp(_prior(process.n_steps, 1.0)[0])
     return _dynamics(sizes, 10.0, process.step)._replace(shock=0.0)
 
 
 def learn_dynamics(
-    process: Process, node: Ints, values: Floats, weights: Floats, counts: Floats
+    process: Process, node: Ints, values: Floats, weights: Floats, counts: Floats, noise: float
 ) -> Process:
-    """From `values` of the process plus noise, each at a `node` and worth `counts` observations."""
+    """From `values` of the process plus noise, each at a `node` and worth `counts` observations.
+
+    `noise` is as the process's present dynamics leave it.
+    """
     totals: np.ndarray = np.bincount(node, weights)
     means = np.bincount(node, weights * values) / totals
-    within, n_within = weights @ (values - means[node]) ** 2, counts.sum() - len(totals)
-    size = max(np.isfinite(process.steps).sum() + n_within, 1)
-    usual, spread = _prior(process.n_steps, counts.sum() / len(totals))
-    nodes = np.column_stack([means, 1 / totals, process.shifts])
+    within = float(weights @ (values - means[node]) ** 2)
+    nodes = Nodes(means, totals, within, float(counts.sum()))
+    tried = Jumps.of(process, totals, means, noise).tried
+    process, noise = _searched(process, nodes, tried)
+    process = replace(process, shifts=Jumps.of(process, totals, means, noise).shifts)
+    if tried[process.shifts == 0].any():  # a jump that is no shift must count as a step
+        process = _searched(process, nodes, process.shifts)[0]
+    return process
 
+
+def _searched(process: Process, nodes: Nodes, shifts: Floats) -> tuple[Process, float]:
+    """The process with the dynamics that these shifts leave, and the noise."""
+    n_within = nodes.n_rows - len(shifts)
+    size = max(np.isfinite(process.steps).sum() + n_within, 1)
+    usual, spread = _prior(process.n_steps, nodes.n_rows / len(shifts))
+    table = np.column_stack([nodes.means, 1 / nodes.totals, shifts])
     proposal = Normal(*process.belief or (_pooled(usual), np.diag(spread)))
     for _ in range(_MOST_ROUNDS):
         draws = proposal.mean + _normal_draws() @ proposal.root.T
@@ -84,20 +107,19 @@ def learn_dynamics(
         sizes = np.exp(usual + spread * scores.clip(-_FARTHEST, _FARTHEST)).T
         sizes[6] *= n_within / (n_within + 1)  # with one row to a node, a shock is only more noise
         candidates = _dynamics(sizes, _FREE_START, process.step)
-        squares, logs = misfits(candidates, *process.step_table, nodes)
-        noise = (squares + within) / size + 1e-12
-        logs += size * np.log(noise) + (scores**2 - _normal_draws() ** 2).sum(axis=1)
+        squares, logs = misfits(candidates, *process.step_table, table)
+        noises = (squares + nodes.within) / size + LEAST_NOISE
+        logs += size * np.log(noises) + (scores**2 - _normal_draws() ** 2).sum(axis=1)
         shares, is_settled = _tempered(-logs / 2)
         proposal = proposal.moved(draws, shares)
         if is_settled:
             break
 
-    sizes[_VARIANCES] *= noise / sizes[0]
+    sizes[_VARIANCES] *= noises / sizes[0]
     posterior = _typical(sizes, shares)
-    start = 1 + np.mean(means**2) / posterior[0]
+    start = 1 + np.mean(nodes.means**2) / posterior[0]
     dynamics = Dynamics(*map(float, _dynamics(posterior, start, process.step)))
-    process = replace(process, dynamics=dynamics, belief=proposal)
-    return _with_shifts(process, totals, means, posterior[0])
+    return replace(process, dynamics=dynamics, belief=proposal), posterior[0]
 
 
 def _typical(sizes: Floats, shares: Floats) -> Floats:
@@ -113,38 +135,11 @@ def _typical(sizes: Floats, shares: Floats) -> Floats:
     return typical
 
 
-def _with_shifts(process: Process, totals: Floats, means: Floats, noise: float) -> Process:
-    """A jump that lasts gets a variance of its own, so it does not widen every later band.
-
-    It must be likelier in the level than in the swing, by more than chance reaches in n nodes.
-    """
-    (level, swing), (of_level, between, of_swing) = process.smoother(totals).jump_scores(
-        totals * means
-    )
-    # As they would be without the node's own shift (Tipping and Faul 2003).
-    left = np.maximum(1 - process.shifts * of_level, 1e-9)
-    level, information = level / left, np.maximum(of_level / left, 1e-300)
-    swing, of_swing = (
-        swing + process.shifts * between * level,
-        of_swing + process.shifts * between**2 / left,
-    )
-    evidence = np.isfinite(process.steps) * level**2 / information / noise
-    lasting = evidence - swing**2 / np.maximum(of_swing, 1e-300) / noise
-    excess = evidence * (1 - 2 * np.log(len(totals) + 1) / np.maximum(lasting, 1e-9))
-    is_peak = (excess > 0) & (evidence == maximum_filter1d(evidence, _SHIFT_NEIGHBOURS))
-    return replace(process, shifts=np.where(is_peak, excess, 0) / information)
-
-
 def _dynamics(sizes: Floats, start: float, step: float) -> Dynamics:
     """From sizes whose unit of time is the step, and the first of which is the noise."""
     noise, walk, slope, slope_memory, swing, swing_memory, shock = sizes
-    walk, slope, swing, shock = (
-        walk / noise / step,
-        slope / noise / step**2,
-        swing / noise,
-        shock / noise,
-    )
-    return Dynamics(walk, slope, slope_memory * step, swing, swing_memory * step, shock, start)
+    level = walk / noise / step, slope / noise / step**2, slope_memory * step
+    return Dynamics(*level, swing / noise, swing_memory * step, shock / noise, start)
 
 
 def _pooled(logs: Floats) -> Floats:
