@@ -196,6 +196,10 @@ def test_a_weight_of_two_is_the_row_twice_in_any_order():
     X[weights == 0], y[weights == 0] = 1e12, -1e12
     weighted, repeated = lasso_path(X, y, sample_weight=weights), lasso_path(X[rows], y[rows])
     assert_array_equal(weighted.select().coef, repeated.select().coef)
+    # Copies are merged into weights, so a solver that ignored weights would pass the line above.
+    fit = weighted.select()
+    assert fit.coef.any()
+    assert fit.loss == pytest.approx(mean_loss(y[rows] - fit.predict(X[rows]), 0.5))
 
 
 def test_a_series_is_read_by_name():

@@ -90,6 +90,7 @@ def test_rising_columns_with_one_sign_are_monotone_everywhere():
     assert_optimal(path, A, np.c_[prices, [0, 0]], Y)
     grid = np.c_[np.linspace(-9, 9, 500), np.full(500, 0.4)]
     assert np.diff(path.predict(grid), axis=0).min() >= -1e-12
+    assert np.ptp(path.predict(grid)[:, -1]) > 0.1
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 from sklearn.metrics import mean_pinball_loss
 
 from kqpath import datasets, solution_path, squared_norm_path
@@ -59,6 +60,31 @@ def test_noise_is_not_interpolated_whatever_the_weights_sum_to(path_of, weight):
     assert path.select("gacv").df <= 7
 
 
+@both_penalties
+@both_criteria
+def test_the_choice_is_the_least_criterion_in_the_range(path_of, criterion):
+    path = path_of(*noisy_wave())
+    fit = path.select(criterion, max_df=40)
+    values = path.criterion(criterion, winsorized=True)[: fit.selection.last + 1]
+    assert 0 < values.argmin() < fit.selection.last  # so neither end of the range would pass
+    assert fit.s == path.s[values.argmin()]
+
+
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+@pytest.mark.parametrize("signal", [0, 1], ids=["small fits end it", "the risk ends it"])
+def test_the_range_follows_the_manuals_formulas(quantile, signal):
+    x, response = noisy_wave()
+    response = response + (signal - 1) * np.sin(2 * x)
+    path = solution_path(x, response, quantile, bandwidth=0.2, intercept="free", max_df=60)
+    n, variance, density = len(x), quantile * (1 - quantile), norm.pdf(norm.ppf(quantile))
+    amplitude = path.s / np.sqrt(n) / (path.winsorized_loss[0] / density)
+    optimism = -variance / density**2 * np.log(1 - path.df / (n - 1))
+    risk = np.log(path.winsorized_loss) + 1.4 * optimism + 0.06 * np.log1p(amplitude)
+    last_small = np.argmax((path.df > np.sqrt(4 * variance * n)) | (amplitude > 4)) - 1
+    assert (risk.argmin() > last_small) == signal
+    assert path.select().selection.last == max(last_small, risk.argmin())
+
+
 def test_given_limits_replace_the_default_range():
     path = solution_path(X, y, 0.3, bandwidth=0.7)
     assert path.select("gacv", max_df=50).df > 40
@@ -74,6 +100,7 @@ def test_the_scale_and_offset_of_y_do_not_matter(path_of, criterion, scale, offs
     plain = path_of(X, y, 0.31, intercept="free").select(criterion)
     moved = path_of(X, scale * y + offset, 0.31 if scale > 0 else 0.69, intercept="free")
     assert moved.select(criterion).s == pytest.approx(abs(scale) * plain.s, rel=1e-5)
+    assert plain.s > 0
 
 
 @pytest.mark.parametrize("factor", [1e-6, 1e6])
@@ -142,6 +169,7 @@ def test_a_wild_value_that_the_kernel_could_reach_is_not_chased():
     response[0] = 1e4
     fit = solution_path(x, response, kernel="laplacian", bandwidth=1.0).select()
     assert np.abs(fit.predict(x)).max() < 2
+    assert np.abs(fit.predict(x) - np.sin(2 * x)).mean() < 0.15
 
 
 def test_the_winsorized_loss_counts_a_wild_value_as_far_as_the_fence():
