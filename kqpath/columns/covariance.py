@@ -65,7 +65,7 @@ def squared_distances(A: Floats, B: Floats, out: Floats | None = None) -> Floats
 
 
 def chunks(length: int, width: int, entries: int = _CHUNK_ENTRIES) -> list[slice]:
-    """Slices of the rows of a matrix, each with about so many entries."""
+    """Slices of the rows of a matrix, each with about `entries` entries."""
     size = max(entries // max(width, 1), 1)
     return [slice(start, start + size) for start in range(0, length, size)]
 

@@ -36,7 +36,7 @@ _START_SIGNAL, _START_NOISE = -0.7, -1.0
 # Their scales reach down to this share of the rows' spacing, where each level stands alone.
 _FINEST = 0.2
 # Fits sag or overshoot in a gap that their bandwidth does not span, and no row shows it. So each
-# factor of e by which a scale falls short of so many gaps costs this much log likelihood.
+# factor of e by which a scale is under `_GAPS_PER_SCALE` gaps costs `_GAP_COST` in log likelihood.
 _GAPS_PER_SCALE, _GAP_COST = 2.0, 12.0
 # Student's noise: its degrees of freedom, of which 2 to 4 did equally well, and the EM rounds.
 _NOISE_FREEDOM, _REWEIGHTINGS = 4.0, 2

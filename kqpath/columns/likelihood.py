@@ -109,7 +109,7 @@ class MarginalLikelihood:
     fixed: Floats
 
     def maximise(self, prior: Prior, steps: int, start: Floats | None = None) -> Learned:
-        """The most probable covariance that so many steps reach from `start` or the centre."""
+        """The most probable covariance that the search reaches from `start` or the centre."""
         count, start = len(prior.log_inverse_scales), prior.center if start is None else start
         units = np.repeat(_STEPS, [count, 3, len(start) - count - 3])
         scale = 100 / sum(map(len, self.blocks))  # makes the tolerance one for each row

@@ -110,8 +110,9 @@ def make_problem(
     if is_precomputed:
         term, candidates, indices, factors = _given_columns(data, centers, penalty_factor)
     else:
-        model = kernel, bandwidth, centers, penalty_factor
-        term, candidates, indices, factors = _kernel_columns(data, *model)
+        term, candidates, indices, factors = _kernel_columns(
+            data, kernel, bandwidth, centers, penalty_factor
+        )
     if (n_rows := np.count_nonzero(data.weights)) * len(candidates) > MAX_ENTRIES:
         raise ValueError(
             f"{n_rows:,} rows times {len(candidates):,} centres is more than "

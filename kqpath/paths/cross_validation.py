@@ -109,12 +109,14 @@ def held_out_curve(path: Path, folds: list[Fold], n_jobs: int | None, progress: 
     if not folds:  # one row, which the first fit suits
         return Curve(path.lam[:1], np.full(1, np.nan), np.full(1, np.nan), False)
     last, reach = len(path) - 1, int(_MARGIN * selection.clear_overfit(path)) + 1
-    shared = Shared(path.problem), path.penalty
+    problem = Shared(path.problem)
     with workers(n_jobs, progress, "Cross-validation") as pool:
         while True:
             reach = last if _MARGIN * reach > last else reach
             floor = float(path.lam[reach])
-            losses = pool.run(held_out_loss, [(*shared, fold, floor) for fold in folds])
+            losses = pool.run(
+                held_out_loss, [(problem, path.penalty, fold, floor) for fold in folds]
+            )
             curve = _mean_curve(path, folds, losses, floor)
             best = _least(curve.loss, path)
             if reach == last or curve.loss[-1] > curve.loss[best] + curve.std_error[best]:

@@ -38,11 +38,12 @@ def held_out_loss(problem: Problem, penalty: Penalty, fold: Fold, min_lam: float
     except ValueError as error:
         raise ValueError(f"on the training rows of one fold, {error}") from error
     rows, weights = problem.merged.rows[fold.test.rows], fold.test.weights
-    test = rows, problem.y[rows], weights / weights.sum()
+    y, shares = problem.y[rows], weights / weights.sum()
     if isinstance(path, SolutionPath):
-        return HeldOutLoss(path.lam, _step_losses(path, *test), path.status)
+        return HeldOutLoss(path.lam, _step_losses(path, rows, y, shares), path.status)
     assert isinstance(path, SquaredNormPath)
-    return HeldOutLoss(*_corner_losses(path, *test), path.status)
+    lam, loss = _corner_losses(path, rows, y, shares)
+    return HeldOutLoss(lam, loss, path.status)
 
 
 def _step_losses(path: SolutionPath, rows: np.ndarray, y: Floats, weights: Floats) -> Floats:

@@ -24,8 +24,6 @@ from .problem import Problem
 from .residuals import SHORTEST_RUN
 from .stages import Stages
 
-_Figures = tuple[float, float, float, int, float]  # s, lam, loss, df and the intercept
-
 
 class LoggedCoefficients:
     """The coefficients of a path that the simplex logged."""
@@ -109,7 +107,7 @@ class SolutionPath(LoggedCoefficients, Path):
         return out.T
 
     def runs(self, count: int | None = None) -> Iterator[Ints]:
-        """The breakpoints, or so many other fits, in runs whose dense coefficients fit a block."""
+        """The breakpoints, or `count` other fits, in runs whose dense coefficients fit a block."""
         count = len(self) if count is None else count
         size = max(BLOCK_ENTRIES // len(self.problem.solved_columns), SHORTEST_RUN)
         return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
@@ -157,8 +155,8 @@ class SolutionPath(LoggedCoefficients, Path):
         # Inside a segment the budget fixes one coefficient, and interpolated rows fix the others.
         n_free = np.count_nonzero(coef) + np.count_nonzero(linear_coef)
         n_free += self.problem.free_intercept or intercept != 0
-        figures = s, float(self.lam[index]), loss, max(int(n_free) - 1, 0), intercept
-        return self._new_fit(figures, coef, linear_coef, self._dual(index))
+        lam, df = float(self.lam[index]), max(int(n_free) - 1, 0)
+        return self._new_fit(s, lam, loss, df, intercept, coef, self._dual(index), linear_coef)
 
     def _at_penalty(self, lam: float) -> Fit:
         index = int(np.argmax(self.lam <= lam))
@@ -170,12 +168,33 @@ class SolutionPath(LoggedCoefficients, Path):
 
     def _fit(self, index: int, lam: float, dual: Floats) -> Fit:
         s, loss, intercept = (float(v[index]) for v in (self.s, self.loss, self.intercept))
-        figures = s, float(lam), loss, int(self.df[index]), intercept
-        return self._new_fit(figures, *self._coefficients(index), dual)
+        df, (coef, linear_coef) = int(self.df[index]), self._coefficients(index)
+        return self._new_fit(s, float(lam), loss, df, intercept, coef, dual, linear_coef)
 
-    def _new_fit(self, figures: _Figures, coef: Floats, linear_coef: Floats, dual: Floats) -> Fit:
-        problem, entry = self.problem, self._entry_lam
-        return Fit(problem, "l1", *figures, coef, dual, linear_coef=linear_coef, entry_lam=entry)
+    def _new_fit(
+        self,
+        s: float,
+        lam: float,
+        loss: float,
+        df: int,
+        intercept: float,
+        coef: Floats,
+        dual: Floats,
+        linear_coef: Floats,
+    ) -> Fit:
+        return Fit(
+            self.problem,
+            "l1",
+            s,
+            lam,
+            loss,
+            df,
+            intercept,
+            coef,
+            dual,
+            linear_coef=linear_coef,
+            entry_lam=self._entry_lam,
+        )
 
     def _dual(self, index: int) -> Floats:
         if self.loss[index] == 0:
@@ -239,8 +258,10 @@ def solution_path(
     """
     limits = Limits.checked(max_df, max_s)
     max_memory = validation.check_limit(max_memory, "max_memory")
-    model = kernel, bandwidth, intercept, sample_weight, centers, linear, penalty_factor
-    stages = l1_stages(make_problem(X, y, quantile, *model), max_memory)
+    problem = make_problem(
+        X, y, quantile, kernel, bandwidth, intercept, sample_weight, centers, linear, penalty_factor
+    )
+    stages = l1_stages(problem, max_memory)
     return follow_to(stages, limits, progress)
 
 

@@ -55,14 +55,16 @@ class QuantilePath(LoggedCoefficients, Solved):
         share = (quantile - levels[index]) / (levels[ends[0]] - levels[index] or 1.0)
         theta = (low + share * (high - low)).clip(quantile - 1, quantile)
         problem, (coef, linear_coef) = self.problem, self._coefficients(index)
-        figures = float(self.s[index]), self.lam, 0.0, int(self.df[index])
         fit = Fit(
             replace(problem, quantile=quantile),
             "l1",
-            *figures,
-            float(self.intercept[index]),
-            coef,
-            problem.merged.spread(theta),
+            s=float(self.s[index]),
+            lam=self.lam,
+            loss=0.0,  # it is set below, from the fit's residuals
+            df=int(self.df[index]),
+            intercept=float(self.intercept[index]),
+            coef=coef,
+            dual=problem.merged.spread(theta),
             linear_coef=linear_coef,
         )
         return replace(fit, loss=check_loss(fit.residual, quantile, problem.sample_weight))
@@ -149,8 +151,10 @@ def quantile_path(
     if not validation.check_nonnegative(lam, "lam") < np.inf:
         raise ValueError("lam must be finite")
     max_memory = validation.check_limit(max_memory, "max_memory")
-    model = kernel, bandwidth, intercept, sample_weight, centers, linear, penalty_factor
-    problem = make_problem(X, y, 0.5, *model)  # each fit puts in its own quantile
+    # The 0.5 is a placeholder: each fit puts in its own quantile.
+    problem = make_problem(
+        X, y, 0.5, kernel, bandwidth, intercept, sample_weight, centers, linear, penalty_factor
+    )
     if lam == 0:
         prices = np.where(problem.column_prices[:, : len(problem.dictionary)] < np.inf, 0, np.inf)
         problem = replace(problem, prices=prices, free_intercept=True)
@@ -162,8 +166,10 @@ def quantile_path(
     # The solver logs falling quantiles, and each fit holds up to the quantile logged before it.
     quantile, points = np.unique(trace.quantile, return_index=True)
     fits = _fitted_points(points)
-    figures = trace.s[fits], trace.df[fits], intercepts(problem, trace)[fits], trace.duals
-    process = QuantilePath(problem, status, *figures, float(lam), quantile, trace.coefs, points)
+    s, df, b = trace.s[fits], trace.df[fits], intercepts(problem, trace)[fits]
+    process = QuantilePath(
+        problem, status, s, df, b, trace.duals, float(lam), quantile, trace.coefs, points
+    )
     if status != Status.COMPLETE:
         process.warn_of_early_end(f"the quantile {quantile[0]:.6g}")
     return process

@@ -341,7 +341,7 @@ class Driver:
         return Outcome.RUNNING
 
     def _go_on(self, tableau: Tableau, now: EvaluatedVertex, pivots: int) -> None:
-        """After a stretch that kept so many pivots, start the next on the quickest form."""
+        """After a stretch that kept `pivots` pivots, start the next on the quickest form."""
         kind = self._planner.after_stretch(tableau, len(now.vertex.rows), pivots)
         if kind is None:
             self._use_revised_form(now, self._planner.wait())

@@ -31,7 +31,7 @@ class Planner:
         self._failures, self._usual_inversions = 0, 0.0
 
     def note_revised(self, pivots: int, lengths: int) -> None:
-        """So many pivots have passed over working sets of these lengths."""
+        """Note that `pivots` pivots have passed over working sets of these lengths."""
         share = min(pivots / LONGEST_STRETCH, 1)
         self._usual_lengths += share * (lengths - self._usual_lengths)
         self._usual_inversions *= 1 - share

@@ -166,7 +166,7 @@ def unpenalised_fit(program: Program) -> EvaluatedVertex:
         part, part.evaluate(part.constant_vertex()), find_metrics(part.design), math.inf
     )
     if driver.run(SILENT) != Outcome.COMPLETE:
-        # With no intercept to help, a column that fades to nothing may need a huge coefficient.
+        # With no intercept to help, a column that is nearly 0 may need a huge coefficient.
         other_remedy = "" if program.is_free[-1] else ', or pass intercept="free"'
         raise ValueError(
             "the unpenalised columns are too nearly collinear for float64 to fit them; centre "

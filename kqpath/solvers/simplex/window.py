@@ -42,7 +42,7 @@ def window_work(
     pivots: float = 1000,
     most_exchanged: float = math.inf,
 ) -> float:
-    """As `tableau_work`, for stretches of so many pivots. Fitted to those data and txhousing."""
+    """As `tableau_work`, for stretches of a given length. Fitted to those data and txhousing."""
     if size < _USUAL_SLOTS:  # a pivot would read more lines than in the revised form
         return math.inf
     rows, columns = (min(size + more, whole) for more, whole in zip(spare, shape, strict=True))

@@ -106,8 +106,8 @@ def learn_detail(
 def refit_under(covariance: Covariance, remainder: Remainder, regression: Regression) -> Regression:
     """The regression by generalised least squares, with its variances learned again.
 
-    Waves that only mimicked the detail then fade. Cells count as independent, and the large
-    factors keep their effects.
+    Waves that only mimicked the detail then shrink to 0. Cells count as independent, and the
+    large factors keep their effects.
     """
     formula = replace(regression.formula.only_columns, least={})
     gram = np.zeros((formula.bounds[-1] + 1,) * 2)
