@@ -97,8 +97,9 @@ def test_given_limits_replace_the_default_range():
 @both_criteria
 @pytest.mark.parametrize(("scale", "offset"), [(2.0**-40, 0), (2.0**40, 0), (1, 1e6), (-1, 0)])
 def test_the_scale_and_offset_of_y_do_not_matter(path_of, criterion, scale, offset):
-    plain = path_of(X, y, 0.31, intercept="free").select(criterion)
-    moved = path_of(X, scale * y + offset, 0.31 if scale > 0 else 0.69, intercept="free")
+    clear = y + 3 * SAMPLE.signal(X)  # on y itself, SIC chooses the constant
+    plain = path_of(X, clear, 0.31, intercept="free").select(criterion)
+    moved = path_of(X, scale * clear + offset, 0.31 if scale > 0 else 0.69, intercept="free")
     assert moved.select(criterion).s == pytest.approx(abs(scale) * plain.s, rel=1e-5)
     assert plain.s > 0
 
