@@ -10,7 +10,7 @@ import numpy as np
 from .._types import Floats, Ints
 from ..columns.covariance import chunks
 
-# Keys are compared to so many decimals, so that the order of a sum cannot decide.
+# Keys are rounded before they are compared, so that the order of a sum cannot decide.
 _DECIMALS = 9
 
 

@@ -34,10 +34,10 @@ from .model.whole import LearnedModel
 from .response.wild import find_wild
 
 _TUNING_ROWS = 25_000  # bounds the time of the tuning
-# Held-out rows still helped to learn the variances, bends and scales. In simulations of 60 and 200
+# Held-out rows still helped to learn the variances, warps and scales. In simulations of 60 and 200
 # rows, new errors were larger than held-out ones by the share _OPTIMISM * n_variances / n_rows.
 _OPTIMISM = 2.8
-# With so many more rows than degrees of freedom, small errors are half believed. Set on simulations
+# The residual degrees of freedom at which small errors get half their weight. Set on simulations
 # of 3 to 20 rows.
 _SPARE_ROWS = 3.0
 

@@ -11,7 +11,7 @@ WEEK = 7.0
 FEWEST_PERIODS = 1.5
 """Over less time, a season cannot be told from the trend."""
 
-# Stamps of months may differ by so many days, as do the first working days.
+# The days by which monthly dates may differ within their months, as first working days do.
 _STAMP_DAYS = 4
 
 

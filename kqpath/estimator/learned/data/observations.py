@@ -11,7 +11,7 @@ from ...counts import observation_counts, trimmed_weights
 from ...sample import CodedData
 from ..model.inputs import Inputs
 
-# A row is favoured in a sample if one of its values lies so many standard deviations out.
+# A row is favoured in a sample if one of its values has a z-score beyond this.
 _FAR = 3.0
 
 
@@ -83,7 +83,7 @@ class Observations(NamedTuple):
         return rarity
 
     def sample(self, size: int) -> "Observations":
-        """At most so many pairs, which stand for all. Those with a rare, far value are favoured."""
+        """At most `size` pairs, which stand for all. Those with a rare, far value are favoured."""
         if len(self.y) <= size:
             return self
         of_y = _squared_scores(self.y.clip(-1e100, 1e100), self.weights)

@@ -59,7 +59,7 @@ def strongest(scores: Floats, room: int) -> Ints:
 
 
 def chance_score(count: int) -> float:
-    """About the highest of so many scores, where no input has any effect."""
+    """About the highest of `count` scores, where no input has any effect."""
     return float(np.sqrt(2 * np.log(4 * count)))
 
 

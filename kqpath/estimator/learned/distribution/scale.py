@@ -21,9 +21,9 @@ from ..terms.protocol import ModelTerm
 _WAVES, _ALL_WAVES = 8, 24
 # Without the limit, a nearly constant held-out center could be magnified until it leaked y.
 _FIRST_VARIANCE, _MOST_VARIANCE = 0.01, 30.0
-# Fisher scoring takes so many rounds of so many variance updates, or ends at a step this small.
+# Fisher scoring: its most rounds, the variance updates in each, and the step at which it ends.
 _ROUNDS, _UPDATES, _SETTLED = 8, 4, 0.05
-# The fence lies past the whole range of y by so many deviations.
+# How far the fence lies past the whole range of y, in deviations.
 _FENCE = 8.0
 # The latent response is rounded to about 1e-6, so a narrower band would miss the rows themselves.
 _NARROWEST = 4e-6

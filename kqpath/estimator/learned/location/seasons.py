@@ -13,7 +13,7 @@ from ..terms.seasons import Season, SeasonDrift
 
 # Enough for a year's peak of two weeks, for a day's of an hour, and for a week's of three hours.
 _HARMONICS = {YEAR: 12, WEEK: 28, 1.0: 12}
-# So many harmonics of a season drift, and all of a date's share so many columns, to bound the time.
+# To bound the time: the harmonics that drift in each season, and the columns for all of a date's.
 _DRIFTING, _DRIFT_COLUMNS = {YEAR: 6, WEEK: 3, 1.0: 6}, 120
 
 

@@ -23,7 +23,7 @@ from .detail import Remainder, learn_detail
 from .joint import joint_surface, learn_joint
 from .pilot import Pilot
 
-# Past so many inputs, only those that pass a screening may interact.
+# With more inputs than this, a screening picks those that may interact.
 _MOST_INTERACTING = 64
 
 
@@ -65,7 +65,7 @@ class Tuning:
             variances, noise = smoother.regression.variances, smoother.held_out.noise
             least = {key: variances[key] * noise for key in keys}
             formula = replace(formula, terms=terms, least=least)
-            # From a small variance it would fade, since the additive terms have taken its part.
+            # From a small variance it would vanish, since the additive terms have taken its part.
             start = variances | {Key("joint"): joint.signal / joint.noise}
             smoother, response = _refit(transforms, smoother, response, formula, start)
 

@@ -18,7 +18,7 @@ from ..terms.process import Process
 from .equations import LEAST_NOISE
 from .shifts import Jumps
 
-# The search takes at most so many rounds of so many draws.
+# The search's draws in each round, and the limit on its rounds.
 _DRAWS, _MOST_ROUNDS = 128, 16
 # A round moves only so far that this share of the draws still counts, as one of these powers does.
 _EFFECTIVE, _POWERS = 0.2, np.geomspace(1, 1e-6, 22)

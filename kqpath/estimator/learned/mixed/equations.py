@@ -27,10 +27,10 @@ from .crossed import Conditional, Coupling, IndependentLevels, Sides, propagate
 # Updates of the variances in one fit. A model is fitted several times, each from the last.
 _UPDATES = 7
 # Each degree of freedom of a weak component is charged up to this share more, so that idle ones
-# fade. With 3, small simulations lost 9%; with 0.6, small real sets lost 1%.
-_CAUTION = 1.0
-# A column whose prior variance times its sum of squares is below this has faded, and is left out.
-_FADED = 2e-3
+# shrink to 0. With 3, small simulations lost 9%; with 0.6, small real sets lost 1%.
+_EXTRA_CHARGE = 1.0
+# A column whose prior variance times its sum of squares is below this is left out of the fit.
+_NEGLIGIBLE = 2e-3
 # The greatest prior deviation of a standardised slope. Without it, a line and a curve's straight
 # part can cancel at huge sizes, to fit the data with the rounding between them.
 _STEEPEST = 5.0
@@ -95,7 +95,7 @@ class NormalEquations:
         updates: int = _UPDATES,
         most: float = 1e12,
     ) -> Fitted:
-        """The fit to `size` observations, after so many updates of the variances.
+        """The fit to `size` observations, after `updates` updates of the variances.
 
         `right` is from `right_sides`, and `squares` is their weighted sum of squares. The noise is
         `noise_gain` times the residual variance, plus `known_noise`. No variance exceeds `most`.
@@ -103,13 +103,13 @@ class NormalEquations:
         formula, keys = self.matrix.formula, self.matrix.formula.keys
         leading = (formula.components[1] * self.gram.diagonal()[:, None]).max(axis=0, initial=0)
         of_levels = [each.max() for each in self.totals[len(formula.processes) :]]
-        faded = _FADED / np.append(leading, of_levels).clip(min=1)
+        floor = _NEGLIGIBLE / np.append(leading, of_levels).clip(min=1)
         is_line = np.array([key.kind == "line" for key in keys], dtype=bool)
         least = np.array([formula.least.get(key, 0.0) for key in keys])
-        caution = _CAUTION * np.array([key not in map(Key, SHARED_KINDS) for key in keys])
+        extra = _EXTRA_CHARGE * np.array([key not in map(Key, SHARED_KINDS) for key in keys])
         variances = np.array([start.get(key, _FIRST_VARIANCE) for key in keys])
-        if updates:  # what faded under other weights may return
-            variances = np.maximum(variances, 100 * faded)
+        if updates:  # a block that was left out under other weights may return
+            variances = np.maximum(variances, 100 * floor)
         guess: Floats | float = 0.0
         cavities, noise = np.zeros((len(self.totals), len(self.weights))), squares / size
         for _ in range(updates + 1):
@@ -123,10 +123,10 @@ class NormalEquations:
             left = max(size - edf.sum() - formula.bounds[0], 1.0)
             residual = max(squares - self._explained(fit, right), 0.0) / left
             noise = max(noise_gain * residual + known_noise, LEAST_NOISE)
-            charged = edf * (1 + caution / (1 + edf / 2))
+            charged = edf * (1 + extra / (1 + edf / 2))
             limits = np.where(is_line, min(most, _STEEPEST**2 / noise), most)
             variances = np.maximum(variances * penalty / (charged + 1e-300), least) / noise
-            variances = variances.clip(faded, limits)
+            variances = variances.clip(floor, limits)
         if formula.processes:
             fit = replace(fit, level_means=self._smoothers[0].means(self.cross[0][:, fit.active]))
         by_term = np.diff(used.cumsum()[formula.bounds[: len(formula.terms) + 1] - 1])
@@ -139,7 +139,7 @@ class NormalEquations:
         left = np.maximum(1 - own - self.weights * of_columns, 1e-12)
         return 1 / (of_columns / left / np.maximum(1 - own, 1e-12) + fitted.cavities.sum(axis=0))
 
-    def smooth(self, fit: Regression, sums: Floats, noise: float) -> Floats:
+    def fitted_values(self, fit: Regression, sums: Floats, noise: float) -> Floats:
         """The fitted values of other responses, in columns, under the same variances."""
         return self._solve(fit, self.right_sides(sums), 0.0, noise)[0].mean(self.matrix)
 
@@ -180,7 +180,9 @@ class NormalEquations:
         formula, spectrum = self.matrix.formula, self.matrix.formula.components[1]
         prior = spectrum @ variances[: spectrum.shape[1]]
         prior[: formula.bounds[0]] = _FLAT_PRIOR
-        active = np.flatnonzero((prior * self.gram.diagonal() > _FADED) | (prior == _FLAT_PRIOR))
+        active = np.flatnonzero(
+            (prior * self.gram.diagonal() > _NEGLIGIBLE) | (prior == _FLAT_PRIOR)
+        )
         named = dict(zip(formula.keys, variances.tolist(), strict=True))
         schur, means = self._gram_left[np.ix_(active, active)], np.empty((0, len(active)))
         if self.totals and not formula.processes:

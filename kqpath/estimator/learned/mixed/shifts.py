@@ -9,7 +9,7 @@ from ...._types import Floats
 from ..terms.process import Process
 
 _NEIGHBOURS = 5  # nodes, among which a jump lies only at the likeliest
-# So many jumps are tried as shifts at once, if they pass so many standard errors. With all of
+# The `_TRIED` largest jumps past `_LEAST_SCORE` standard errors are tried as shifts. With all of
 # them, the weather of hourly series no longer seemed to return.
 _TRIED, _LEAST_SCORE = 3, 5.0
 
@@ -41,7 +41,7 @@ class Jumps(NamedTuple):
 
     @property
     def shifts(self) -> Floats:
-        """The variances of those that last, by more than chance reaches among so many nodes."""
+        """The variances of those that last, by more than chance reaches among all the nodes."""
         chance = 2 * np.log(len(self.lasting) + 1)
         return self.squares * (1 - chance / np.maximum(self.lasting, chance))
 

@@ -17,7 +17,7 @@ from .dynamics import learn_dynamics
 from .equations import NormalEquations
 from .leave_one_out import held_out_mean, leverage_of
 
-# Reweighting ends after so many rounds, or once the held-out means move by this share of variance.
+# Reweighting ends after `_ROUNDS`, or once the held-out means move by `_SETTLED` of the variance.
 _ROUNDS, _SETTLED = 4, 0.01
 
 WIDEST = 2.0
@@ -176,5 +176,7 @@ class WeightedFit:
     def held_out_of(self, responses: Floats) -> Floats:
         """What each pair would get from the same smoother, for other responses in columns."""
         sums = self.data.sums(self.weights[:, None] * responses)
-        fitted = self.equations.smooth(self.regression, sums, self.held_out.noise)[self.data.point]
+        fitted = self.equations.fitted_values(self.regression, sums, self.held_out.noise)[
+            self.data.point
+        ]
         return held_out_mean(fitted, responses, self.leverage[:, None])

@@ -19,7 +19,7 @@ def months_of(seconds: Floats) -> tuple[Ints, Ints, Ints]:
 
 
 def start_of_period(seconds: Floats, length: int, first: int) -> Floats:
-    """Periods last so many months, and one starts in the month `first`. All months are as long."""
+    """Periods last `length` months, and one starts in the month `first`. All months are as long."""
     months = months_of(np.nan_to_num(seconds))[0]
     return (months - (months - first) % length) * (YEAR / 12 * DAY) + 0 * seconds
 

@@ -27,7 +27,7 @@ ANCHORS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])
 # The most and the least penalty, in standard errors of the mean of the check loss's slopes.
 _MOST_PENALTY, _LEAST_PENALTY = 1.5, 0.3
 _MOST_DF = 40  # bounds the time
-# A slope is unpenalised at a level if so many of the rows that show it lie beyond that level.
+# The rows that show a slope and lie beyond a level: with fewer, it is penalised at that level.
 _ROWS_PER_SLOPE = 5
 # The furthest that a path moves all its rows, in units of their loss over its largest column. Rows
 # that are as good as equal say nothing of a quantile, and float64 could not follow the way to them.

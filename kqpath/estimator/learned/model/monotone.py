@@ -10,7 +10,7 @@ from ....columns.covariance import chunks
 from ....weighted import distinct_rows
 from ..terms.polylines import segments
 
-# A prediction takes so many times as long for each input, and is straight between the points.
+# A prediction is straight between the grid's points, and costs one evaluation at each of them.
 GRID_POINTS = 40
 _ROWS_AT_ONCE = 2**16
 

@@ -12,7 +12,7 @@ from ...._types import Floats, Ints
 from ..terms.protocol import Key, ModelTerm, Variances
 from .formula import Formula, ModelMatrix
 
-# A kept model has the columns' means within so many stretches of time, and not at every date. Only
+# A kept model has the columns' means within a few stretches of time, and not at every date. Only
 # their slow changes are confounded with a process.
 _STRETCHES = 256
 
@@ -24,7 +24,7 @@ class Regression:
     Attributes
     ----------
     coef, effects : of the columns, and of each process's nodes and large factor's levels
-    active : the columns that have not faded
+    active : the columns whose prior variance is not negligible
     root : upper triangular; root @ root.T is the posterior covariance of the active columns
     level_means : the active columns' shrunk means within each level of the first of those
     level_variances : the rest of the posterior variance, for each of the effects

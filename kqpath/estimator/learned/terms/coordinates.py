@@ -1,4 +1,4 @@
-"""The space in which kernels measure distance: bent numbers, seasons' circles, factors' levels."""
+"""The space in which kernels measure distance: warped numbers, seasons' circles, and levels."""
 
 from dataclasses import dataclass, replace
 from typing import Self

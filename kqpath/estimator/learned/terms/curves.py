@@ -11,7 +11,7 @@ from ...._types import Floats, Ints
 from .polylines import change_past_ends
 from .protocol import Key, ModelTerm
 
-# A curve's waves are tabled at so many steps each, and interpolated.
+# A curve's waves are tabled on an even grid, and interpolated.
 _STEPS_PER_WAVE = 16
 # The wave past which the third spectrum falls away. Clean waves and peaks need such a flat start.
 _CUTOFF = 12
@@ -72,10 +72,10 @@ class Curve(ModelTerm):
 
     def at(self, positions: Floats) -> Floats:
         table, steps = _waves(self.size)
-        cell = (positions := positions * (len(table) - 1)).astype(np.int64)
-        values = steps.take(cell, axis=0)
-        values *= (positions - cell)[:, None]
-        return np.add(values, table.take(cell, axis=0), out=values)
+        left = (positions := positions * (len(table) - 1)).astype(np.int64)
+        values = steps.take(left, axis=0)
+        values *= (positions - left)[:, None]
+        return np.add(values, table.take(left, axis=0), out=values)
 
     def used_inputs(self, coef: Floats) -> Ints:
         return np.array([self.warp.input])

@@ -8,7 +8,7 @@ import numpy as np
 from ...._types import Floats, Ints
 from .protocol import Key, ModelTerm, Variances
 
-# So many principal components are the leading ones, and a summary names so many of their inputs.
+# The number of leading principal components, and that of their inputs which a summary names.
 _COMPONENTS, _NAMED_INPUTS = 50, 13
 
 

@@ -38,7 +38,7 @@ class ModelTerm(Protocol):
     def coarser(self, waves: int) -> Self:
         """For the scale, of which errors say less than responses do of a mean.
 
-        It has fewer columns, with at most so many `waves` for an input, and is level past the data.
+        It has fewer columns, with at most `waves` for an input, and is level past the data.
         """
 
     def within(self, X: Floats) -> Self:
@@ -57,5 +57,5 @@ class ModelTerm(Protocol):
         return np.zeros(len(X))
 
     def bandwidths(self, edf: float) -> tuple[Ints, Floats]:
-        """Some inputs, and the length over which so many degrees of freedom follow each."""
+        """Some inputs, and the length over which the given degrees of freedom follow each."""
         return np.arange(0), np.empty(0)

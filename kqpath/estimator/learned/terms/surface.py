@@ -10,7 +10,7 @@ from ....columns.covariance import Covariance
 from .coordinates import Coordinates
 from .protocol import Key, ModelTerm, Variances
 
-# The scale gets so many of the eigenfunctions.
+# The number of leading eigenfunctions that the regression for the scale gets.
 _COARSE_COLUMNS = 120
 
 
