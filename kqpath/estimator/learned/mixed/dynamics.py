@@ -20,6 +20,7 @@ from .shifts import Jumps
 
 # The search's draws in each round, and the limit on its rounds.
 _DRAWS, _MOST_ROUNDS = 128, 16
+_SEARCH_NODES = 30_000  # of many series, it takes only enough for these, which bounds its time
 # A round moves only so far that this share of the draws still counts, as one of these powers does.
 _EFFECTIVE, _POWERS = 0.2, np.geomspace(1, 1e-6, 22)
 # In prior deviations. Further out, float64 could not tell the noise from the other parts.
@@ -96,10 +97,12 @@ def learn_dynamics(
 
 def _searched(process: Process, nodes: Nodes, shifts: Floats) -> tuple[Process, float]:
     """The process with the dynamics that these shifts leave, and the noise."""
-    n_within = nodes.n_rows - len(shifts)
-    size = max(np.isfinite(process.steps).sum() + n_within, 1)
+    is_first, (steps, step_of) = np.isinf(process.steps), process.step_table
+    kept = (is_first.cumsum() - 1) % -(-len(shifts) // _SEARCH_NODES) == 0  # whole series
+    within, n_within = kept.mean() * np.array([nodes.within, nodes.n_rows - len(shifts)])
+    size = max(np.count_nonzero(kept & ~is_first) + n_within, 1)
     usual, spread = _prior(process.n_steps, nodes.n_rows / len(shifts))
-    table = np.column_stack([nodes.means, 1 / nodes.totals, shifts])
+    table, step_of = np.column_stack([nodes.means, 1 / nodes.totals, shifts])[kept], step_of[kept]
     proposal = Normal(*process.belief or (_pooled(usual), np.diag(spread)))
     for _ in range(_MOST_ROUNDS):
         draws = proposal.mean + _normal_draws() @ proposal.root.T
@@ -107,8 +110,8 @@ def _searched(process: Process, nodes: Nodes, shifts: Floats) -> tuple[Process, 
         sizes = np.exp(usual + spread * scores.clip(-_FARTHEST, _FARTHEST)).T
         sizes[6] *= n_within / (n_within + 1)  # with one row to a node, a shock is only more noise
         candidates = _dynamics(sizes, _FREE_START, process.step)
-        squares, logs = misfits(candidates, *process.step_table, table)
-        noises = (squares + nodes.within) / size + LEAST_NOISE
+        squares, logs = misfits(candidates, steps, step_of, table)
+        noises = (squares + within) / size + LEAST_NOISE
         logs += size * np.log(noises) + (scores**2 - _normal_draws() ** 2).sum(axis=1)
         shares, is_settled = _tempered(-logs / 2)
         proposal = proposal.moved(draws, shares)
