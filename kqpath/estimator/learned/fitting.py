@@ -117,6 +117,7 @@ def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> We
     if len(data.y) <= _TUNING_ROWS:
         return tuning.smoother
     regression, noise = tuning.smoother.regression, tuning.smoother.held_out.noise
+    tuning.smoother.equations.matrix.release()
     mean = regression.mean(ModelMatrix(regression.formula, data.X, keep=False))
     start = Estimate(mean[data.point], none := np.zeros(len(data.y)), noise, none)
     matrix = ModelMatrix(regression.formula.on(data.X), data.X)

@@ -13,7 +13,7 @@ from ..terms.seasons import Season, SeasonDrift
 
 # Enough for a year's peak of two weeks, for a day's of an hour, and for a week's of three hours.
 _HARMONICS = {YEAR: 12, WEEK: 28, 1.0: 12}
-# To bound the time: the harmonics that drift in each season, and the columns for all of a date's.
+# To bound the time: the harmonics that drift in each season, and the columns for all seasons.
 _DRIFTING, _DRIFT_COLUMNS = {YEAR: 6, WEEK: 3, 1.0: 6}, 120
 
 
@@ -33,15 +33,15 @@ def circles(inputs: Inputs, X: Floats) -> list[Season]:
 
 
 def season_drifts(inputs: Inputs, X: Floats) -> list[SeasonDrift]:
-    drifts = []
-    for index, shown in _shown(inputs, X):
+    drifts, dates = [], list(_shown(inputs, X))
+    columns = _DRIFT_COLUMNS / max(sum(len(shown) for _, shown in dates), 1)
+    for index, shown in dates:
         warp = Warp.even(index, usual_dates(X[:, index])[[0, -1]])
         for period, resolved in shown.items():
             season = Season(index, period, min(resolved, _DRIFTING[period]))
-            room = _DRIFT_COLUMNS / len(shown) / (2 * season.size)
-            waves = min(np.ptp(warp.knots) / period / FEWEST_PERIODS + 1, room)
+            waves = min(np.ptp(warp.knots) / period / FEWEST_PERIODS + 1, columns / 2 / season.size)
             drifts.append(SeasonDrift(season, warp, int(waves)))
-    return drifts
+    return [drift for drift in drifts if drift.size]
 
 
 def _shown(inputs: Inputs, X: Floats) -> Iterator[tuple[int, dict[float, int]]]:

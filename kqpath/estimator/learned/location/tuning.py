@@ -107,7 +107,8 @@ def _refit(
     matrix = matrix if formula is matrix.formula else ModelMatrix(formula, data.X)
     intervals = transforms.outcomes.latent_intervals(response, data)
     variances = variances or smoother.regression.variances
-    return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances), response
+    rounds = 2 if formula.processes else 1  # their dynamics are those of the last scale and terms
+    return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances, rounds), response
 
 
 def _interacting(usable: Ints, scores: Floats, directions: Ints) -> Ints:

@@ -116,10 +116,11 @@ def propagate(
     `priors` give the variance of each level without its own rows, from the weights of all levels.
     A cavity variance, by factor and row, is that of the row's level had the row been left out. A
     row informs each of its levels through the uncertainty of its other ones. The iteration starts
-    from `cavities`. It is exact where the rows join the levels into a tree. Loops, as from nested
-    factors, make it overconfident; in simulations that cost at most 4% of the loss.
+    from `cavities`, which it overwrites. It is exact where the rows join the levels into a tree.
+    Loops, as from nested factors, make it overconfident; in simulations that cost at most 4% of the
+    loss.
     """
-    cavities, variances, totals = cavities.copy(), [weights] * len(sizes), [weights] * len(sizes)
+    variances, totals = [weights] * len(sizes), [weights] * len(sizes)
     for _ in range(_MOST_STEPS):
         before = 1 + weights * (summed := cavities.sum(axis=0))
         for k, at in enumerate(levels):

@@ -110,8 +110,12 @@ class WeightedFit:
         intervals: Intervals,
         estimate: Estimate,
         variances: Variances,
+        fewest_rounds: int = 1,
     ) -> Self:
-        """By expectation propagation from `estimate`, with Student's weights."""
+        """By expectation propagation from `estimate`, with Student's weights.
+
+        The dynamics of any processes are learned between its rounds.
+        """
         least, most = intervals.extent
         reach = 2 * WIDEST * max(most - least, 1.0)
         done = 0
@@ -130,9 +134,8 @@ class WeightedFit:
             noise = {"noise_gain": 1 / max(shown, 1), "known_noise": hidden}
             smoother = cls.fit(matrix, data, target, weights, variances, **noise)
             moves = (smoother.held_out.mean - estimate.mean) / deviation
-            # The first dynamics were learned on another scale of y, or beside other terms.
-            done, is_stale = done + 1, not done and matrix.formula.processes
-            if done == _ROUNDS or (weights @ moves**2 < _SETTLED * weights.sum() and not is_stale):
+            done, is_settled = done + 1, weights @ moves**2 < _SETTLED * weights.sum()
+            if done == _ROUNDS or (is_settled and done >= fewest_rounds):
                 return smoother
             if matrix.formula.processes:  # by stochastic EM, since targets hide part of the noise
                 drawn = np.random.default_rng(0).normal(errors.mean, np.sqrt(errors.variance))

@@ -129,6 +129,10 @@ class ModelMatrix:
         other.formula = replace(self.formula, processes=processes)
         return other
 
+    def release(self) -> None:
+        """Free the memory of any kept columns."""
+        self._kept.clear()
+
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         width = self.formula.bounds[-1]
         for part in chunks(len(self.X), width, _BLOCK_ENTRIES):
