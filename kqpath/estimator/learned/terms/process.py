@@ -90,27 +90,28 @@ class Process:
 
     def nearest(self, X: Floats) -> Ints:
         """Each row's node, or else the last before it in its series, or else a neighbour."""
-        return self._nearest(self._nodes_of(X))
+        return self._nearest(self._nodes_of(X))[0]
 
     def mean(self, X: Floats, effects: Floats, variances: Floats) -> Floats:
         """At any rows, from the posterior of the nodes.
 
         A new series lies where the known ones end, on average.
         """
-        node = self._nearest(nodes := self._nodes_of(X))
-        is_new = self.series[node] != nodes.real
+        node, is_new = self._nearest(nodes := self._nodes_of(X))
         mean, totals = effects[node], 1 / (_EXACT * variances + 1e-12)
         mean[is_new] = effects[self._last].mean()
-        for rows, smoother, known, places in self._between(nodes, ~is_new, totals):
+        later = np.where(is_new, 0, nodes.imag - self.times[node])
+        for rows, smoother, known, places in self._between(nodes, later, totals):
             mean[rows] = smoother.means(np.append(totals * effects, 0)[known])[places]
         return mean
 
     def variance(self, X: Floats, totals: Floats, variances: Floats) -> Floats:
         """At any rows. A new series has that of the known one that goes on longest."""
-        nodes, longest = self._nodes_of(X), self.series[self.times.argmax()]
-        nodes.real[self.series[self._nearest(nodes)] != nodes.real] = longest
-        variance = variances[self._nearest(nodes)]
-        for rows, smoother, _, places in self._between(nodes, True, totals):
+        node, is_new = self._nearest(nodes := self._nodes_of(X))
+        nodes.real[is_new] = self.series[self.times.argmax()]
+        node[is_new] = self._nearest(nodes[is_new])[0]
+        variance, later = variances[node], nodes.imag - self.times[node]
+        for rows, smoother, _, places in self._between(nodes, later, totals):
             variance[rows] = smoother.variances[places]
         return variance
 
@@ -131,7 +132,7 @@ class Process:
 
     def spread_of_series(self, X: Floats, effects: Floats) -> Floats:
         """The variance between the known series, at the rows of new ones."""
-        is_new = self.series[self.nearest(X)] != self._nodes_of(X).real
+        is_new = self._nearest(self._nodes_of(X))[1]
         return is_new * effects[self._last].var()
 
     @cached_property
@@ -159,22 +160,23 @@ class Process:
     def _nodes_of(self, X: Floats) -> np.ndarray:
         return X[:, self.keys] @ self.places + 1j * rounded(X[:, self.input])
 
-    def _nearest(self, nodes: np.ndarray) -> Ints:
+    def _nearest(self, nodes: np.ndarray) -> tuple[Ints, np.ndarray]:
+        """Also whether each belongs to a new series."""
         before = self._nodes.searchsorted(nodes, side="right") - 1
         is_first = (before < 0) | (self.series[before] != nodes.real)
-        return np.minimum(before + is_first, len(self.times) - 1)
+        node = np.minimum(before + is_first, len(self.times) - 1)
+        return node, self.series[node] != nodes.real
 
     def _between(
-        self, nodes: np.ndarray, is_asked: np.ndarray | bool, totals: Floats
+        self, nodes: np.ndarray, later: Floats, totals: Floats
     ) -> Iterator[tuple[Ints, Smoother, Ints, Ints]]:
-        """Rows whose dates are new to their series, and `_through` for them.
+        """Rows that lie `later` than their nearest nodes, or earlier, and `_through` for them.
 
         A filter must start at a fitted node, so it runs backwards to any dates before the first.
         """
-        later = nodes.imag - self.times[self._nearest(nodes)]
-        if len(rows := np.flatnonzero(is_asked & (later > 0))):
+        if len(rows := np.flatnonzero(later > 0)):
             yield rows, *self._through(nodes[rows], totals)
-        if len(rows := np.flatnonzero(is_asked & (later < 0))):
+        if len(rows := np.flatnonzero(later < 0)):
             series, times, shifts = -self.series[::-1], -self.times[::-1], self.shifts[::-1]
             mirrored = replace(self, series=series, times=times, shifts=np.roll(shifts, 1))
             smoother, known, places = mirrored._through(-nodes[rows], totals[::-1])
