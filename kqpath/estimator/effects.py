@@ -30,7 +30,7 @@ def importances(trained: Trained, rows: Floats, quantiles: Floats) -> Floats:
     """For each column, how far a prediction moves on average if it takes another row's value."""
     before, moves = trained.predict(rows, quantiles, smooth=True), np.zeros(rows.shape[1])
     order = np.random.default_rng(0).permutation(len(rows))
-    for feature in trained.used_features:
+    for feature in trained.model.used_features:
         changed = rows.copy()
         changed[order, feature] = rows[np.roll(order, 1), feature]
         moves[feature] = np.abs(trained.predict(changed, quantiles, smooth=True) - before).mean()

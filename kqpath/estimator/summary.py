@@ -80,19 +80,20 @@ def summarise(estimator: "KernelQuantileRegressor", rows: Floats | None) -> Summ
         return Summary(title, quantiles, {}, importance, coef, [], _censoring_notes(trained, rows))
     settings, columns = {}, []
     for index in estimator._fitted_levels():
-        own = active_columns(model, model.encoding, index, precomputed)
-        counts = ", ".join(f"{n} {term}" for term, n in Counter(c.term for c in own).items())
-        width = model.bandwidths[index]
-        place = (
-            "" if width is None else f"bandwidth {width:.3g}, "
-        ) + f"s = {model.budgets[index]:.4g}"
-        settings[float(model.quantiles[index])] = (
-            f"{place}; {counts + ' columns' if own else 'a constant'}"
-        )
+        own = active_columns(model, index, precomputed)
+        settings[float(model.quantiles[index])] = _describe_curve(model, index, own)
         columns += sorted(own, key=lambda column: (column.term, column.feature or ""))
     rule = estimator.selection if isinstance(estimator.selection, str) else "the given criterion"
     title += f": sparse model, {model.penalty} penalty, selection by {rule}"
     return Summary(title, quantiles, settings, importance, coef, columns)
+
+
+def _describe_curve(model: SparseModel, index: int, columns: list[ActiveColumn]) -> str:
+    width = model.bandwidths[index]
+    place = "" if width is None else f"bandwidth {width:.3g}, "
+    counts = ", ".join(f"{n} {term}" for term, n in Counter(c.term for c in columns).items())
+    content = f"{counts} columns" if columns else "a constant"
+    return f"{place}s = {model.budgets[index]:.4g}; {content}"
 
 
 def _censoring_notes(trained: Trained, rows: Floats | None) -> tuple[str, ...]:

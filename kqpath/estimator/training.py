@@ -37,10 +37,6 @@ class Trained(NamedTuple):
     sample: CodedData | None
     y_name: str
 
-    @property
-    def used_features(self) -> Ints:
-        return self.model.used_features
-
     def predict(
         self, codes: Floats, quantiles: Sequence[float] | Floats, smooth: bool = False
     ) -> Floats:

@@ -94,7 +94,7 @@ def chosen_features(
         return feature_indices(features, model._trained.schema.names, "features")
     moves = importances(model._trained, background(sample.codes, sample.weights), model.quantiles_)
     order = np.argsort(-moves, kind="stable")
-    used = order[np.isin(order, model._trained.used_features)]
+    used = order[np.isin(order, model._trained.model.used_features)]
     return [index for index in used.tolist() if not np.isnan(sample.codes[:, index]).all()]
 
 

@@ -34,11 +34,9 @@ class ActiveColumn(NamedTuple):
     coef: float
 
 
-def active_columns(
-    model: SparseModel, encoding: Encoding, index: int, precomputed: bool
-) -> list[ActiveColumn]:
+def active_columns(model: SparseModel, index: int, precomputed: bool) -> list[ActiveColumn]:
     """Those of the curve of one quantile."""
-    curve, quantile = model.curves[index], float(model.quantiles[index])
+    curve, quantile, encoding = model.curves[index], float(model.quantiles[index]), model.encoding
     names, scales = encoding.column_names, encoding.column_scales
     places = ((term, j) for term in curve.dictionary.terms for j in range(len(term)))
     columns = []

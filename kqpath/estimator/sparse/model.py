@@ -90,14 +90,11 @@ class SparseModel:
     components: list[list[Component]]
     selection_results: dict[str, Floats]
     has_distribution: ClassVar[bool] = False
+    exact_range: ClassVar[Floats] = np.array([-np.inf, np.inf])
 
     @property
     def used_features(self) -> Ints:
         return np.unique(self.encoding.owner)
-
-    @property
-    def exact_range(self) -> Floats:
-        return np.array([-np.inf, np.inf])
 
     def bandwidths_of(self, n_features: int) -> Floats:
         return np.array(self.bandwidths)

@@ -38,14 +38,11 @@ class Version2Model:
     record: Record
     encoding: Encoding
     has_distribution: ClassVar[bool] = True
+    exact_range: ClassVar[Floats] = np.array([-np.inf, np.inf])
 
     @property
     def used_features(self) -> Ints:
         return np.unique(self.encoding.owner)
-
-    @property
-    def exact_range(self) -> Floats:
-        return np.array([-np.inf, np.inf])
 
     def bandwidths_of(self, n_features: int) -> Floats:
         lengths = np.full(n_features, np.inf)
