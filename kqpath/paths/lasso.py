@@ -123,7 +123,7 @@ def column_deviations(problem: Problem) -> tuple[Floats, Floats]:
     (n_rows, n_columns), weights = design.shape, problem.merged.weights
     probes = np.random.default_rng(0).normal(size=(2, n_rows))
     size = max(CACHED_ENTRIES // n_rows, _FEWEST_COLUMNS)
-    parts = (np.arange(start, min(start + size, n_columns)) for start in range(0, n_columns, size))
+    parts = np.split(np.arange(n_columns), range(size, n_columns, size))
     found = (_deviations(design.take(columns=part).matrix(), weights, probes) for part in parts)
     deviations, fingerprints = map(np.concatenate, zip(*found, strict=True))
     return deviations, fingerprints

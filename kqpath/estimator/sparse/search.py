@@ -18,7 +18,7 @@ from ..settings import Settings
 from .choice import PathChoice, choose_points
 from .lazy_path import LazyPath, PathPoint
 from .scores import PathScores, cross_validate, score_by_criterion
-from .terms import Bandwidth, PricedDictionary, TermBuilder
+from .terms import Bandwidth, PricedDictionary
 
 SEARCHED_ROWS = 4000
 """The most training rows in all the automatic folds together, or in one fold of a splitter."""
@@ -37,18 +37,12 @@ class Search:
     """`problems` and `folds` have one entry for each quantile. No path goes past `max_df`."""
 
     settings: Settings
-    terms: TermBuilder
+    columns: Callable[[Bandwidth], PricedDictionary]
     problems: dict[float, Problem]
     folds: dict[float, list[Fold]]
     max_df: float
     workers: Workers
     scores: dict[float, dict[Bandwidth, PathScores]] = field(default_factory=dict)
-    _columns: dict[Bandwidth, PricedDictionary] = field(default_factory=dict)
-
-    def columns(self, bandwidth: Bandwidth) -> PricedDictionary:
-        if bandwidth not in self._columns:
-            self._columns[bandwidth] = self.terms.columns(bandwidth)
-        return self._columns[bandwidth]
 
     def choose(self, bandwidths: list[Bandwidth]) -> dict[float, list[PathChoice]]:
         """The points that make up each quantile's curve. `bandwidths` run from the widest."""

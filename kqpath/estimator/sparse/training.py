@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterator
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -87,7 +88,7 @@ def fit_sparse(
     problems = {quantile: at_quantile(data, quantile) for quantile in quantiles.tolist()}
     max_df = _AUTO_DF if is_automatic and settings.s is None else np.inf
     own_folds = {quantile: _folds_within(folds, problem) for quantile, problem in problems.items()}
-    search = Search(settings, terms, problems, own_folds, max_df, workers)
+    search = Search(settings, cache(terms.columns), problems, own_folds, max_df, workers)
     chosen = search.choose(widths)
     curves, bandwidths, budgets, paths, components = map(
         list, zip(*_curves(search, chosen), strict=True)

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from ..._types import Floats, Ints
+from ...columns.covariance import chunks
 from ...columns.design import Design
 from ...columns.terms import Dictionary
 from ...frames import Encoding
@@ -23,7 +24,7 @@ from ...paths.problem import Problem
 from ...weighted import best_constant
 from .. import dictionaries
 from ..archive import Record
-from .smooths import SavedLocation, chunks, deviation, slopes
+from .smooths import SavedLocation, deviation, slopes
 
 _SCORES = np.linspace(-5, 5, 501)  # the normal scores at which residual quantiles are tabled
 _LEAST_GAP = 1e-3  # between anchors that crossed, as a share of their usual distance

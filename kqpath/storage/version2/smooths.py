@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..._types import Floats
+from ...columns.covariance import chunks
 from ...estimator.learned.model.partition import Partition
 from ...threads import one_blas_thread
 from ..archive import Record, pick
@@ -104,11 +105,6 @@ def deviation(scale: Record, features: Floats, variance: Floats, added: Floats) 
 def slopes(smooth: Record) -> Floats:
     """Of the linear columns, which a smooth's mean leaves out."""
     return smooth["coef"][sum(smooth["centers"].shape) + 1 :]
-
-
-def chunks(length: int, width: int, entries: int = 2**16) -> list[slice]:
-    size = max(entries // max(width, 1), 1)
-    return [slice(start, start + size) for start in range(0, length, size)]
 
 
 def _mean(smooth: Record, A: Floats) -> Floats:
