@@ -1,37 +1,37 @@
 """The record of one point of a path."""
 
+from typing import Any
+
 import numpy as np
 
 from .._types import KernelFunction
 from ..paths.fit import Fit
-from ..paths.problem import Problem
 from ..selection import Selection
 from . import problems
-from .archive import Record, pick
+from .archive import Record
+from .codecs import optional, record_of
 
+
+def _selection(s_range: Any, **others: Any) -> Selection:
+    return Selection(s_range=tuple(s_range), **others)
+
+
+_SELECTION = record_of(
+    _selection, "criterion", "value", "index", "first", "last", "s_range", "max_df", "is_at_edge"
+)
 _FIGURES = ("penalty", "s", "lam", "loss", "df", "intercept")
-_FIELDS = (*_FIGURES, "coef", "dual", "linear_coef", "entry_lam")
-_SELECTION = ("criterion", "value", "index", "first", "last", "s_range", "max_df", "is_at_edge")
+POINT = record_of(
+    Fit, *_FIGURES, "coef", "dual", "linear_coef", "entry_lam", selection=optional(_SELECTION)
+)
+"""A fit without its problem."""
 
 
 def encode(fit: Fit) -> Record:
-    return encode_point(fit) | {"problem": problems.encode(fit.problem)}
+    return POINT.encode(fit) | {"problem": problems.encode(fit.problem)}
 
 
 def decode(record: Record, kernel: KernelFunction | None) -> Fit:
-    return decode_point(record, problems.decode(record["problem"], kernel))
-
-
-def encode_point(fit: Fit) -> Record:
-    """Without the problem."""
-    return pick(fit, _FIELDS) | {"selection": fit.selection and pick(fit.selection, _SELECTION)}
-
-
-def decode_point(record: Record, problem: Problem) -> Fit:
-    selection = None
-    if how := record["selection"]:
-        selection = Selection(**pick(how | {"s_range": tuple(how["s_range"])}, _SELECTION))
-    return Fit(problem, **pick(record, _FIELDS), selection=selection)
+    return POINT.decode(record, problem=problems.decode(record["problem"], kernel))
 
 
 def from_version_1(record: Record) -> Record:

@@ -1,22 +1,30 @@
 """The records of how the user's columns are read and encoded."""
 
+from typing import Any
+
 import numpy as np
 
 from ..frames import Encoding, Factor, FeatureCoding, Numeric, Schema
 from .archive import Record, pick
+from .codecs import optional, record_of
 
-_SCHEMA = ("names", "kinds", "levels", "zones", "blank")
-_CODING = ("methods", "origins", "is_named")
+
+def _schema(levels: list[list[str]], **others: Any) -> Schema:
+    return Schema(levels=list(map(tuple, levels)), **others)
+
+
+_SCHEMA = record_of(_schema, "names", "kinds", "levels", "zones", "blank")
+CODING = optional(record_of(FeatureCoding, "methods", "origins", "is_named", schema=_SCHEMA))
 _NUMERIC = ("mean", "scale", "fill", "low", "high", "marks_missing")
 _FACTOR = ("kept", "rows", "suffixes")
 
 
 def encode(schema: Schema, encoding: Encoding | None) -> Record:
-    return {"schema": pick(schema, _SCHEMA), "encoding": encoding and _encode_encoding(encoding)}
+    return {"schema": _SCHEMA.encode(schema), "encoding": encoding and _encode_encoding(encoding)}
 
 
 def decode(record: Record) -> tuple[Schema, Encoding | None]:
-    schema = _decode_schema(record["schema"])
+    schema = _SCHEMA.decode(record["schema"])
     if record["encoding"] is None:
         return schema, None
     encoders: list[Numeric | Factor] = [
@@ -24,14 +32,6 @@ def decode(record: Record) -> tuple[Schema, Encoding | None]:
         for each in record["encoding"]["encoders"]
     ]
     return schema, Encoding(schema.names, encoders, *record["encoding"]["columns"])
-
-
-def encode_coding(coding: FeatureCoding) -> Record:
-    return pick(coding, _CODING) | {"schema": pick(coding.schema, _SCHEMA)}
-
-
-def decode_coding(record: Record) -> FeatureCoding:
-    return FeatureCoding(_decode_schema(record["schema"]), **pick(record, _CODING))
 
 
 def from_version_1(record: Record, names: list[str]) -> Record:
@@ -55,12 +55,6 @@ def from_version_2(record: Record) -> Record:
     }
     encoders = [each | {"kept": list(range(len(each.get("levels", ()))))} for each in encoders]
     return {"schema": schema, "encoding": {"encoders": encoders, "columns": record["columns"]}}
-
-
-def _decode_schema(record: Record) -> Schema:
-    fields = pick(record, _SCHEMA)
-    fields["levels"] = list(map(tuple, fields["levels"]))
-    return Schema(**fields)
 
 
 def _encode_encoding(encoding: Encoding) -> Record:

@@ -19,7 +19,7 @@ def encode(model: QuantileLasso) -> Record:
     if not hasattr(model, "quantiles_"):
         return content
     levels = [
-        {"path": paths.encode(path), "fit": fits.encode_point(fit), "cv": cv and pick(cv, _CURVE)}
+        {"path": paths.encode(path), "fit": fits.POINT.encode(fit), "cv": cv and pick(cv, _CURVE)}
         for path, fit, cv in zip(model._paths, model._fits, model._curves, strict=True)
     ]
     fit = {"levels": levels, "is_single": model._is_single}
@@ -33,7 +33,7 @@ def decode(content: Record, kernel: KernelFunction | None) -> QuantileLasso:
     model._paths, model._fits, model._curves = [], [], []
     for level in fit["levels"]:
         model._paths.append(path := paths.decode(level["path"], kernel))
-        model._fits.append(fits.decode_point(level["fit"], path.problem))
+        model._fits.append(fits.POINT.decode(level["fit"], problem=path.problem))
         model._curves.append(level["cv"] and CrossValidation(path, **pick(level["cv"], _CURVE)))
     model.quantiles_ = np.array([path.quantile for path in model._paths])
     names = path.problem.features.schema.names

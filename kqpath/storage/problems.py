@@ -16,7 +16,7 @@ def encode(problem: Problem) -> Record:
         "dictionary": dictionaries.encode(problem.dictionary, problem.X),
         "feature_names": problem.feature_names,
         "is_lasso": problem.is_lasso,
-        "coding": problem.coding and frames.encode_coding(problem.coding),
+        "coding": frames.CODING.encode(problem.coding),
     }
 
 
@@ -28,7 +28,7 @@ def decode(record: Record, kernel: KernelFunction | None) -> Problem:
         **pick(record, _FIELDS),
         dictionary=dictionary,
         feature_names=names and tuple(names),
-        coding=record["coding"] and frames.decode_coding(record["coding"]),
+        coding=frames.CODING.decode(record["coding"]),
         is_lasso=record.get("is_lasso", False),  # from version 4
     )
 
