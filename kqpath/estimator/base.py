@@ -1,15 +1,19 @@
 """What the two regressors share: their columns, their levels, and saving."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import validation
 from .._types import Floats
+
+Quantiles = float | Sequence[float] | Floats
 
 _FITTED = ("quantiles_", "_is_single", "n_features_in_", "feature_names_in_")
 
@@ -41,6 +45,11 @@ class QuantileEstimator(RegressorMixin, BaseEstimator):
         from ..storage import decode
 
         self.__dict__.update(vars(decode(state["saved"])), **state["added"])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _check_columns(self, X: ArrayLike, reset: bool) -> None:
         frame = validation.as_frame(X)  # scikit-learn does not know a RecordBatch

@@ -1,11 +1,10 @@
 """The lasso path as a scikit-learn regressor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import selection, validation
@@ -19,7 +18,7 @@ from ..paths.lasso import column_deviations, lasso_problem
 from ..paths.path import Path
 from ..paths.splits import folds_of
 from ..selection import RULE_OF, Criterion
-from .base import QuantileEstimator
+from .base import QuantileEstimator, Quantiles
 from .sample import checked_response
 from .scoring import pinball_d2
 from .settings import checked_quantiles
@@ -68,7 +67,7 @@ class QuantileLasso(QuantileEstimator):
 
     def __init__(
         self,
-        quantile: float | Sequence[float] | Floats = 0.5,
+        quantile: Quantiles = 0.5,
         selection: Criterion = "cv",
         cv: Any = 5,
         *,
@@ -132,8 +131,7 @@ class QuantileLasso(QuantileEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the best constant's pinball loss that is saved (D2), over the quantiles."""
-        columns = self.predict(X).reshape(-1, len(self.quantiles_))
-        return pinball_d2(columns, self.quantiles_, y, sample_weight, None)
+        return pinball_d2(self.predict(X), self.quantiles_, y, sample_weight, None)
 
     @property
     def coef_(self) -> Floats:
@@ -170,8 +168,3 @@ class QuantileLasso(QuantileEstimator):
     def cv_(self) -> Any:
         check_is_fitted(self)
         return self._per_quantile(self._curves)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

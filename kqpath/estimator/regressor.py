@@ -13,7 +13,7 @@ from .. import validation
 from .._types import Floats, Ints, Kernel
 from ..frames import Table, read_table
 from ..selection import Criterion
-from .base import QuantileEstimator
+from .base import QuantileEstimator, Quantiles
 from .bootstrap import Replicates, refits
 from .distribution import draws, mean_between
 from .effects import background
@@ -26,8 +26,6 @@ from .training import Trained, train
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Quantiles = float | Sequence[float] | Floats
 
 
 class KernelQuantileRegressor(QuantileEstimator):
@@ -138,9 +136,8 @@ class KernelQuantileRegressor(QuantileEstimator):
         where y is exact. The model then describes the true values.
         """
         # Nothing is stored until all has gone well, so a failure leaves an earlier fit whole.
-        trained = train(
-            self, settings := Settings.of(self), self._read(X), y, sample_weight, groups, censored
-        )
+        settings = Settings.of(self)
+        trained = train(self, settings, self._read(X), y, sample_weight, groups, censored)
         self._check_columns(X, reset=True)
         self._trained, self.quantiles_ = trained, settings.quantiles
         self._is_single = np.ndim(self.quantile) == 0
@@ -205,9 +202,7 @@ class KernelQuantileRegressor(QuantileEstimator):
 
         With `censored`, the exact rows stand for the others, by Kaplan and Meier's weights.
         """
-        predictions = self.predict(X)
-        columns = predictions.reshape(len(predictions), -1)
-        return pinball_d2(columns, self.quantiles_, y, sample_weight, censored)
+        return pinball_d2(self.predict(X), self.quantiles_, y, sample_weight, censored)
 
     def bootstrap(self, n: int = 200, *, random_state: Any = None) -> Replicates:
         """Refit n times on reweighted rows, with the tuning held, for confidence intervals.
@@ -323,7 +318,6 @@ class KernelQuantileRegressor(QuantileEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.allow_nan = not tags.input_tags.pairwise
-        tags.input_tags.sparse = True
         return tags
 
     def _with(self, **changes: Any) -> Self:

@@ -13,7 +13,8 @@ from .sample import checked_censoring, checked_response
 def pinball_d2(
     predictions: Floats, quantiles: Floats, y: Any, sample_weight: Any, censored: Any
 ) -> float:
-    """The mean over the quantiles, which are the columns of `predictions`."""
+    """The mean over the quantiles, of what `predict` gives."""
+    predictions = predictions.reshape(len(predictions), -1)
     y = checked_response(y, len(predictions))
     weights = validation.as_weights(sample_weight, len(y))
     if (codes := checked_censoring(censored, weights)) is not None:
