@@ -39,8 +39,13 @@ def checked_constraints(
     return chosen, directions
 
 
-def check_identified(encoding: Encoding, linear: list[int], X: Floats, weights: Floats) -> None:
-    """Refuse linear features whose coefficients the data cannot tell."""
+def encoded_constraints(
+    encoding: Encoding, X: Floats, weights: Floats, linear: list[int], directions: Ints
+) -> tuple[Ints, Ints]:
+    """The linear columns of the encoding's matrix X, and each column's direction.
+
+    Refuses linear features whose coefficients the data cannot tell.
+    """
     for index in linear:
         if not np.ptp(X[:, encoding.owner == index][weights > 0], axis=0).any():
             raise ValueError(f"linear names {encoding.names[index]!r}, which is constant")
@@ -58,6 +63,7 @@ def check_identified(encoding: Encoding, linear: list[int], X: Floats, weights: 
             prices=np.zeros((2, count)),
         )
         refuse_collinear(problem)
+    return columns, directions[encoding.owner] * ~encoding.categorical
 
 
 def _directions(monotonic_cst: Any, names: list[str]) -> Ints:

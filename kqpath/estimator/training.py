@@ -11,16 +11,11 @@ from .._types import Floats, Ints
 from ..frames import Encoding, Numeric, Schema, Table
 from ..frames.order import renumbered
 from ..workers import Workers, workers
-from .constraints import check_identified, checked_constraints
+from .constraints import checked_constraints, encoded_constraints
 from .learned.fitting import fit_learned
 from .learned.model.inputs import with_linear_columns
 from .protocol import Model
-from .sample import (
-    CodedData,
-    checked_censoring,
-    checked_response,
-    without_rounding_errors,
-)
+from .sample import CodedData, checked_censoring, checked_response, without_rounding_errors
 from .settings import Settings
 from .sparse import fit_sparse
 
@@ -117,9 +112,9 @@ def train_learned(
     if linear:
         encoding = Encoding.of(schema, X, y, weights, linear, False, False, only_linear=True)
         X = with_linear_columns(X, encoding)
-        check_identified(encoding, linear, X[:, len(schema.names) :], weights)
-        columns = encoding.columns_of(linear)
-        directions = np.append(directions, directions[encoding.owner] * ~encoding.categorical)
+        encoded = X[:, len(schema.names) :]
+        columns, added = encoded_constraints(encoding, encoded, weights, linear, directions)
+        directions = np.append(directions, added)
     levels, are_groups_new = np.unique(quantiles), _are_groups_new(schema, sample)
     model = fit_learned(
         schema, encoding, X, sample, levels, linear, directions, are_groups_new, pool
@@ -149,14 +144,14 @@ def _train_sparse(
         encoding = Encoding.in_order(schema.names, [Numeric()] * len(codes))
     else:
         raise ValueError(f'X must be square with kernel="precomputed", not {codes.shape}')
-    X, columns = encoding.encode(codes), encoding.columns_of(linear)
-    check_identified(encoding, linear, X, weights)
+    X = encoding.encode(codes)
+    columns, directions = encoded_constraints(encoding, X, weights, linear, directions)
     model = fit_sparse(
         settings,
         X,
         y,
         weights,
-        directions=directions[encoding.owner] * ~encoding.categorical,
+        directions=directions,
         encoding=encoding,
         linear=columns,
         splits=sample.splits,
