@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sklearn
+from model_checks import checked_predictions
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.metrics import d2_pinball_score
@@ -69,7 +70,8 @@ def test_the_summary_says_from_which_level_on_it_extrapolates(side, word):
 def test_codes_of_zero_change_nothing_and_a_file_keeps_the_others(tmp_path):
     X, y, censored = times(100)
     model = KernelQuantileRegressor()
-    assert_array_equal(model.fit(X, y, censored=0 * y).predict(X), model.fit(X, y).predict(X))
+    expected = checked_predictions(model.fit(X, y), X, y)
+    assert_array_equal(model.fit(X, y, censored=0 * y).predict(X), expected)
     model.fit(X, y, censored=censored).save(tmp_path / "model.npz")
     twin = kqpath.load(tmp_path / "model.npz")
     assert_array_equal(twin.bootstrap(19).interval(X), model.bootstrap(19).interval(X))
@@ -93,7 +95,8 @@ def test_bad_codes_are_refused(codes, options, message):
 
 def test_it_routes_through_pipelines_and_searches():
     X, y, censored = times(90)
-    expected = KernelQuantileRegressor().fit(X, y, censored=censored).predict(X)
+    model = KernelQuantileRegressor().fit(X, y, censored=censored)
+    expected = checked_predictions(model, X, np.exp(np.sin(4 * X[:, 0])))
     pipeline = make_pipeline(StandardScaler(), KernelQuantileRegressor())
     pipeline.fit(X, y, kernelquantileregressor__censored=censored)
     assert_allclose(pipeline.predict(X), expected)
@@ -110,6 +113,7 @@ def test_a_search_scores_with_the_censoring():
     fitted = KernelQuantileRegressor().fit(X[half:], y[half:], censored=censored[half:])
     score = fitted.score(X[:half], y[:half], censored=censored[:half])
     assert search.cv_results_["split0_test_score"] == pytest.approx([score])
+    assert score > 0.1
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, np.inf), (0, 3), (1, 3)])
@@ -119,7 +123,8 @@ def test_the_score_on_censored_rows_is_that_on_their_true_values(low, high):
     true = np.exp(np.sin(4 * X[:, 0]) + 0.3 * rng.normal(size=20_000))
     model = KernelQuantileRegressor(0.5).fit(X[:300], true[:300])
     y = true.clip(low, np.minimum(low + rng.exponential(3, 20_000), high))
-    expected = d2_pinball_score(true.clip(low, high), model.predict(X).clip(low, high))
+    predictions = checked_predictions(model, X, true)
+    expected = d2_pinball_score(true.clip(low, high), predictions.clip(low, high))
     assert model.score(X, y, censored=np.sign(true - y)) == pytest.approx(expected, abs=0.015)
     assert model.score(X, y) < expected - 0.1
 
@@ -129,6 +134,7 @@ def test_a_censored_test_row_hands_its_weight_to_those_above_it():
     model = KernelQuantileRegressor(0.5).fit(X, y)
     score = model.score(X, y, [1, 1, 2, 1, 3], censored=[0, 0, 1, 0, 0])
     assert score == pytest.approx(model.score(X, y, [1, 1, 0, 1.5, 4.5]))
+    assert score > 0.1
 
 
 def test_tied_times_agree_with_kaplan_and_meier():

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from model_checks import checked_predictions
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.base import clone
@@ -48,7 +49,8 @@ def test_z_scores_rise_far_past_the_data(model):
 
 def test_one_level_is_a_fitted_model_of_its_own(model):
     median = model.at_quantile(0.5)
-    expected = model.predict(NEW.X, quantile=0.5)
+    expected = checked_predictions(median, NEW.X, NEW.y)
+    assert_array_equal(model.predict(NEW.X, quantile=0.5), expected)
     score = get_scorer("neg_mean_absolute_error")(median, NEW.X, NEW.y)
     assert score == -mean_absolute_error(NEW.y, expected)
     assert_allclose(clone(median).fit(TRAIN.X, TRAIN.y).predict(NEW.X), expected)
@@ -59,14 +61,17 @@ def test_one_level_is_a_fitted_model_of_its_own(model):
 def test_a_compact_saved_model_still_gives_everything(model, tmp_path):
     model.at_quantile(0.3).compact().save(tmp_path / "model.npz")
     loaded = kqpath.load(tmp_path / "model.npz")
-    assert_array_equal(loaded.predict(NEW.X), model.predict(NEW.X, quantile=0.3))
+    assert_array_equal(
+        checked_predictions(loaded, NEW.X, NEW.y), model.predict(NEW.X, quantile=0.3)
+    )
     assert_array_equal(loaded.at_quantile([0.9, 0.1]).predict(NEW.X), model.predict(NEW.X))
     assert_array_equal(loaded.z_score(NEW.X, NEW.y), model.z_score(NEW.X, NEW.y))
 
 
 def test_the_sparse_model_serves_its_own_levels_and_says_what_to_fit_for_others():
     model = KernelQuantileRegressor([0.9, 0.1], bandwidth=0.5, s=2.0).fit(TRAIN.X, TRAIN.y)
-    assert_array_equal(model.at_quantile(1 - 0.9).predict(NEW.X), model.predict(NEW.X)[:, 1])
+    expected = checked_predictions(model, NEW.X, NEW.y)[:, 1]
+    assert_array_equal(model.at_quantile(1 - 0.9).predict(NEW.X), expected)
     for call in (
         lambda: model.predict(NEW.X, quantile=0.5),
         lambda: model.at_quantile(0.5),
@@ -133,5 +138,6 @@ def test_a_duration_as_y_is_its_seconds(convert):
     X = np.random.default_rng(0).uniform(size=(40, 1))
     seconds = (600 * X[:, 0]).astype(int) + np.arange(40) % 7
     model = KernelQuantileRegressor().fit(X, convert((1000 * seconds).astype("m8[ms]")))
-    assert_allclose(model.predict(X), KernelQuantileRegressor().fit(X, seconds).predict(X))
+    expected = checked_predictions(KernelQuantileRegressor().fit(X, seconds), X, seconds)
+    assert_allclose(model.predict(X), expected)
     assert_allclose(model.cdf(X, pd.Timedelta(minutes=5)), model.cdf(X, 300))

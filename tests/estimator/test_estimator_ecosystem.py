@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
 from mapie.regression import ConformalizedQuantileRegressor
+from model_checks import checked_predictions
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
@@ -55,7 +56,7 @@ def test_frames_keep_their_feature_names(frame):
     assert set(model.summary().importance) == {"east", "north"}
     if frame is pd.DataFrame:  # the oldest scikit-learn sees no others
         assert list(model.feature_names_in_) == ["east", "north"]
-    expected = KernelQuantileRegressor().fit(X, y).predict(X)
+    expected = checked_predictions(KernelQuantileRegressor().fit(X, y), X, y)
     np.testing.assert_array_equal(model.predict(frame(COLUMNS)), expected)
     with pytest.raises(ValueError, match="same order"):
         model.predict(frame(dict(reversed(COLUMNS.items()))))
@@ -93,7 +94,7 @@ def test_frames_keep_their_feature_names(frame):
 )
 def test_a_bad_parameter_is_named_and_the_earlier_fit_is_kept(parameters):
     model = KernelQuantileRegressor(s=1.0, bandwidth=1.0).fit(X, y)
-    before = model.predict(X)
+    before = checked_predictions(model, X, y)
     with pytest.raises((ValueError, TypeError), match=next(iter(parameters))):
         model.set_params(**parameters).fit(X[:, :1], y)
     np.testing.assert_array_equal(model.predict(X), before)
@@ -101,7 +102,7 @@ def test_a_bad_parameter_is_named_and_the_earlier_fit_is_kept(parameters):
 
 def test_score_is_the_pinball_d2():
     model = KernelQuantileRegressor([0.9, 0.2]).fit(X, y)
-    high, low = model.predict(X).T
+    high, low = checked_predictions(model, X, y).T
     expected = d2_pinball_score(y, high, alpha=0.9) + d2_pinball_score(y, low, alpha=0.2)
     assert model.score(X, y) == pytest.approx(expected / 2)
 
@@ -156,6 +157,7 @@ def test_conformal_intervals_cover_as_promised():
             datasets.example1(n, "heteroscedastic_normal", [seed, n]) for n in (60, 200, 2000)
         )
         model = KernelQuantileRegressor().fit(train.X, train.y)
+        checked_predictions(model, train.X, train.y)  # conformal bands around a constant cover too
         models = [model.at_quantile(q) for q in (0.05, 0.95, 0.5)]
         conformal = ConformalizedQuantileRegressor(models, confidence_level=0.9, prefit=True)
         conformal.conformalize(calibration.X, calibration.y)
@@ -175,7 +177,7 @@ def test_conformal_intervals_cover_as_promised():
     ],
 )
 def test_workers_give_the_same_result(backend, parameters):
-    expected = KernelQuantileRegressor(**parameters).fit(X, y).predict(X)
+    expected = checked_predictions(KernelQuantileRegressor(**parameters).fit(X, y), X, y)
     with joblib.parallel_config(backend=backend):
         model = KernelQuantileRegressor(n_jobs=2, **parameters).fit(X, y)
     np.testing.assert_array_equal(model.predict(X), expected)
@@ -183,7 +185,7 @@ def test_workers_give_the_same_result(backend, parameters):
 
 def test_a_dask_cluster_gives_the_same_result():
     model = KernelQuantileRegressor([0.2, 0.8], selection="average", n_jobs=-1)
-    expected = clone(model).set_params(n_jobs=None).fit(X, y).predict(X)
+    expected = checked_predictions(clone(model).set_params(n_jobs=None).fit(X, y), X, y)
     path = solution_path(X, y, max_df=10)
     # Schedulers and workers open a status port even with no dashboard, so it is bound here too.
     local = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -231,7 +233,7 @@ def test_scikit_learns_habits(kernel):
     model.fit(X[train], y[train], groups=groups[train])
     assert results["test_score"][0] == model.score(X[test], y[test])
 
-    expected = model.set_params(cv=5).fit(X, y).predict(X)
+    expected = checked_predictions(model.set_params(cv=5).fit(X, y), X, y)
     with pytest.warns(DataConversionWarning):
         model.set_params(cv=None).fit(X, pd.DataFrame({"name": y}))
     np.testing.assert_array_equal(model.predict(X), expected)

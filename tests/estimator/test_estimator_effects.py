@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from model_checks import checked_predictions
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 from sklearn.linear_model import QuantileRegressor
@@ -201,7 +202,7 @@ def test_a_series_of_directions_is_read_by_name(tmp_path):
     by_name = KernelQuantileRegressor(monotonic_cst={"dose": -1}).fit(frame, y)
     series = pd.Series({"dose": -1, "arm": 0, "x": 0})
     model = KernelQuantileRegressor(monotonic_cst=series).fit(frame, y)
-    assert_array_equal(model.predict(frame), by_name.predict(frame))
+    assert_array_equal(model.predict(frame), checked_predictions(by_name, frame, y))
     model.save(tmp_path / "model")
     assert kqpath.load(tmp_path / "model").monotonic_cst == series.to_dict()
 

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from mapie.regression import ConformalizedQuantileRegressor
+from model_checks import checked_predictions
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -74,7 +75,7 @@ def test_every_kind_of_column_is_used(fit):
 def test_every_container_gives_the_same_fit(table):
     columns, _, y = mixed(60)
     frame, model = pd.DataFrame(columns), KernelQuantileRegressor(bandwidth=1.0, s=3.0)
-    expected = model.fit(frame, y).predict(frame)
+    expected = checked_predictions(model.fit(frame, y), frame, y)
     assert_array_equal(model.fit(table(columns), y).predict(table(columns)), expected)
 
 
@@ -94,6 +95,7 @@ def test_an_unseen_level_or_a_new_gap_predicts_among_the_known_ones(fit):
 def test_mapie_takes_a_model_of_a_mixed_table():
     (columns, _, y), (held_out, _, response) = mixed(), mixed(seed=1)
     model, rows = KernelQuantileRegressor().fit(pd.DataFrame(columns), y), pd.DataFrame(held_out)
+    checked_predictions(model, rows, response)  # conformal bands around a constant cover too
     models = [model.at_quantile(level) for level in (0.05, 0.95, 0.5)]
     conformal = ConformalizedQuantileRegressor(models, confidence_level=0.9, prefit=True)
     low, high = conformal.conformalize(rows, response).predict_interval(rows)[1][:, :, 0].T
@@ -111,7 +113,7 @@ def test_an_id_column_changes_nothing(fit):
     columns, _, y = mixed(80)
     frame = pd.DataFrame(columns)
     named = frame.assign(name=[f"row {index}" for index in range(80)])
-    assert_array_equal(fit(named, y).predict(named), fit(frame, y).predict(frame))
+    assert_array_equal(fit(named, y).predict(named), checked_predictions(fit(frame, y), frame, y))
 
 
 def test_many_levels_that_repeat_are_no_id(fit):
@@ -131,7 +133,8 @@ def test_the_order_of_the_columns_does_not_matter(fit):
     columns, _, y = mixed(100)
     frame = pd.DataFrame(columns).assign(noise=np.random.default_rng(1).normal(size=100))
     backwards = frame[frame.columns[::-1]]
-    assert_array_equal(fit(backwards, y).predict(backwards), fit(frame, y).predict(frame))
+    expected = checked_predictions(fit(frame, y), frame, y)
+    assert_array_equal(fit(backwards, y).predict(backwards), expected)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -142,7 +145,9 @@ def test_a_constant_but_for_rounding_has_no_effect(fit, dtype):
     sums = np.array([0.3, 0.1, 0.7], dtype) + np.array([0, 0.2, -0.4], dtype)
     X = np.c_[x, np.tile(sums, 20)]
     assert np.ptp(sums) > 0
-    assert_array_equal(fit(X, y).predict(X.astype(np.float32)), fit(x, y).predict(x))
+    assert_array_equal(
+        fit(X, y).predict(X.astype(np.float32)), checked_predictions(fit(x, y), x, y)
+    )
 
 
 @pytest.mark.parametrize(("count", "wild"), [(1, 9999), (1, -1e300), (12, 9999)])
@@ -159,10 +164,11 @@ def test_wild_entries_do_little_harm(fit, count, wild):
 
 def test_a_masked_x_is_missing_and_a_masked_y_is_refused(fit):
     rng = np.random.default_rng(0)
-    X, y, hidden = rng.uniform(size=(60, 1)), rng.normal(size=60), np.arange(60) < 12
+    X, hidden = rng.uniform(size=(60, 1)), np.arange(60) < 12
+    y = 8 * X[:, 0] + rng.normal(size=60)
     masked = np.ma.masked_equal(np.where(hidden[:, None], -9999, X), -9999)
     holes = masked.filled(np.nan)
-    assert_array_equal(fit(masked, y).predict(masked), fit(holes, y).predict(holes))
+    assert_array_equal(fit(masked, y).predict(masked), checked_predictions(fit(holes, y), holes, y))
     with pytest.raises(ValueError, match="y has masked"):
         fit(X, np.ma.masked_where(hidden, y))
 
@@ -192,7 +198,8 @@ def test_a_mixed_table_survives_a_file_and_a_pickle(fit, tmp_path):
     columns, _, y = mixed(60)
     frame = pd.DataFrame(columns)
     model, new = fit(frame, y), frame.assign(tree=["yew", "oak", None] * 20)
+    expected = checked_predictions(model, new, y)
     model.save(tmp_path / "model.npz")
     for twin in (kqpath.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(model))):
-        assert_array_equal(twin.predict(new), model.predict(new))
+        assert_array_equal(twin.predict(new), expected)
         assert str(twin.summary()) == str(model.summary())

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from model_checks import checked_predictions
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.model_selection import KFold
 
@@ -39,6 +40,7 @@ def test_a_saved_model_comes_back_whole(tmp_path, parameters):
     original.save(tmp_path / "model.npz")
     loaded = kqpath.load(tmp_path / "model.npz")
     np.testing.assert_array_equal(loaded.predict(FRAME), original.predict(FRAME))
+    assert loaded.score(FRAME, y) > -1e-3  # some of these fits are constants, but good ones
     np.testing.assert_equal(loaded.selection_results_, original.selection_results_)
     assert vars(loaded).keys() == vars(original).keys()
     assert loaded.get_params() == original.get_params()
@@ -56,7 +58,7 @@ def test_a_kernel_function_must_be_given_again(tmp_path):
     with pytest.raises(ValueError, match="not the function"):
         kqpath.load(tmp_path / "model.npz", kernel=Matern(0.8))
     loaded = kqpath.load(tmp_path / "model.npz", kernel=Matern(0.7))
-    np.testing.assert_array_equal(loaded.predict(FRAME), original.predict(FRAME))
+    np.testing.assert_array_equal(loaded.predict(FRAME), checked_predictions(original, FRAME, y))
 
 
 def test_a_loaded_model_does_not_refit_with_another_splitter(tmp_path):
@@ -72,7 +74,8 @@ def test_a_compact_model_holds_only_its_active_centres(tmp_path):
     full.compact().save(tmp_path / "model.npz")
     assert (tmp_path / "model.npz").stat().st_size < 8000
     loaded = kqpath.load(tmp_path / "model.npz")
-    np.testing.assert_array_equal(loaded.predict(sample.X), full.predict(sample.X))
+    expected = checked_predictions(full, sample.X, sample.y)
+    np.testing.assert_array_equal(loaded.predict(sample.X), expected)
     assert len(loaded.summary().columns) == len(full.path_.at(full.s_).support)
     with pytest.raises(ValueError, match="compact"):
         loaded.plot()

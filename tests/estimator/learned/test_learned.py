@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from model_checks import LEVELS, column, cover, fit
+from model_checks import LEVELS, checked_predictions, column, cover, fit
 from scipy.ndimage import gaussian_filter1d
 from scipy.stats import gamma, norm
 from sklearn.model_selection import TimeSeriesSplit
@@ -46,14 +46,14 @@ def test_workers_and_blas_threads_change_nothing(bumps):
     X, y, _, model = bumps
     with threadpool_limits(2):
         other = fit(X[:1500], y[:1500], n_jobs=2)
-    np.testing.assert_array_equal(other.predict(X), model.predict(X))
+    np.testing.assert_array_equal(other.predict(X), checked_predictions(model, X, y))
 
 
 def test_a_saved_model_has_its_paths_again(bumps, tmp_path):
-    X, _, _, model = bumps
+    X, y, _, model = bumps
     model.save(tmp_path / "model.npz")
     loaded = kqpath.load(tmp_path / "model.npz")
-    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    np.testing.assert_array_equal(loaded.predict(X), checked_predictions(model, X, y))
     assert [path.quantile for path in loaded.path_] == LEVELS
     fits = [path.at(budget) for path, budget in zip(loaded.path_, model.s_, strict=True)]
     assert [fit.s for fit in fits] == pytest.approx(loaded.s_)
@@ -68,7 +68,8 @@ def test_a_file_does_not_grow_with_the_levels_of_a_factor(rng, tmp_path):
     model.save(file := tmp_path / "model.npz")
     assert file.stat().st_size < 5 * 16 * len(y) + 1e5
     rows = codes[:50, None].astype(str)
-    np.testing.assert_array_equal(kqpath.load(file).predict(rows), model.predict(rows))
+    expected = checked_predictions(model, rows, y[:50])
+    np.testing.assert_array_equal(kqpath.load(file).predict(rows), expected)
 
 
 def test_weights_are_repeated_rows_in_any_order_and_units(rng):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from model_checks import LEVELS, cover, fit_frame
+from model_checks import LEVELS, checked_predictions, cover, fit_frame
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 from scipy.stats import norm
@@ -123,8 +123,8 @@ def test_each_series_keeps_its_own_season(rng):
 
 
 def test_an_odd_last_value_is_no_shift(rng):
-    X, y = dates(210), np.append(rng.normal(size=199), 9)
-    assert fit_frame(X[:200], y, 0.5).predict(X[-1:])[0] == pytest.approx(0, abs=0.7)
+    X, y = dates(210), 2 + np.append(rng.normal(size=199), 9)
+    assert fit_frame(X[:200], y, 0.5).predict(X[-1:])[0] == pytest.approx(2, abs=0.7)
 
 
 def test_the_rows_of_a_date_share_its_shock(rng):
@@ -194,12 +194,12 @@ def test_growth_goes_on_far_past_the_data_in_a_band_that_widens(rng):
 
 @pytest.mark.parametrize("odd", ["9999-12-31", "0001-01-01", "NaT"])
 def test_placeholder_dates_leave_the_forecast_alone(rng, odd):
-    X, days = dates(900).astype("M8[s]"), np.arange(800)
-    y = days / 50 + 2 * np.sin(2 * np.pi * days / 365.25) + rng.normal(size=800)
+    X, days = dates(900).astype("M8[s]"), np.arange(900)
+    y = days / 50 + 2 * np.sin(2 * np.pi * days / 365.25) + rng.normal(size=900)
     marked = X[:800].copy()
     marked.iloc[[5, 400], 0] = np.datetime64(odd)
-    forecasts = [fit_frame(rows, y).predict(X[800:]) for rows in (marked, X[:800])]
-    assert_allclose(*forecasts, atol=0.25)
+    expected = checked_predictions(fit_frame(X[:800], y[:800]), X, y)[800:]
+    assert_allclose(fit_frame(marked, y[:800]).predict(X[800:]), expected, atol=0.25)
 
 
 @pytest.mark.parametrize(
@@ -251,7 +251,7 @@ def test_the_error_of_a_slope_allows_for_the_walk_beside_it():
 def test_the_order_of_rows_and_the_names_of_series_change_nothing(rng):
     X, _, y = shops(rng, 60)
     order, renamed = rng.permutation(200), X.replace({"a": "z", "c": "A"})
-    expected = fit_frame(X[:200], y[:200]).predict(X)
+    expected = checked_predictions(fit_frame(X[:200], y[:200]), X, y)
     assert_allclose(
         fit_frame(renamed.iloc[order], 7 * y[order]).predict(renamed) / 7, expected, 1e-6
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from model_checks import LEVELS, column, cover, fit, fit_frame
+from model_checks import LEVELS, checked_predictions, column, cover, fit, fit_frame
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from scipy.stats import norm
@@ -239,8 +239,10 @@ def test_two_far_values_among_six_leave_finite_scores():
 
 def test_a_linear_feature_beside_a_factor_survives_a_file(rng, tmp_path):
     frame = pd.DataFrame({"dose": rng.random(30), "site": rng.choice(list("xyz"), 30)})
-    (model := fit_frame(frame, rng.normal(size=30), linear=["dose"])).save(tmp_path / "model.npz")
-    assert_array_equal(kqpath.load(tmp_path / "model.npz").predict(frame), model.predict(frame))
+    y = 5 * frame["dose"] + 3 * (frame["site"] == "x") + rng.normal(size=30)
+    (model := fit_frame(frame, y, linear=["dose"])).save(tmp_path / "model.npz")
+    expected = checked_predictions(model, frame, y)
+    assert_array_equal(kqpath.load(tmp_path / "model.npz").predict(frame), expected)
 
 
 def test_equal_rows_of_a_rare_flag_confirm_one_another(rng):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from model_checks import column, cover, fit, fit_frame
+from model_checks import checked_predictions, column, cover, fit, fit_frame
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -27,8 +27,8 @@ def test_weights_with_groups_are_copies_of_the_rows(rng):
     X, groups, counts = rng.uniform(size=(200, 2)), np.arange(200) // 5, rng.integers(4, size=200)
     y = np.sin(5 * X[:, 0]) + rng.normal(size=40)[groups] + 0.3 * rng.normal(size=200)
     rows = rng.permutation(np.arange(200).repeat(counts))
-    weighted = fit(X, y, sample_weight=counts, groups=groups)
-    assert_allclose(fit(X[rows], y[rows], groups=-groups[rows]).predict(X), weighted.predict(X))
+    weighted = checked_predictions(fit(X, y, sample_weight=counts, groups=groups), X, y)
+    assert_allclose(fit(X[rows], y[rows], groups=-groups[rows]).predict(X), weighted)
 
 
 @pytest.mark.parametrize("n_heavy", [1, 3])
@@ -75,5 +75,6 @@ def test_rare_levels_keep_their_spread_when_the_tests_are_sampled(rng, monkeypat
 def test_two_rows_of_far_apart_weights_have_a_slope():
     X, y = [[0.58, 0], [-0.17, 0]], np.array([1.0, 0.0])
     model = fit(X, y, sample_weight=[0.585, 158], groups=[1, 0], linear=[0])
-    assert model.predict(X, 0.5)[1] == pytest.approx(0, abs=0.1)
+    light, heavy = model.predict(X, 0.5)
+    assert light > heavy == pytest.approx(0, abs=0.1)
     assert model.coef_["x0"][1] > 0

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model_checks import checked_predictions
 from scipy import stats
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import QuantileRegressor
@@ -15,6 +16,7 @@ from kqpath.estimator.sparse import search, training
 PENALTIES = ("l1", "squared_norm")
 RULES = ("cv", "average", "gacv", "sic")
 GRID = np.linspace(0.02, 0.98, 200)[:, None]
+WAVE = np.sin(2 * np.pi * GRID[:, 0])
 
 
 def wave(n=150, noise=0.3, periods=1, n_features=1, seed=0):
@@ -46,10 +48,10 @@ def test_every_rule_finds_the_true_quantiles(penalty, selection):
 @pytest.mark.parametrize("penalty", PENALTIES)
 def test_units_and_offsets_do_not_matter(penalty, selection):
     X, y = wave(70, n_features=2)
-    new = wave(50, n_features=2, seed=1)[0]
+    new, new_y = wave(50, n_features=2, seed=1)
     scale, offset = np.array([2.5e7, 3e-9]), np.array([1.7e9, -1e-8])
     options = {"penalty": penalty, "selection": selection, "quantile": 0.3}
-    plain = fitted(X, y, **options).predict(new)
+    plain = checked_predictions(fitted(X, y, **options), new, new_y)
     moved = fitted(X * scale + offset, 1e-6 * y + 0.01, **options).predict(new * scale + offset)
     np.testing.assert_allclose((moved - 0.01) * 1e6, plain, atol=1e-6)
 
@@ -63,14 +65,16 @@ def test_weights_are_repeated_rows_in_any_order(penalty, selection):
     rows = np.random.default_rng(0).permutation(np.repeat(np.arange(60), weights))
     options = {"penalty": penalty, "selection": selection}
     weighted, repeated = fitted(X, y, weights, **options), fitted(X[rows], y[rows], **options)
-    np.testing.assert_allclose(weighted.predict(GRID), repeated.predict(GRID), atol=1e-9)
+    expected = checked_predictions(repeated, GRID, WAVE)
+    np.testing.assert_allclose(weighted.predict(GRID), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("weight", [1 / 150, 1000.0])
 def test_normalised_or_survey_weights_change_nothing(weight):
     X, y = wave()
     weighted = fitted(X, y, np.full(150, weight))
-    np.testing.assert_allclose(weighted.predict(GRID), fitted(X, y).predict(GRID), atol=1e-7)
+    expected = checked_predictions(fitted(X, y), GRID, WAVE)
+    np.testing.assert_allclose(weighted.predict(GRID), expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("selection", RULES)
@@ -80,7 +84,7 @@ def test_one_wild_response_barely_moves_the_curve(selection, wild):
     spoiled = np.where(np.arange(150) == 7, wild, y)
     before, after = (fitted(X, v, selection=selection).predict(GRID) for v in (y, spoiled))
     assert rms(after - before) < 0.06
-    assert rms(after - np.sin(2 * np.pi * GRID[:, 0])) < 0.15
+    assert rms(after - WAVE) < 0.15
 
 
 def test_linear_terms_alone_extrapolate():
@@ -177,9 +181,8 @@ def test_a_kernel_function_and_its_matrix_fit_as_well_as_the_built_in_kernel(pen
 
     X, y = wave(80)
     rows, new = ((values - X.mean()) / X.std() for values in (X, GRID))
-    expected = fitted(X, y, penalty=penalty, bandwidth=1.0, terms="joint", centers=None).predict(
-        GRID
-    )
+    built_in = fitted(X, y, penalty=penalty, bandwidth=1.0, terms="joint", centers=None)
+    expected = checked_predictions(built_in, GRID, WAVE)
     function = fitted(X, y, penalty=penalty, kernel=kernel)
     np.testing.assert_allclose(function.predict(GRID), expected, atol=1e-6)
     matrix = fitted(kernel(rows, rows), y, penalty=penalty, kernel="precomputed")
@@ -270,7 +273,7 @@ def test_large_data_with_the_squared_norm(monkeypatch):
 
 
 def test_averaging_improves_an_outer_quantile_of_a_small_sample():
-    truth = np.sin(2 * np.pi * GRID[:, 0]) + 0.3 * stats.norm.ppf(0.95)
+    truth = WAVE + 0.3 * stats.norm.ppf(0.95)
     errors = [
         [
             rms(fitted(*wave(50, seed=seed), quantile=0.95, selection=rule).predict(GRID) - truth)
