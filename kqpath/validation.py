@@ -176,6 +176,12 @@ def column_names(values: Any) -> tuple[str, ...] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
+def response_name(y: Any) -> str:
+    """That of a series, or of a frame's only column; otherwise "y"."""
+    name = (column_names(y) or [getattr(y, "name", None)])[0]
+    return name if isinstance(name, str) and name else "y"
+
+
 def check_column_names(values: Any) -> None:
     """scikit-learn takes names that are all text, or none of which is."""
     frame = as_frame(values)

@@ -97,12 +97,12 @@ class QuantileLasso(QuantileEstimator):
         quantiles, limits = checked_quantiles(self.quantile), Limits.checked(self.max_df)
         rule = RULE_OF.get(selection.checked_rule(self.selection, "selection"))
         validation.check_column_names(X)
-        y = checked_response(y, require_table(X))
+        y_name, y = validation.response_name(y), checked_response(y, require_table(X))
         problem = lasso_problem(X, y, 0.5, self.standardize, self.penalty_factor, sample_weight)
         folds = folds_of(problem, self.cv, groups) if rule else []
         paths, fits, curves = [], [], []
         for quantile in quantiles.tolist():
-            stages = follow(problem.with_model(quantile=quantile))
+            stages = follow(problem.with_model(quantile=quantile, y_name=y_name))
             path, curve = follow_to(stages, limits, self.progress), None
             if rule:
                 held_out = held_out_curve(path, folds, self.n_jobs, self.progress)

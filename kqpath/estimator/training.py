@@ -68,7 +68,7 @@ def train(
     groups: Any,
     censored: Any,
 ) -> Trained:
-    n_rows, y_name = len(table.values), _name_of(y)
+    n_rows, y_name = len(table.values), validation.response_name(y)
     y, weights = checked_response(y, n_rows), validation.as_weights(sample_weight, n_rows)
     schema, given_groups = Schema.of(table, weights), validation.as_groups(groups, n_rows)
     codes, censored = schema.codes(table), checked_censoring(censored, weights)
@@ -171,8 +171,3 @@ def _are_groups_new(schema: Schema, sample: CodedData) -> bool:
         if len(np.unique(groups * (count + 1) + levels)) == count:
             return False
     return True
-
-
-def _name_of(y: Any) -> str:
-    name = (validation.column_names(y) or [getattr(y, "name", None)])[0]
-    return name if isinstance(name, str) and name else "y"

@@ -35,6 +35,7 @@ class PathData(NamedTuple):
     y: Floats
     weights: Floats
     linear: Ints
+    y_name: str
 
     def problem(
         self,
@@ -58,6 +59,7 @@ class PathData(NamedTuple):
             feature_names=self.names if is_numeric else self.coding.names,
             linear=self.linear,
             coding=None if is_numeric else self.coding,
+            y_name=self.y_name,
             **options,
         )
 
@@ -69,7 +71,7 @@ def coded_data(
     kernel: Kernel,
     linear: ArrayLike | None,
 ) -> PathData:
-    names, table = validation.column_names(X), read_rows(X)
+    names, y_name, table = validation.column_names(X), validation.response_name(y), read_rows(X)
     y = validation.as_vector(y, "y", len(table.values))
     weights = validation.as_weights(sample_weight, len(y))
     schema, count = Schema.of(table, weights), len(table.names)
@@ -82,7 +84,8 @@ def coded_data(
                 f"column {schema.names[index]!r} of X has only the level {levels[0]!r}, so it has "
                 "no effect to estimate; leave it out"
             )
-    return PathData(coding, names, coding.encode(codes), y, weights, coding.columns_of(linear))
+    columns = coding.columns_of(linear)
+    return PathData(coding, names, coding.encode(codes), y, weights, columns, y_name)
 
 
 def make_problem(

@@ -57,6 +57,8 @@ class Problem:
         How X was made from the user's features. None if they were all numbers.
     is_lasso : bool
         Whether the columns are features, and not the values of a kernel.
+    y_name : str
+        For plots. A file or a pickle does not keep it.
     """
 
     X: Floats
@@ -72,6 +74,7 @@ class Problem:
     linear: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     coding: FeatureCoding | None = None
     is_lasso: bool = False
+    y_name: str = "y"
 
     def with_model(self, **changes: Any) -> Self:
         """Another model of the same rows, which are not merged again."""

@@ -55,6 +55,10 @@ class _PartialFit:
         problem = self.fit.problem
         return problem.y - (problem.X[:, problem.linear] - self._means) @ self.fit.linear_coef
 
+    @property
+    def y_name(self) -> str:
+        return literal(self.fit.problem.y_name)
+
     @cached_property
     def centers(self) -> Floats:
         """The codes of the active centres, of the terms that read every feature of the kernel."""
@@ -114,7 +118,8 @@ def plot_fit(
     rows = _thinned(fit, present) if data else present[:0]
     label = "data" if len(rows) == len(present) else f"{len(rows):,} of {len(present):,} rows"
     ax.set_title(f"Fit at quantile {fit.quantile:g}: s = {fit.s:.3g}, df = {fit.df}")
-    ax.set_ylabel("y, with the linear features at their means" if len(problem.linear) else "y")
+    held = ", with the linear features at their means" if len(problem.linear) else ""
+    ax.set_ylabel(partial.y_name + held)
     have_levels = tuple(bool(level_names(problem.features.schema, i)) for i in partial.features)
     draw = {
         (False,): _curve,
@@ -203,7 +208,9 @@ def _surface(
     heights = partial.predict(*map(np.ravel, np.meshgrid(*grids))).reshape(SURFACE_POINTS, -1)
     style.setdefault("levels", 14)
     surface = ax.contourf(axes[0].position(grids[0]), axes[1].position(grids[1]), heights, **style)
-    ax.figure.colorbar(surface, ax=ax, label=f"quantile {partial.fit.quantile:g} of y")
+    ax.figure.colorbar(
+        surface, ax=ax, label=f"quantile {partial.fit.quantile:g} of {partial.y_name}"
+    )
     first, second = positions(partial.codes)
     points = ax.scatter(first[rows], second[rows], point_size(rows), partial.y[rows], label=label)
     edge = 0.4 if len(rows) <= 500 else 0.0  # thousands of white rings would hide the surface
@@ -225,10 +232,10 @@ def _against_fit(
     _draw_rows(ax, fitted[rows], y[rows], label)
     ends = np.quantile(fitted[weights > 0], [0, 1])
     below = np.average(fit.residual < 0, weights=weights)
-    _draw_line(ax, ends, ends, f"y = fit ({below:.0%} below)", style)
+    _draw_line(ax, ends, ends, f"{partial.y_name} = fit ({below:.0%} below)", style)
     if marks:
         _draw_interpolated(ax, fit, fitted, y)
-    ax.set(xlabel=f"fitted quantile {fit.quantile:g}", ylabel="y")
+    ax.set(xlabel=f"fitted quantile {fit.quantile:g}", ylabel=partial.y_name)
 
 
 def _grid(axis: FeatureAxis, count: int) -> Floats:

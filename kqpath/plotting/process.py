@@ -9,6 +9,7 @@ from .. import validation
 from .._types import Ints
 from ..paths.problem import Problem
 from ..paths.process import QuantilePath
+from .axes import literal
 from .coefficients import column_labels, draw_coefficients
 from .style import CURVE_POINTS, MUTED, add_legend_on_top, prepare
 
@@ -51,7 +52,8 @@ def plot_process(
         )
         for label, line in zip(column_labels(problem, centers), fits, strict=True):
             ax.plot(x, line[steps], linewidth=1.5, label=label)
-        ax.set(ylabel="fitted quantile of y", title=f"The fit at lam = {process.lam:.3g}")
+        ax.set_ylabel(f"fitted quantile of {literal(problem.y_name)}")
+        ax.set_title(f"The fit at lam = {process.lam:.3g}")
     ax.autoscale_view()
     ax.set(xlabel="quantile", xlim=(0, 1))
     add_legend_on_top([ax])

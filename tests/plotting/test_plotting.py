@@ -3,6 +3,7 @@ from dataclasses import replace
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.contour import ContourSet
 from matplotlib.dates import date2num
@@ -198,6 +199,25 @@ def test_curve_with_its_marks(make_path):
     assert_array_equal(artists["active centres"].get_xdata(), CURVE.X[fit.support, 0])
     assert_array_equal(artists["interpolated"].get_offsets()[:, 1], CURVE.y[fit.interpolated])
     assert (ax.get_xlabel(), artists["quantile 0.3"].get_color()) == ("dose", "green")
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+def test_a_named_response_labels_every_kind_of_fit(make_path, series):
+    y = series(CURVE.y).rename("cost in $")
+    curve, surface, wide = (
+        make_path(X, y, bandwidth=1.0, max_df=4).breakpoint(-1).plot()
+        for X in (CURVE.X, SURFACE.X, np.c_[CURVE.X, SURFACE.X])
+    )
+    assert curve.get_ylabel() == wide.get_ylabel() == r"cost in \$"
+    assert surface.figure.axes[1].get_ylabel() == r"quantile 0.5 of cost in \$"
+    assert make_path(CURVE.X, series(CURVE.y), max_df=4).select().plot().get_ylabel() == "y"
+
+
+def test_the_process_and_the_lasso_name_the_response_too():
+    y = pd.Series(CURVE.y, name="cost")
+    assert kqpath.quantile_path(CURVE.X, y, 0.01).plot().get_ylabel() == "fitted quantile of cost"
+    assert kqpath.lasso_path(SURFACE.X, y).select().plot().get_ylabel() == "cost"
+    assert kqpath.QuantileLasso().fit(SURFACE.X, y).fit_.plot().get_ylabel() == "cost"
 
 
 def test_several_fits_share_axes():
