@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from .. import validation
 from .._types import Floats
-from ..columns.covariance import chunks
 from ..workers import Shared, serial, workers
 from .learned.model.whole import LearnedModel
 from .learned.resampling import replicates
@@ -152,14 +151,11 @@ def refits(
         if not isinstance(model, LearnedModel):
             trained = _fitted_anew(trained, sample, quantiles)
             stand_in = trained.compact()
-        sizes = [len(range(count)[part]) for part in chunks(count, 1, _BATCH)]
+        sizes = [min(_BATCH, count - start) for start in range(0, count, _BATCH)]
         seeds = generator.integers(2**63, size=len(sizes)).tolist()
-        shared_model, shared_sample = Shared(trained.model), Shared(sample)
+        shared = Shared(trained.model), Shared(sample), quantiles
+        tasks = ((*shared, size, own) for size, own in zip(sizes, seeds, strict=True))
         with workers(n_jobs, progress, "Bootstrap", len(sizes)) as pool:
-            tasks = (
-                (shared_model, shared_sample, quantiles, size, own_seed)
-                for size, own_seed in zip(sizes, seeds, strict=True)
-            )
             models = [each for batch in pool.run(replicates, tasks) for each in batch]
     return [trained._replace(model=each, sample=None) for each in models], stand_in
 
