@@ -29,6 +29,13 @@ class Pilot(NamedTuple):
     spread: float
     predicted: Floats
 
+    def on_straight_scale(self) -> WeightedFit:
+        """The same terms, fitted to y itself."""
+        data, matrix = self.smoother.data, self.smoother.equations.matrix
+        standard = standardised(data.y, self.center, self.spread)
+        mean, unit = moments(standard, data.weights)
+        return WeightedFit.fit(matrix, data, (standard - mean) / unit, data.weights, {})
+
 
 def fit_pilot(inputs: Inputs, sample: Observations, whole: Observations) -> Pilot:
     """On a sample, in the units of the whole."""

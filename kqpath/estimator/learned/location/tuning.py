@@ -13,7 +13,7 @@ from ..mixed.weighted_fit import WeightedFit
 from ..model.formula import Formula, ModelMatrix
 from ..model.inputs import LINEAR
 from ..model.response import Response
-from ..response.transform import Transforms
+from ..response.transform import Rescaling, Transforms
 from ..response.values import Outcomes, standardised
 from ..terms.coordinates import Coordinates
 from ..terms.protocol import Key, Variances
@@ -25,6 +25,9 @@ from .pilot import Pilot
 
 # With more inputs than this, a screening picks those that may interact.
 _MOST_INTERACTING = 64
+# As a share of the variance. With more noise, a second first fit gained nothing on 643 frames of
+# Rdatasets.
+_LITTLE_NOISE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +44,14 @@ class Tuning:
     @classmethod
     def of(cls, pilot: Pilot, whole: Observations, directions: Ints) -> Self:
         """The `whole` gives the values that y takes. `directions` mark the monotone inputs."""
-        additive, smoother, center, spread, _ = pilot
+        additive, _, center, spread, _ = pilot
         outcomes = Outcomes.of(whole, standardised(whole.y, center, spread))
         is_straight = len(additive.inputs.having(LINEAR)) > 0
         transforms = Transforms.of(outcomes, center, spread, whole, is_straight)
-        smoother, response = _refit(transforms, smoother, None, smoother.regression.formula)
-        smoother, response = _refit(transforms, smoother, response, *additive.refine(smoother))
+        smoother, rescaling = _first_scale(pilot, transforms)
+        smoother = _refit(transforms, smoother, rescaling, smoother.regression.formula)
+        rescaling = transforms.fit(smoother, rescaling.response)
+        smoother = _refit(transforms, smoother, rescaling, *additive.refine(smoother))
 
         errors = np.tanh(
             (smoother.target - smoother.held_out.mean) / smoother.held_out.deviation / 2
@@ -67,8 +72,10 @@ class Tuning:
             formula = replace(formula, terms=terms, least=least)
             # From a small variance it would vanish, since the additive terms have taken its part.
             start = variances | {Key("joint"): joint.signal / joint.noise}
-            smoother, response = _refit(transforms, smoother, response, formula, start)
+            rescaling = transforms.fit(smoother, rescaling.response)
+            smoother = _refit(transforms, smoother, rescaling, formula, start)
 
+        response = rescaling.response
         intervals = transforms.outcomes.latent_intervals(response, smoother.data)
         remainder = Remainder.of(smoother, intervals, coordinates)[0]
         importance = remainder.weights * _band_widths(smoother, response) ** 0.5
@@ -94,21 +101,34 @@ class Tuning:
         return lengths * inputs.spread
 
 
+def _first_scale(pilot: Pilot, transforms: Transforms) -> tuple[WeightedFit, Rescaling]:
+    """The likeliest scale of y, and the first fit under which it is so.
+
+    Where there is little noise, the pilot's curves undo its bend, and would keep a bent scale in
+    place. So a fit to y itself is tried too.
+    """
+    rescaling = transforms.fit(pilot.smoother, None)
+    tried = [(pilot.smoother, rescaling)]
+    if rescaling.estimate.noise < _LITTLE_NOISE:
+        straight = pilot.on_straight_scale()
+        tried.append((straight, transforms.fit(straight, None)))
+    return max(tried, key=lambda each: each[1].merit)
+
+
 def _refit(
     transforms: Transforms,
     smoother: WeightedFit,
-    last: Response | None,
+    rescaling: Rescaling,
     formula: Formula,
     variances: Variances | None = None,
-) -> tuple[WeightedFit, Response]:
-    """The best scale of y under the last fit, and the fit of a formula on that scale."""
-    response, estimate = transforms.fit(smoother, last)
+) -> WeightedFit:
+    """The fit of a formula on a new scale, starting from the last fit."""
     data, matrix = smoother.data, smoother.equations.matrix
     matrix = matrix if formula is matrix.formula else ModelMatrix(formula, data.X)
-    intervals = transforms.outcomes.latent_intervals(response, data)
+    intervals = transforms.outcomes.latent_intervals(rescaling.response, data)
     variances = variances or smoother.regression.variances
     rounds = 2 if formula.processes else 1  # their dynamics are those of the last scale and terms
-    return WeightedFit.of_intervals(matrix, data, intervals, estimate, variances, rounds), response
+    return WeightedFit.of_intervals(matrix, data, intervals, rescaling.estimate, variances, rounds)
 
 
 def _interacting(usable: Ints, scores: Floats, directions: Ints) -> Ints:

@@ -6,10 +6,10 @@ linear in those weights, so under logistic noise the log likelihood is concave i
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import block_diag, solve_triangular
 from scipy.optimize import nnls
 from scipy.special import expit, log_expit, ndtr, ndtri
 
@@ -43,6 +43,17 @@ _COST = 2.0  # in log likelihood, of leaving the straight line for one other sha
 # Newton's method ends early once a step would gain less log likelihood than `_ENOUGH`.
 _NEWTON_STEPS, _ENOUGH = 30, 0.02
 _LOGISTIC_DEVIATION = 1.6  # that of the Student's law nearest to the standard logistic
+
+
+class Rescaling(NamedTuple):
+    """A map of y, and the held-out estimate on its scale.
+
+    `merit` is the log likelihood of the held-out errors, less the cost of the map's shapes.
+    """
+
+    merit: float
+    response: Response
+    estimate: Estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +110,7 @@ class Transforms:
         table = (table.T - mean) / deviation
         return cls(center, spread, outcomes, knots, table, costs, powers, ceiling)
 
-    def fit(self, smoother: WeightedFit, last: Response | None) -> tuple[Response, Estimate]:
+    def fit(self, smoother: WeightedFit, last: Response | None) -> Rescaling:
         """The best map under this smoother, and its held-out estimate on the new scale.
 
         `last` is the map that the smoother was fitted under.
@@ -129,7 +140,7 @@ class Transforms:
         kept = has_low, has_high, is_closed
         A = np.concatenate([(part / deviation)[k] for part, k in zip(parts, kept, strict=True)])
         weights = np.concatenate([weights[k] for k in kept])
-        coef = self._simplest(A, weights, len(A) - is_closed.sum(), data.weights.sum())
+        merit, coef = self._simplest(A, weights, len(A) - is_closed.sum(), data.weights.sum())
 
         coef[0] += 1e-6 * coef[:count].sum()  # so that the map can be inverted
         unit = moments(shapes @ coef[:count], data.weights)[1] if len(self.knots) > 2 else coef[0]
@@ -140,9 +151,13 @@ class Transforms:
             response = self._continued(response, self.powers[used[0]])
         else:
             response = _with_steep_ends(response)
-        return response, smoother.held_out._replace(mean=means @ coef / unit, noise=noise)
+        return Rescaling(
+            merit, response, smoother.held_out._replace(mean=means @ coef / unit, noise=noise)
+        )
 
-    def _simplest(self, A: Floats, weights: Floats, n_ends: int, size: float) -> Floats:
+    def _simplest(
+        self, A: Floats, weights: Floats, n_ends: int, size: float
+    ) -> tuple[float, Floats]:
         """The line or one power alone, unless a sum of shapes gains the cost of each.
 
         Where the signal is strong, a curve in x can undo a slight bend of y, but not past the data.
@@ -157,7 +172,7 @@ class Transforms:
             cost = self.costs[is_used].max() + _COST * (is_used.sum() - 1)
             cost += _MISFIT * size * (len(shapes) > 1)
             choices.append((round(likelihood - cost, 4), coef))
-        return max(reversed(choices), key=lambda choice: choice[0])[1]
+        return max(reversed(choices), key=lambda choice: choice[0])
 
     def _continued(self, response: Response, power: np.ufunc) -> Response:
         """Past the data too, as far as a forecast or a censored tail is likely to go."""
@@ -234,21 +249,23 @@ def _maximise(A: Floats, weights: Floats, n_ends: int, costs: Floats) -> tuple[F
     is returned too.
     """
     coef, prices = np.eye(A.shape[1])[0], np.append(costs, np.zeros(3))
+    coef[1 : len(costs)] = 1e-3  # beside a huge y, the line alone rounds all other widths to 0
 
     def value(coef: Floats) -> float:
         ends, widths = np.split(A @ coef, [n_ends])
         logs = np.append(log_expit(ends), np.log(-np.expm1(-np.maximum(widths, 1e-300))))
-        return float(weights @ logs - pull @ coef - ridge @ coef**2 / 2)
+        return float(weights @ logs - pull @ coef - coef @ ridge @ coef / 2)
 
-    ridge = np.full(len(coef), 1e-10 * weights.sum())  # ends the climb where there is no noise
+    # Ends the climb where there is no noise. On each shape apart, it would favour a sum of many.
+    ridge = 1e-10 * weights.sum() * block_diag(np.ones((len(costs),) * 2), np.eye(3))
     for _ in range(_NEWTON_STEPS):
         total = coef[: len(costs)].sum()
         pull = (prices - prices @ coef / total * (np.arange(len(coef)) < len(costs))) / total
         ends, widths = np.split(A @ coef, [n_ends])
         above, odds = expit(-ends), 1 / np.expm1(widths.clip(1e-100, 700))
-        gradient = (weights * np.append(above, odds)) @ A - pull - ridge * coef
+        gradient = (weights * np.append(above, odds)) @ A - pull - ridge @ coef
         scaled = A * np.sqrt(weights * np.append(above * (1 - above), odds * (1 + odds)))[:, None]
-        hessian = scaled.T @ scaled + np.diag(ridge)
+        hessian = scaled.T @ scaled + ridge
         factor = cholesky(hessian + 1e-9 * np.diag(hessian.diagonal()))
         goal = factor.T @ coef + solve_triangular(factor, gradient, lower=True)
         step, before = nnls(factor.T, goal, maxiter=100 * len(coef))[0] - coef, value(coef)

@@ -1,0 +1,31 @@
+"""The learned scale of y, where there is little noise or y spans a huge range."""
+
+import numpy as np
+import pytest
+from model_checks import fit
+from numpy.testing import assert_allclose
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_copy_of_a_skewed_y_is_followed_past_the_data(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.lognormal(4, 0.8, 400).round()
+    X = np.column_stack([y, rng.normal(size=400)])
+    far = 1.5 * y.max()
+    assert_allclose(fit(X, y).predict([[far, 0]]), far, rtol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sum_of_skewed_parts_keeps_its_straight_scale(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(0, 1, (400, 1)) * rng.lognormal(0, 0.1, (400, 12))
+    y = X[:, :3].sum(axis=1)
+    errors = fit(X[:100], y[:100] + 0.01 * rng.normal(size=100), 0.5).predict(X[100:]) - y[100:]
+    assert np.abs(errors).mean() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_y_over_a_hundred_orders_of_magnitude_is_predicted_within_its_range(seed):
+    y = np.append(-np.geomspace(1e-30, 1e3, 15), np.geomspace(1e-50, 1e60, 60))
+    X = np.random.default_rng(seed).normal(size=(len(y), 1))
+    assert np.abs(fit(X, y).predict(X)).max() < y.max()
