@@ -255,3 +255,12 @@ def test_the_order_of_rows_and_the_names_of_series_change_nothing(rng):
     assert_allclose(
         fit_frame(renamed.iloc[order], 7 * y[order]).predict(renamed) / 7, expected, 1e-6
     )
+
+
+@pytest.mark.parametrize("long_ago", ["a walk", "wild swings"])
+def test_a_forecast_has_the_dynamics_of_late(rng, long_ago):
+    size, kept = (2, 1) if long_ago == "a walk" else (6, 0.9)
+    early = lfilter([size], [1, -kept], rng.normal(size=1000))
+    y = np.append(early - early[-1], lfilter([1], [1, -0.9], rng.normal(size=3200)))
+    band = fit_frame(dates(4200, "h"), y).predict(dates(4400, "h")[4300:])
+    assert np.abs(np.log2(np.ptp(band, axis=1) / np.ptp(SCORES) * np.sqrt(1 - 0.9**2))).max() < 1

@@ -97,12 +97,15 @@ def learn_dynamics(
 
 def _searched(process: Process, nodes: Nodes, shifts: Floats) -> tuple[Process, float]:
     """The process with the dynamics that these shifts leave, and the noise."""
-    is_first, (steps, step_of) = np.isinf(process.steps), process.step_table
-    kept = (is_first.cumsum() - 1) % -(-len(shifts) // _SEARCH_NODES) == 0  # whole series
+    series = process.series_numbers
+    kept = process.are_latest & (series % -(-process.are_latest.sum() // _SEARCH_NODES) == 0)
+    is_first = np.diff(series[kept], prepend=-1) > 0
+    steps, step_of = process.step_table
+    step_of = np.where(is_first, len(steps) - 1, step_of[kept])  # the longest step is infinite
     within, n_within = kept.mean() * np.array([nodes.within, nodes.n_rows - len(shifts)])
-    size = max(np.count_nonzero(kept & ~is_first) + n_within, 1)
+    size = max(np.count_nonzero(~is_first) + n_within, 1)
     usual, spread = _prior(process.n_steps, nodes.n_rows / len(shifts))
-    table, step_of = np.column_stack([nodes.means, 1 / nodes.totals, shifts])[kept], step_of[kept]
+    table = np.column_stack([nodes.means, 1 / nodes.totals, shifts])[kept]
     proposal = Normal(*process.belief or (_pooled(usual), np.diag(spread)))
     for _ in range(_MOST_ROUNDS):
         draws = proposal.mean + _normal_draws() @ proposal.root.T

@@ -16,6 +16,9 @@ from .kalman import Dynamics, Smoother, simulate
 _EXACT = 1e-6
 # The search for the dynamics tables the steps to this precision in their logarithm.
 _STEP_ROUNDING = 0.1
+# Dynamics change, as from a wild summer to a calm winter, and a forecast needs the present ones. So
+# they are learned from each series' latest nodes. With 1,000, chance misled it on hourly weather.
+_LATEST_NODES = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,15 @@ class Process:
     def steps(self) -> Floats:
         """The time since each node's last, which is infinite for the first of a series."""
         return _steps(self._nodes)
+
+    @cached_property
+    def series_numbers(self) -> Ints:
+        """For each node, from 0."""
+        return np.isinf(self.steps).cumsum() - 1
+
+    @cached_property
+    def are_latest(self) -> np.ndarray:
+        return self._last[self.series_numbers] - np.arange(len(self.times)) < _LATEST_NODES
 
     @cached_property
     def step(self) -> float:
@@ -117,7 +129,7 @@ class Process:
 
     def lines(self, effects: Floats) -> Floats:
         """The straight line through the effects of each series."""
-        series, times = np.cumsum(np.isinf(self.steps)) - 1, self.times.clip(*self.extent)
+        series, times = self.series_numbers, self.times.clip(*self.extent)
 
         def means(values: Floats) -> Floats:
             return (np.bincount(series, values) / np.bincount(series))[series]
@@ -147,10 +159,10 @@ class Process:
     def _shift_rates(self) -> Floats:
         """The variance that shifts add in a unit of time, before each node and after the last.
 
-        Past the end of a series they come as they did within, but one alone need not recur.
+        Past the end of a series they come as they did of late, but one alone need not recur.
         """
-        recurring = self.shifts.sum() - self.shifts.max()
-        usual = recurring / (self.step * np.isfinite(self.steps).sum() + 1e-300)
+        shifts, steps = self.shifts[self.are_latest], self.steps[self.are_latest]
+        usual = (shifts.sum() - shifts.max()) / (self.step * np.isfinite(steps).sum() + 1e-300)
         return np.append(np.where(np.isinf(self.steps), usual, self.shifts / self.steps), usual)
 
     @cached_property
