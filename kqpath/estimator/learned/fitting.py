@@ -96,6 +96,7 @@ def fit_learned(
 
     tested = tested_observations(tests, data, inputs)
     scale, held_out = _scale_and_errors(tuning, smoother, intervals, tests, tested, prediction)
+    growth = tuning.response.growth(scale.typical)
     return LearnedModel(
         quantiles=quantiles,
         encoding=encoding,
@@ -104,7 +105,7 @@ def fit_learned(
         response=outcomes.with_atoms(tuning.response, scale.typical),
         location=replace(location, regression=location.regression.condensed()),
         scale=scale,
-        shape=fit_shape(tested, held_out, location.coordinates(tested.X), scale, pool),
+        shape=fit_shape(tested, held_out, location.coordinates(tested.X), scale, growth, pool),
         directions=directions,
         monotone=monotone_grids(tuning.additive, directions * (inputs.role != LINEAR)),
         bandwidths=tuning.bandwidths,

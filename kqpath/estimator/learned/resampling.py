@@ -70,6 +70,7 @@ def replicates(
     tests, z, draws, weights = imputations(held_out, tested)
     rows, path_weights = path_sample(weights, len(formula.free))
     size, points, models = tested.size / held_out.design_effect, tested.point[tests], []
+    growth = model.response.growth(scale.typical)
     for j, location in enumerate(locations):
         shift, stretch = (
             shifts[points, j] / held_out.deviation[tests],
@@ -77,7 +78,7 @@ def replicates(
         )
         moved, drawn = Intervals(*((end - shift) / stretch for end in z)), factors[tests, j]
         residuals, values = fit_residuals(
-            moved, draws, weights * drawn, size, model.shape.residuals
+            moved, draws, weights * drawn, size, growth, model.shape.residuals
         )
         own = replace(
             path_rows,

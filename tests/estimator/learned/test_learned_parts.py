@@ -93,7 +93,7 @@ def test_the_residuals_of_intervals_are_turnbulls():
     rng = np.random.default_rng(0)
     z, limits = rng.logistic(0, 0.6, 20_000), rng.normal(0.5, 1, 20_000)
     intervals = Intervals(np.minimum(z, limits), np.where(z > limits, np.inf, z))
-    residuals = fit_residuals(intervals, rng.random(20_000), np.ones(20_000), 20_000)[0]
+    residuals = fit_residuals(intervals, rng.random(20_000), np.ones(20_000), 20_000, 0.0)[0]
     expected = stats.ecdf(stats.CensoredData.right_censored(intervals.low, z > limits)).cdf
     at = np.array([-2, -0.5, 0.5, 1.2])
     assert_allclose(stats.norm.cdf(residuals.score(at)), expected.evaluate(at), atol=0.006)

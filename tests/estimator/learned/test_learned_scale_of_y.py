@@ -1,4 +1,4 @@
-"""The learned scale of y, where there is little noise or y spans a huge range."""
+"""The learned scale of y: with little noise, over a huge range, and in the tails."""
 
 import numpy as np
 import pytest
@@ -29,3 +29,12 @@ def test_a_y_over_a_hundred_orders_of_magnitude_is_predicted_within_its_range(se
     y = np.append(-np.geomspace(1e-30, 1e3, 15), np.geomspace(1e-50, 1e60, 60))
     X = np.random.default_rng(seed).normal(size=(len(y), 1))
     assert np.abs(fit(X, y).predict(X)).max() < y.max()
+
+
+@pytest.mark.parametrize("seed", [6, 16, 20, 22])  # whose logarithms look heavy-tailed by chance
+def test_a_few_lognormal_rows_have_a_sane_mean(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(250, 2))
+    y = np.exp(X[:, 0] + 0.5 * rng.normal(size=250))
+    means = fit(X[:50], y[:50]).predict_mean(X[50:])
+    assert_allclose(means.mean(), np.exp(X[50:, 0] + 0.5**2 / 2).mean(), rtol=0.3)

@@ -100,7 +100,7 @@ def test_three_equal_values_end_a_y_that_has_no_other_ties(side):
 def test_a_tail_that_chance_left_short_does_not_rule_far_values_out():
     rng, law, chances = np.random.default_rng(0), stats.t(3), []
     for z in law.rvs((300, 200), random_state=rng):
-        residuals = fit_residuals(Intervals(z, z), np.zeros(200), np.ones(200), 200.0)[0]
+        residuals = fit_residuals(Intervals(z, z), np.zeros(200), np.ones(200), 200.0, 0.0)[0]
         chances.append(stats.norm.cdf(residuals.score(law.ppf(1e-3))))
     assert np.mean(np.less(chances, 1e-6)) < 0.01
     assert 5e-4 < np.median(chances) < 2e-3

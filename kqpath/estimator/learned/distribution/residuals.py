@@ -23,12 +23,17 @@ _EM_STEPS = 8  # with 60% of the rows on a floor, 40 changed nothing
 
 
 def fit_residuals(
-    z: Intervals, draws: Floats, weights: Floats, size: float, start: Residuals | None = None
+    z: Intervals,
+    draws: Floats,
+    weights: Floats,
+    size: float,
+    growth: float,
+    start: Residuals | None = None,
 ) -> tuple[Residuals, Floats]:
     """Turnbull's (1976) estimate, by stochastic EM, and a value for each row.
 
     A row's value is the quantile of its `draw` within its interval. EM needs fewer steps from a
-    `start` nearby than from the normal.
+    `start` nearby than from the normal. `growth` is that of `Response.growth`.
     """
     wide, steps = np.flatnonzero(z.is_wide), _EM_STEPS // (3 if start else 1)
     residuals, values, (low, high) = start or Residuals(SCORES), z.high.copy(), z.take(wide)
@@ -40,11 +45,11 @@ def fit_residuals(
         # A censored end gets none, for the same reason.
         ends = z.low[values.argmin()], z.high[values.argmax()]
         sides = [side for side, end in zip((-1, 1), ends, strict=True) if np.isfinite(end)]
-        residuals = _tabled(values, weights, size, sides if left == 1 else [])
+        residuals = _tabled(values, weights, size, sides if left == 1 else [], growth)
     return residuals, values
 
 
-def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residuals:
+def _tabled(z: Floats, weights: Floats, size: float, sides: list[int], growth: float) -> Residuals:
     """From values that are worth `size` independent ones. Only `sides` get heavy tails."""
     order = np.argsort(z)
     z, shares = z[order], weights[order] / weights.sum()
@@ -58,7 +63,9 @@ def _tabled(z: Floats, weights: Floats, size: float, sides: list[int]) -> Residu
         # A long tail often looks short by chance, but seldom on both sides.
         h = min(max(own, sum(elongations.values()) / len(elongations), 0.0), _HEAVIEST)
         steps = np.maximum(side * (SCORES - scores[::side][-1]), 0)
-        table += side * _excess_tail(*tails[side], h, steps)
+        excess = _excess_tail(*tails[side], h, steps)
+        # The excess is y's own. Through an exponential, it would leave y with no mean.
+        table += side * (np.log1p(rate * excess) / rate if (rate := side * growth) > 0 else excess)
     # On a logarithmic scale, far residuals do not spill into the quantiles beside them.
     width = _SMOOTHING / np.cbrt(size) / (SCORES[1] - SCORES[0])
     table = 2 * np.sinh(gaussian_filter1d(np.arcsinh(table / 2), width, mode="nearest"))
@@ -84,8 +91,8 @@ def _elongation(z: Floats, shares: Floats) -> float | None:
 def _excess_tail(z: Floats, shares: Floats, h: float, steps: Floats) -> Floats:
     """How far that law lies beyond a normal tail, some normal scores past the last z."""
     last = _normal_scores(shares)[-1]
-    growth = (1 + steps / last) * np.exp(h * steps * (last + steps / 2))
-    return np.maximum(z[-1] * (growth - 1) - steps, 0)
+    ratios = (1 + steps / last) * np.exp(h * steps * (last + steps / 2))
+    return np.maximum(z[-1] * (ratios - 1) - steps, 0)
 
 
 def _normal_scores(shares: Floats) -> Floats:

@@ -32,12 +32,13 @@ def fit_shape(
     held_out: HeldOut,
     Z: Floats,
     scale: Scale,
+    growth: float,
     pool: Workers,
 ) -> Shape:
-    """Z has the coordinates of the tested points."""
+    """Z has the coordinates of the tested points, and `growth` is that of the response."""
     tests, z, draws, weights = imputations(held_out, tested)
     size = tested.size / held_out.design_effect
-    residuals, values = fit_residuals(z, draws, weights, size)
+    residuals, values = fit_residuals(z, draws, weights, size, growth)
     one_each = values[np.unique(tests, return_index=True)[1]]
     chosen = _most_shaping(tested._replace(X=Z), one_each, residuals)
     linear = tested.X[:, scale.regression.formula.free]

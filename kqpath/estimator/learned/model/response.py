@@ -44,6 +44,11 @@ class Response:
             y = np.where(is_inside, self.atoms[atom], y)
         return y.clip(*self.bounds, out=y)
 
+    def growth(self, deviation: float) -> float:
+        """By how much the log of y's slope rises in one latent `deviation`, in the upper tail."""
+        steps = np.diff(polyline(deviation * np.arange(2.0, 5.0), self.latent, self.knots))
+        return max(round(float(np.log(steps[1] / steps[0])), 6), 0.0)
+
     def to_latent(self, y: Floats) -> Floats:
         """The inverse of `to_y` without the atoms."""
         return polyline((y - self.center) / self.spread, self.knots, self.latent)
