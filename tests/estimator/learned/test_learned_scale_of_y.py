@@ -38,3 +38,11 @@ def test_a_few_lognormal_rows_have_a_sane_mean(seed):
     y = np.exp(X[:, 0] + 0.5 * rng.normal(size=250))
     means = fit(X[:50], y[:50]).predict_mean(X[50:])
     assert_allclose(means.mean(), np.exp(X[50:, 0] + 0.5**2 / 2).mean(), rtol=0.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_exact_exponential_holds_between_the_rows(seed):
+    X = np.random.default_rng(seed).normal(size=(550, 3))
+    y = np.exp(X.sum(axis=1) / 2)
+    errors = fit(X[:50], y[:50], 0.5).predict(X[50:]) / y[50:] - 1
+    assert np.median(np.abs(errors)) < 5e-5

@@ -175,12 +175,14 @@ class Transforms:
         return max(reversed(choices), key=lambda choice: choice[0])
 
     def _continued(self, response: Response, power: np.ufunc) -> Response:
-        """Past the data too, as far as a forecast or a censored tail is likely to go."""
+        """Past the data too, as far as a forecast or a censored tail is likely to go.
+
+        With knots at the values of y, the map would be exact only at the training rows.
+        """
         zero = round(-self.center / self.spread, 7)
         ends = self.knots[[0, -1]] - zero
-        knots = np.concatenate(
-            [ends[0] / _FURTHER[::-1] ** 0.5, self.knots - zero, ends[1] * _FURTHER]
-        )
+        inner = np.geomspace(ends[0], ends[1], len(_FURTHER))
+        knots = np.concatenate([ends[0] / _FURTHER[::-1] ** 0.5, inner, ends[1] * _FURTHER])
         latent = polyline(power(knots), power(ends), response.latent[[0, -1]])
         return replace(response, knots=knots + zero, latent=latent)
 
