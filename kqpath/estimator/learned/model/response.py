@@ -46,8 +46,8 @@ class Response:
 
     def growth(self, deviation: float) -> float:
         """By how much the log of y's slope rises in one latent `deviation`, in the upper tail."""
-        steps = np.diff(polyline(deviation * np.arange(2.0, 5.0), self.latent, self.knots))
-        return max(round(float(np.log(steps[1] / steps[0])), 6), 0.0)
+        steps = np.diff(polyline(np.arange(1.0, 4.0), self.latent, self.knots))
+        return deviation * max(round(float(np.log(steps[1] / steps[0])), 6), 0.0)
 
     def to_latent(self, y: Floats) -> Floats:
         """The inverse of `to_y` without the atoms."""
