@@ -278,6 +278,8 @@ def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, 
     if not count:
         fit_variance[:1] += np.square(fit.level_means @ fit.root).sum()
     precision = 1 / np.where(prior > 0, prior, np.inf)
-    edf = dense * (used * precision @ spectrum), [len(e) for e in effects] - fit_variance / large
+    # These are approximate. One that came out as 0 would send its variance to the limit.
+    of_large = np.maximum([len(e) for e in effects] - fit_variance / large, _NEGLIGIBLE)
+    edf = dense * (used * precision @ spectrum), of_large
     penalty = dense * ((fit.coef * precision) ** 2 @ spectrum), [e @ e for e in effects] / large
-    return used, np.concatenate(edf).clip(min=0), np.concatenate(penalty)
+    return used, np.concatenate(edf), np.concatenate(penalty)
