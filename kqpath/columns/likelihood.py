@@ -60,7 +60,8 @@ class Prior(NamedTuple):
 
     def covariance(self, parameters: Floats, groups: Ints) -> Covariance:
         count = len(self.log_inverse_scales)
-        signal, linear, noise = np.exp(parameters[count : count + 3]).tolist()
+        # The noise has no upper bound in the search, and a trial step could overflow.
+        signal, linear, noise = np.exp(parameters[count : count + 3].clip(max=100)).tolist()
         smoothness = float(expit(parameters[-1])) if self.smoothness is None else self.smoothness
         return Covariance(np.exp(parameters[:count])[groups], signal, linear, noise, smoothness)
 

@@ -364,3 +364,12 @@ def test_a_slope_that_follows_the_effect_of_many_levels_is_found(rng):
     frame = pd.DataFrame({"level": pd.Categorical(level), "x": x})
     model = fit_frame(frame[:1500], truth[:1500] + 0.1 * rng.normal(size=1500), 0.5)
     assert np.abs(model.predict(frame[1500:]) - truth[1500:]).mean() < 0.06
+
+
+def test_a_long_trial_step_of_the_noise_does_not_overflow():
+    rng = np.random.default_rng(498)
+    inches = rng.normal(79, 3.5, 330).round().clip(69, 87)
+    names = {name: (2000 * rng.random(330) ** 3).astype(int) for name in "ab"}
+    X, metres = pd.DataFrame(names).astype("category").assign(x=inches), (0.0254 * inches).round(2)
+    band = fit_frame(X[:300], metres[:300]).predict(X[300:])
+    assert np.abs(band - metres[300:, None]).mean() < 0.005
