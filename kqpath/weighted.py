@@ -6,7 +6,9 @@ from ._types import Floats, Ints
 
 _SD_PER_DEVIATION = 1.4826  # of a normal law
 _ROUNDING_STEP = 2.0**-20
-_FEW_VALUES = 10
+
+FEW_VALUES = 10
+"""A column takes few values if it has at most this many, or one for every other row."""
 
 
 def distinct_rows(table: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
@@ -34,6 +36,11 @@ def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float
     reached = np.cumsum(weights[order])
     # Rounding must not decide the side when the share is met exactly.
     return float(values[order[reached.searchsorted(quantile * reached[-1] * (1 - 1e-13))]])
+
+
+def mid_ranks(weights: Floats) -> Floats:
+    """For sorted rows, the weight that lies before each, and half its own."""
+    return weights.cumsum() - weights / 2
 
 
 def check_losses(residual: Floats, quantile: float) -> Floats:
@@ -90,7 +97,7 @@ def independent_count(X: Floats, y: Floats, total: float) -> float:
     Equal rows are separate observations where x and y take few values, so that rows coincide by
     chance. Anywhere else they are copies, or survey weights, and show nothing new about the noise.
     """
-    few = max(_FEW_VALUES, len(y) / 2)
+    few = max(FEW_VALUES, len(y) / 2)
     distinct_x = 1 + np.diff(X, axis=0).any(axis=1).sum()
     return total if distinct_x <= few and len(np.unique(y)) <= few else float(len(y))
 

@@ -5,6 +5,7 @@ from scipy.fft import dct
 from scipy.special import ndtri
 
 from .._types import Floats
+from ..weighted import mid_ranks
 
 # The cosines that are tested, by their half waves over a feature's ranks. Any bandwidth can follow
 # a single half wave, which is a steady rise or fall.
@@ -29,7 +30,7 @@ def spread_log_inverse_scales(Z: Floats, residuals: Floats) -> Floats:
     sizes = np.maximum(np.abs(residuals), _NEGLIGIBLE)
     # Ties share a rank. In row order, they would make a saw along any discrete column.
     _, size, counts = np.unique(sizes, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - counts / 2)[size] * 12**0.5 / n  # of variance 1 at most
+    ranks = mid_ranks(counts)[size] * 12**0.5 / n  # of variance 1 at most
     scores = dct(ranks[Z.argsort(axis=0, kind="stable")], axis=0, norm="ortho")[half_waves[:, 0]]
     n_steps = np.count_nonzero(np.diff(np.sort(Z, axis=0), axis=0), axis=0)
     is_real = np.abs(scores) > -ndtri(_SIGNIFICANCE / 2 / max(scores.size, 1))

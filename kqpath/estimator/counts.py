@@ -9,10 +9,8 @@ from collections.abc import Container
 import numpy as np
 
 from .._types import Floats, Ints
-from ..weighted import effective_size
+from ..weighted import FEW_VALUES, effective_size
 
-# A column takes few values if it has at most this many, or one for every other pair.
-_FEW_VALUES = 10
 # y is continuous if this share of the pairs have a value of their own.
 _UNSHARED = 0.9
 _SMALL_COUNT = 5
@@ -34,7 +32,7 @@ def observation_counts(
     """
     counts = rows * np.maximum(totals / rows, 1) ** _counting_share(X, y, totals, rows)
     # Where most rows do come many times over, y is all but fixed by x, and they are no weights.
-    may_be_weights = np.median(rows) < _SMALL_COUNT and len(y) > _FEW_VALUES
+    may_be_weights = np.median(rows) < _SMALL_COUNT and len(y) > FEW_VALUES
     if may_be_weights and len(X) > 1 and len(np.unique(y)) > _UNSHARED * len(y):
         counts = np.maximum(counts / np.median(counts), 1)  # most pairs are then one observation
     if counts.max() == 1:
@@ -42,7 +40,7 @@ def observation_counts(
     expected, n_combinations = np.full(len(X), counts.sum()), _effective_values(y, counts)
     for index, column in enumerate(X.T):
         distinct, same = np.unique(column, return_inverse=True)
-        is_discrete = len(distinct) <= max(_FEW_VALUES, len(y) / 2) or index in factors
+        is_discrete = len(distinct) <= max(FEW_VALUES, len(y) / 2) or index in factors
         expected *= is_discrete * np.bincount(same[point], counts)[same] / counts.sum()
         if expected.max() < 1e-4:
             return np.ones(len(y))

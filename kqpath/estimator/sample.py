@@ -48,9 +48,7 @@ class CodedData(NamedTuple):
 
 def checked_response(y: ArrayLike | None, length: int) -> Floats:
     if y is None:
-        raise ValueError(
-            "KernelQuantileRegressor requires y to be passed, but the target y is None"
-        )
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
     if not np.ma.is_masked(y):  # scikit-learn would drop the mask
         y = _in_seconds(column_or_1d(y, warn=True))
     return validation.as_vector(y, "y", length)

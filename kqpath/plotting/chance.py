@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Floats, Ints
-from ..weighted import design_effect
+from ..weighted import design_effect, mid_ranks
 
 
 def share_errors(levels: Floats, values: Floats, weights: Floats, groups: Ints | None) -> Floats:
@@ -16,7 +16,7 @@ def share_errors(levels: Floats, values: Floats, weights: Floats, groups: Ints |
     deviations, effects = np.sqrt(levels * (1 - levels)), np.ones(len(levels))
     if groups is not None:
         order, reached = np.argsort(values), np.empty(len(shares))
-        reached[order] = shares[order].cumsum() - shares[order] / 2
+        reached[order] = mid_ranks(shares[order])
         for at in np.flatnonzero(deviations):
             scores = ((reached < levels[at]) - levels[at]) / deviations[at]
             effects[at] = design_effect(scores, shares, groups)

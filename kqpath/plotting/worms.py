@@ -10,6 +10,7 @@ from .._types import Floats
 from ..estimator.distribution import fixed_draws
 from ..estimator.sample import CodedData
 from ..estimator.training import Trained
+from ..weighted import mid_ranks
 from .axes import spread
 from .chance import share_errors
 from .panels import panels, strata
@@ -28,7 +29,7 @@ def plot_worms(
     for ax, (title, rows) in zip(drawn, parts, strict=True):
         rows = rows[np.argsort(z[rows])]
         shares = sample.weights[rows] / sample.weights[rows].sum()
-        expected = norm.ppf(np.clip(shares.cumsum() - shares / 2, 1e-9, 1 - 1e-9))
+        expected = norm.ppf(np.clip(mid_ranks(shares), 1e-9, 1 - 1e-9))
         grid = np.linspace(expected[0] - 0.1, expected[-1] + 0.1, 101)
         groups = sample.take(rows).groups
         chance = 1.96 * share_errors(norm.cdf(grid), z[rows], shares, groups) / norm.pdf(grid)

@@ -10,7 +10,7 @@ from scipy.interpolate import PchipInterpolator
 from ..._types import Floats, Ints
 from ...columns.terms import Dictionary
 from ...paths.problem import Problem
-from ...weighted import distinct_rows, median_and_spread
+from ...weighted import distinct_rows, median_and_spread, mid_ranks
 
 # Few enough that the ranks are a smooth function of the feature, even for small samples.
 _RANK_KNOTS = 11
@@ -78,7 +78,7 @@ def _rank_knots(column: Floats, weights: Floats) -> Floats:
     if len(values) == 1:
         return np.zeros((2, 1))
     shares = np.bincount(position, weights)
-    ranks = np.cumsum(shares) - shares / 2
+    ranks = mid_ranks(shares)
     ranks = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
     # The margin keeps rounding from choosing between two values.
     kept = np.unique(ranks.searchsorted(np.linspace(0, 1, _RANK_KNOTS) - 1e-12))

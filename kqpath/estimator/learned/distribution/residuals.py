@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from ...._types import Floats, Ints
-from ....weighted import design_effect, weighted_quantile
+from ....weighted import design_effect, mid_ranks, weighted_quantile
 from ..data.observations import Observations
 from ..model.intervals import Intervals
 from ..model.residuals import SCORES, Residuals
@@ -54,7 +54,7 @@ def _tabled(z: Floats, weights: Floats, size: float, sides: list[int], growth: f
     order = np.argsort(z)
     z, shares = z[order], weights[order] / weights.sum()
     # A new row falls below the i-th of n with probability i / (n + 1).
-    scores = ndtri(((np.cumsum(shares) - shares / 2) * size + 0.5) / (size + 1))
+    scores = ndtri((mid_ranks(shares) * size + 0.5) / (size + 1))
     table, median = np.interp(SCORES, scores, z), np.interp(0, scores, z)
     table += SCORES - SCORES.clip(scores[0], scores[-1])
     tails = {side: (side * (z - median)[::side], shares[::side]) for side in sides}
@@ -96,7 +96,7 @@ def _excess_tail(z: Floats, shares: Floats, h: float, steps: Floats) -> Floats:
 
 
 def _normal_scores(shares: Floats) -> Floats:
-    return ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
+    return ndtri(mid_ranks(shares).clip(1e-9, 1 - 1e-9))
 
 
 def spread_evenly(count: int) -> Floats:

@@ -13,6 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from ...._types import Floats
 from ....frames.numeric import fences, softly_clipped
+from ....weighted import mid_ranks
 from ..terms.curves import Warp
 
 # The scores of the quantiles that are knots, and the knots that are spread evenly.
@@ -50,7 +51,7 @@ class WarpCandidates:
         values, same = np.unique(x, return_inverse=True)
         mass = np.bincount(same, weights / weights.sum()) + _DISTINCT / len(values)
         mass /= mass.sum()
-        ranks = mass.cumsum() - mass / 2
+        ranks = mid_ranks(mass)
         evenly = values.searchsorted(np.linspace(values[0], values[-1], _EVEN_KNOTS))
         kept = np.r_[ranks.searchsorted(ndtr(_KNOT_SCORES)), evenly]
         kept = np.unique(kept.clip(0, len(values) - 1))

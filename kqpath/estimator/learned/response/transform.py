@@ -15,7 +15,7 @@ from scipy.special import expit, log_expit, ndtr, ndtri
 
 from ...._types import Floats
 from ....columns.covariance import cholesky
-from ....weighted import moments, reweighted_sample
+from ....weighted import mid_ranks, moments, reweighted_sample
 from ..data.observations import Observations
 from ..mixed.weighted_fit import Estimate, WeightedFit
 from ..model.response import Response
@@ -83,7 +83,7 @@ class Transforms:
     ) -> Self:
         values, count = outcomes.standard, len(outcomes.standard)
         mass = outcomes.shares + 1 / count
-        ranks = (mass.cumsum() - mass / 2) / mass.sum()
+        ranks = mid_ranks(mass) / mass.sum()
         piles = 1 + np.flatnonzero(outcomes.shares[1:-1] > _PILE)
         evenly = values.searchsorted(np.linspace(values[0], values[-1], _EVEN_KNOTS))
         chosen = np.r_[ranks.searchsorted(ndtr(_KNOT_SCORES)), evenly, evenly - 1, piles]
@@ -231,7 +231,7 @@ def _logarithms(knots: Floats, values: Floats) -> list[Floats]:
 def _normal_scores(knots: Floats, outcomes: Outcomes, size: float) -> tuple[Floats, float]:
     """A coarse polyline through the normal scores, which closes the gap between two modes."""
     values, mass = outcomes.standard, outcomes.shares + 0.5 / size / len(outcomes.shares)
-    ranks = (mass.cumsum() - mass / 2) / mass.sum()
+    ranks = mid_ranks(mass) / mass.sum()
     along, count = ranks + (values - values[0]) / np.ptp(values), int(2 * np.cbrt(size)) + 2
     kept = np.unique(along.searchsorted(np.linspace(along[0], along[-1], count)))
     return np.interp(knots, values[kept], ndtri(ranks[kept])), _COST + len(kept)
