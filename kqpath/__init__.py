@@ -1,6 +1,6 @@
 """Exact solution paths for kernel quantile regression."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
