@@ -38,7 +38,7 @@ def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float
     return float(values[order[reached.searchsorted(quantile * reached[-1] * (1 - 1e-13))]])
 
 
-def mid_ranks(weights: Floats) -> Floats:
+def mid_ranks(weights: np.ndarray) -> Floats:
     """For sorted rows, the weight that lies before each, and half its own."""
     return weights.cumsum() - weights / 2
 
