@@ -146,7 +146,7 @@ _HELD_OUT = record_of(
 _INPUTS = record_of(Inputs, "source", "role", "center", "spread", "levels", "stamps")
 _WILD = record_of(WildValues, "values", "shares", "usual_range", "size")
 _RESPONSE = record_of(Response, "center", "spread", "knots", "latent", "bounds", "atoms", "edges")
-_MONOTONE = record_of(Monotone, "inputs", "directions", "grids", "n_outer")
+_MONOTONE = record_of(Monotone, "inputs", "directions", "grids", "n_outer", "is_sorted")
 
 encode, decode = record_of(
     LearnedModel,

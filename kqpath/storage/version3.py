@@ -37,7 +37,9 @@ def migrated(record: Record) -> Record:
     levels = [np.append(np.arange(count), [count + 1, count]) for count in counts]
     inputs = record["inputs"] | {"levels": levels, "stamps": np.empty((0, 3), np.int64)}
     wild = asdict(WildValues.none())
-    return record | {"inputs": inputs, "wild": wild, "location": location, "scale": scale}
+    monotone = record["monotone"] and record["monotone"] | {"is_sorted": True}
+    parts = {"inputs": inputs, "location": location, "scale": scale, "monotone": monotone}
+    return record | parts | {"wild": wild}
 
 
 def _migrated_regression(record: Record) -> Record:

@@ -373,3 +373,14 @@ def test_a_long_trial_step_of_the_noise_does_not_overflow():
     X, metres = pd.DataFrame(names).astype("category").assign(x=inches), (0.0254 * inches).round(2)
     band = fit_frame(X[:300], metres[:300]).predict(X[300:])
     assert np.abs(band - metres[300:, None]).mean() < 0.005
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_band_widens_where_the_data_contradict_a_monotone_constraint(direction):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(1400, 2))
+    y = direction * (3 * X[:, 1] - 4 * X[:, 0]) + 0.1 * rng.normal(size=1400)
+    band = fit_frame(X[:400], y[:400], monotonic_cst=[direction] * 2).predict(X[400:])
+    # The best that the constraint allows is flat in the first feature, at its own quantiles.
+    truth = direction * (3 * X[400:, [1]] - 2) + 4 * (np.array(LEVELS) - 0.5)
+    assert np.abs(band - truth).max() < 0.3

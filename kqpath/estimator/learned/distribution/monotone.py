@@ -1,4 +1,4 @@
-"""The grids along which monotone quantiles are sorted."""
+"""The grids along which quantiles are made monotone."""
 
 import numpy as np
 

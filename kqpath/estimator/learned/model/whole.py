@@ -196,7 +196,7 @@ class LearnedModel:
     def _knots(self, codes: Floats) -> Floats:
         """Rows by knots: the latent quantiles, which rise."""
         X = self.inputs.read(with_linear_columns(codes, self.encoding))
-        knots = self._curved(X) if self.monotone is None else self.monotone(self._curved, X)
+        knots = self.monotone(self._curved, ndtr(_KNOTS), X) if self.monotone else self._curved(X)
         knots += X[:, self.inputs.having(LINEAR)] @ self._slopes.T
         # Where two would cross, the one nearer to the median stands.
         gaps, middle = _LEAST_GAP * self.scale.typical * _KNOTS, len(_KNOTS) // 2
