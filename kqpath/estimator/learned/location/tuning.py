@@ -105,13 +105,13 @@ def _first_scale(pilot: Pilot, transforms: Transforms) -> tuple[WeightedFit, Res
     """The likeliest scale of y, and the first fit under which it is so.
 
     Where there is little noise, the pilot's curves undo its bend, and would keep a bent scale in
-    place. So a fit to y itself is tried too.
+    place. So the straight scale is tried too, with a fit of its own.
     """
     rescaling = transforms.fit(pilot.smoother, None)
     tried = [(pilot.smoother, rescaling)]
     if rescaling.estimate.noise < _LITTLE_NOISE:
         straight = pilot.on_straight_scale()
-        tried.append((straight, transforms.fit(straight, None)))
+        tried.append((straight, transforms.only_line.fit(straight, None)))
     return max(tried, key=lambda each: each[1].merit)
 
 

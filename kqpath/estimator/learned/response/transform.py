@@ -110,6 +110,11 @@ class Transforms:
         table = (table.T - mean) / deviation
         return cls(center, spread, outcomes, knots, table, costs, powers, ceiling)
 
+    @property
+    def only_line(self) -> Self:
+        table, costs = self.table[:, :1], self.costs[:1]
+        return replace(self, table=table, costs=costs, powers=[], ceiling=np.inf)
+
     def fit(self, smoother: WeightedFit, last: Response | None) -> Rescaling:
         """The best map under this smoother, and its held-out estimate on the new scale.
 
