@@ -122,6 +122,14 @@ def test_each_series_keeps_its_own_season(rng):
     assert np.abs(model.predict(X[1248:]) - truth[1248:]).mean() < 0.5
 
 
+def test_restless_series_show_their_own_seasons_in_twenty_months(rng):
+    X = dates(730, repeats=3).assign(city=list("abc") * 730)
+    truth = 6 * np.sin(2 * np.pi * np.arange(730)[:, None] / 365.25 + [0, 2, 4]).ravel()
+    y = truth + lfilter([1], [1, -0.8], rng.normal(size=(730, 3)), axis=0).ravel()
+    model = fit_frame(X[:1830], y[:1830], 0.5)
+    assert np.abs(model.predict(X[1830:]) - truth[1830:]).mean() < 1.5
+
+
 def test_an_odd_last_value_is_no_shift(rng):
     X, y = dates(210), 2 + np.append(rng.normal(size=199), 9)
     assert fit_frame(X[:200], y, 0.5).predict(X[-1:])[0] == pytest.approx(2, abs=0.7)

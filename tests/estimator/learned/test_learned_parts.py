@@ -57,6 +57,16 @@ def test_large_factors_are_indicator_columns(n_large):
     )
 
 
+def test_a_curve_that_a_second_large_factor_could_mimic_has_the_freedom_of_an_exact_fit():
+    """The factors are crossed in full, and the curve's input is constant within the second."""
+    (data, terms), factors = mixed_problem(84), np.array([[1, 12], [2, 7]])
+    first, second = np.divmod(np.arange(84), 7)
+    data = data._replace(X=np.column_stack([second / 6, first, second]), weights=np.ones(84))
+    dense = fitted(data, Formula(np.arange(0), terms, factors, NONE), {}, 0)
+    large = fitted(data, Formula(np.arange(0), terms, NONE, factors), {}, 0)
+    assert_allclose(large.edf, dense.edf, rtol=1e-4)
+
+
 def test_the_variances_of_nested_levels_are_those_of_the_inverse_precision():
     rng = np.random.default_rng(0)
     levels, weights = [np.arange(30), rng.integers(6, size=30)], rng.uniform(0.5, 4, 30)

@@ -10,9 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from ...._types import Floats, Ints
+from ....columns.covariance import chunks, inverse_factor
 
 # Set on simulated crossed and nested factors, against the predictions of exact solves.
 _TOLERANCE, _MOST_STEPS = 0.005, 100
+_SMOOTHED_ENTRIES = 2**25  # at once, which bounds the memory
 
 Sides = list[Floats]
 """An array for the columns, and one for each factor's levels. Responses may be in columns."""
@@ -102,6 +104,27 @@ class Coupling(NamedTuple):
             sums, effects = sums + length * step, effects + length * direction
             left, last = left - length * (step + others), size + 1e-300
         return [*solved, *np.split(effects, bounds)], sums
+
+
+def left_by(gram: Floats, effects: Conditional, cross: Floats) -> Floats:
+    """The information on the columns' coefficients, were these effects the only ones."""
+    parts = chunks(len(gram), len(cross), _SMOOTHED_ENTRIES)
+    return gram - np.hstack([cross.T @ effects.means(cross[:, part]) for part in parts])
+
+
+def left_by_all(gram: Floats, lefts: list[Floats]) -> Floats:
+    """The same under all the effects, each of which adds its own error to least squares.
+
+    That is exact where least squares is as good as its generalised form, as in balanced designs.
+    """
+
+    def inverse(matrix: Floats) -> Floats:
+        root = inverse_factor(matrix)
+        return root @ root.T
+
+    ridge = np.diag(1e-8 * gram.diagonal() + 1e-12)  # the columns may be collinear, or 0
+    covariance = sum(inverse(left + ridge) for left in lefts)
+    return inverse(covariance - (len(lefts) - 1) * inverse(gram + ridge))
 
 
 def propagate(

@@ -22,7 +22,15 @@ from ..model.formula import SHARED_KINDS, Formula, ModelMatrix
 from ..model.regression import Regression
 from ..terms.kalman import Smoother
 from ..terms.protocol import Key, Variances
-from .crossed import Conditional, Coupling, IndependentLevels, Sides, propagate
+from .crossed import (
+    Conditional,
+    Coupling,
+    IndependentLevels,
+    Sides,
+    left_by,
+    left_by_all,
+    propagate,
+)
 
 # Updates of the variances in one fit. A model is fitted several times, each from the last.
 _UPDATES = 7
@@ -110,6 +118,7 @@ class NormalEquations:
         variances = np.array([start.get(key, _FIRST_VARIANCE) for key in keys])
         if updates:  # a block that was left out under other weights may return
             variances = np.maximum(variances, 100 * floor)
+        information = self._information(dict(zip(keys, variances.tolist(), strict=True)))
         guess: Floats | float = 0.0
         cavities, noise = np.zeros((len(self.totals), len(self.weights))), squares / size
         for _ in range(updates + 1):
@@ -119,7 +128,7 @@ class NormalEquations:
             node_weights = totals[: len(formula.processes)]
             fit = replace(fit, level_variances=level_variances, node_weights=node_weights)
             fit, guess = self._solve(fit, right, guess, noise)
-            used, edf, penalty = _shares(fit, prior, variances)
+            used, edf, penalty = _shares(fit, prior, variances, information)
             left = max(size - edf.sum() - formula.bounds[0], 1.0)
             residual = max(squares - self._explained(fit, right), 0.0) / left
             noise = max(noise_gain * residual + known_noise, LEAST_NOISE)
@@ -203,7 +212,15 @@ class NormalEquations:
         """What a first process leaves of it. Unlike a factor's, that is the same at each update."""
         if not self._smoothers:
             return self.gram
-        return self.gram - self.cross[0].T @ self._smoothers[0].means(self.cross[0])
+        return left_by(self.gram, self._smoothers[0], self.cross[0])
+
+    def _information(self, variances: Variances) -> Floats | None:
+        """What all the effects leave of the gram, unless a fit's root allows for them all."""
+        if len(self.totals) < 2:
+            return None
+        lefts = [self._gram_left] if self._smoothers else []
+        pairs = list(zip(self._conditional(variances), self.cross, strict=True))[len(lefts) :]
+        return left_by_all(self.gram, lefts + [left_by(self.gram, *pair) for pair in pairs])
 
     def right_sides(self, sums: Floats) -> Sides:
         """From the weighted sums of a response at each row."""
@@ -267,11 +284,20 @@ def _level_priors(formula: Formula, variances: Variances) -> list[Floats]:
     return [np.full(count + 1, variances[Key("factor", index)]) for index, count in formula.large]
 
 
-def _shares(fit: Regression, prior: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
-    """The degrees of freedom of each column; those of each component, and its penalty."""
+def _shares(
+    fit: Regression, prior: Floats, variances: Floats, information: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """The degrees of freedom of each column; those of each component, and its penalty.
+
+    The fit's root takes further effects as known. By that root, a term that they could mimic would
+    be charged for freedom that it does not have, and shrink to 0.
+    """
     spectrum, used = fit.formula.components[1], np.zeros(len(prior))
     dense, large = np.split(variances, [spectrum.shape[1]])
-    used[fit.active] = np.maximum(1 - np.vecdot(fit.root, fit.root) / prior[fit.active], 0)
+    root, active = fit.root, fit.active
+    if information is not None:
+        root = inverse_factor(information[np.ix_(active, active)] + np.diag(1 / prior[active]))
+    used[active] = np.maximum(1 - np.vecdot(root, root) / prior[active], 0)
     count = len(fit.formula.processes)
     effects = fit.effects[count:]
     fit_variance = np.array([each.sum() for each in fit.level_variances[count:]])
