@@ -130,6 +130,15 @@ def test_restless_series_show_their_own_seasons_in_twenty_months(rng):
     assert np.abs(model.predict(X[1830:]) - truth[1830:]).mean() < 1.5
 
 
+def test_strong_seasons_of_their_own_do_not_hide_the_series(rng):
+    """Next month, each shop is where its own walk left it."""
+    X = dates(97, "MS", repeats=6).assign(shop=list("abcdef") * 97)
+    walks = 0.5 * rng.normal(size=(96, 6)).cumsum(axis=0)
+    seasons = np.tile(10 * rng.normal(size=(12, 6)), (8, 1))
+    model = fit_frame(X[:576], (walks + seasons).ravel() + 0.5 * rng.normal(size=576), 0.5)
+    assert np.abs(model.predict(X[576:]) - walks[-1] - seasons[0]).mean() < 0.8
+
+
 def test_an_odd_last_value_is_no_shift(rng):
     X, y = dates(210), 2 + np.append(rng.normal(size=199), 9)
     assert fit_frame(X[:200], y, 0.5).predict(X[-1:])[0] == pytest.approx(2, abs=0.7)

@@ -21,7 +21,12 @@ def shared_processes(inputs: Inputs, X: Floats) -> list[Process]:
 
 
 def own_processes(inputs: Inputs, smoother: WeightedFit) -> list[Process]:
-    """For the date and the factors within whose levels the errors most persist, if any do."""
+    """For the date and the factors within whose levels the errors most persist, if any do.
+
+    A fit that has its series gets no more.
+    """
+    if len(smoother.regression.formula.processes) > len(inputs.having(TREND)):
+        return []
     data, best, found = smoother.data, _LEAST_SCORE, []
     held_out = smoother.held_out
     errors = data.sums(smoother.weights * (smoother.target - held_out.mean) / held_out.deviation)

@@ -22,6 +22,7 @@ from .coordinates import choose_coordinates
 from .detail import Remainder, learn_detail
 from .joint import joint_surface, learn_joint
 from .pilot import Pilot
+from .series import own_processes
 
 # With more inputs than this, a screening picks those that may interact.
 _MOST_INTERACTING = 64
@@ -74,6 +75,12 @@ class Tuning:
             start = variances | {Key("joint"): joint.signal / joint.noise}
             rescaling = transforms.fit(smoother, rescaling.response)
             smoother = _refit(transforms, smoother, rescaling, formula, start)
+        # Series may have been hidden by their own seasons, which the kernel now holds.
+        if found := own_processes(additive.inputs, smoother):
+            formula = smoother.regression.formula
+            formula = replace(formula, processes=[*formula.processes, *found])
+            rescaling = transforms.fit(smoother, rescaling.response)
+            smoother = _refit(transforms, smoother, rescaling, formula)
 
         response = rescaling.response
         intervals = transforms.outcomes.latent_intervals(response, smoother.data)
