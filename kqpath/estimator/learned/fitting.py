@@ -121,7 +121,9 @@ def _on_all_rows(tuning: Tuning, data: Observations, intervals: Intervals) -> We
     tuning.smoother.equations.matrix.release()
     mean = regression.mean(ModelMatrix(regression.formula, data.X, keep=False))
     start = Estimate(mean[data.point], none := np.zeros(len(data.y)), noise, none)
-    matrix = ModelMatrix(regression.formula.on(data.X), data.X)
+    # What so many rows cannot show would gain next to nothing, and costs as much as any other term.
+    formula = replace(regression.formula, terms=tuning.smoother.busy_terms)
+    matrix = ModelMatrix(formula.on(data.X), data.X)
     return WeightedFit.of_intervals(matrix, data, intervals, start, regression.variances)
 
 
@@ -150,9 +152,9 @@ def _scale_and_errors(
     blur = np.sqrt(smoother.held_out.noise * smoother.fit_variance)
     blur = blur[tests.pairs] * ndtri(spread_evenly(len(tested.X)))[tested.point]
     prediction = prediction._replace(center=prediction.center + blur)
-    scale, deviation = fit_scale(
-        smoother.regression.formula, tested, errors, prediction, design_effect, tuning.span
-    )
+    # A term that is idle in the location may still move the spread.
+    formula = replace(smoother.regression.formula, terms=tuning.smoother.regression.formula.terms)
+    scale, deviation = fit_scale(formula, tested, errors, prediction, design_effect, tuning.span)
     wider = _widening(smoother, scale.typical)
     scale = replace(scale, factor=wider * scale.factor, factor_ahead=wider * scale.factor_ahead)
     return scale, HeldOut(

@@ -72,7 +72,7 @@ class AdditiveSearch:
         margin = lines.margin * (1 + self._straightness(smoother)[lines.inputs])
         terms: list[ModelTerm] = [replace(lines, margin=margin)]
         # Idle components would fill the file. Of k, chance seldom uses over 2 sqrt(2 k).
-        for ridge in (term for term in self._ridge if edf[term] > 0.1):
+        for ridge in (term for term in self._ridge if term in smoother.busy_terms):
             is_needed = edf[ridge] > 2 * np.sqrt(2 * len(ridge.spectrum))
             terms.append(ridge if is_needed else ridge.leading())
         terms += self._unchanging

@@ -12,13 +12,14 @@ from ..model.formula import ModelMatrix
 from ..model.intervals import Intervals
 from ..model.regression import Regression
 from ..terms.process import Process
-from ..terms.protocol import Variances
+from ..terms.protocol import ModelTerm, Variances
 from .dynamics import learn_dynamics
 from .equations import NormalEquations
 from .leave_one_out import held_out_mean, leverage_of
 
 # Reweighting ends after `_ROUNDS`, or once the held-out means move by `_SETTLED` of the variance.
 _ROUNDS, _SETTLED = 4, 0.01
+_IDLE = 0.1  # in degrees of freedom; REML takes a term with no effect far below this
 
 WIDEST = 2.0
 """The greatest deviation of the latent response, as a multiple of the range of its values."""
@@ -156,6 +157,11 @@ class WeightedFit:
             rows = node, values, weights / widening, data.counts
             processes.append(learn_dynamics(process, *rows, self.held_out.noise))
         return processes
+
+    @property
+    def busy_terms(self) -> list[ModelTerm]:
+        pairs = zip(self.regression.formula.terms, self.edf, strict=True)
+        return [term for term, edf in pairs if edf > _IDLE]
 
     @property
     def fit_variance(self) -> Floats:
