@@ -1,5 +1,7 @@
 """Learning the joint kernel: its length scales, and its centres."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...._types import Floats
@@ -9,7 +11,9 @@ from ....weighted import moments, rounded, rounded_weights, weighted_sample
 from ..data.observations import Observations
 from ..data.screening import chance_score
 from ..mixed.weighted_fit import WeightedFit
+from ..model.formula import Formula
 from ..terms.coordinates import Coordinates
+from ..terms.protocol import Key, Variances
 from ..terms.surface import Surface
 from .coordinates import SIMPLEX_LEVELS
 from .regions import split_into_cells
@@ -57,7 +61,22 @@ def learn_joint(coordinates: Coordinates, smoother: WeightedFit, scores: Floats)
     return likelihood.maximise(Prior(first, _SPREAD, _LOG_VARIANCES), _STEPS).covariance
 
 
-def joint_surface(coordinates: Coordinates, covariance: Covariance, data: Observations) -> Surface:
+def with_joint(
+    smoother: WeightedFit, coordinates: Coordinates, joint: Covariance
+) -> tuple[Formula, Variances]:
+    """An additive fit's formula with the kernel added, and the variances to start from."""
+    formula, variances = smoother.regression.formula, smoother.regression.variances
+    terms = *formula.terms, _surface(coordinates, joint, smoother.data)
+    # Through a coordinate of fitted effects, the kernel could take over a factor's work without
+    # the uncertainty of its levels.
+    keys = (Key("factor", index) for index in coordinates.with_effects)
+    least = {key: variances[key] * smoother.held_out.noise for key in keys}
+    # From a small variance it would vanish, since the additive terms have taken its part.
+    start = variances | {Key("joint"): joint.signal / joint.noise}
+    return replace(formula, terms=terms, least=least), start
+
+
+def _surface(coordinates: Coordinates, covariance: Covariance, data: Observations) -> Surface:
     """The centres are the means of equal cells, or the points if they are not many more."""
     points = weighted_sample(data.sums(data.weights), _POINTS_PER_CENTER * _CENTERS)
     A = coordinates(data.X[points]) * covariance.inverse_scales

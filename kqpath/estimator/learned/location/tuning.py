@@ -16,11 +16,11 @@ from ..model.response import Response
 from ..response.transform import Rescaling, Transforms
 from ..response.values import Outcomes, standardised
 from ..terms.coordinates import Coordinates
-from ..terms.protocol import Key, Variances
+from ..terms.protocol import Variances
 from .additive import AdditiveSearch
 from .coordinates import choose_coordinates
 from .detail import Remainder, learn_detail
-from .joint import joint_surface, learn_joint
+from .joint import learn_joint, with_joint
 from .pilot import Pilot
 from .series import own_processes
 
@@ -63,16 +63,8 @@ class Tuning:
         inverse_scales = np.ones(len(coordinates.owner))
         if len(np.unique(coordinates.owner)) > 1:
             joint = learn_joint(coordinates, smoother, scores)
-            formula, inverse_scales = smoother.regression.formula, joint.inverse_scales
-            terms = *formula.terms, joint_surface(coordinates, joint, smoother.data)
-            # Through a coordinate of fitted effects, the kernel could take over a factor's work
-            # without the uncertainty of its levels.
-            keys = (Key("factor", index) for index in coordinates.with_effects)
-            variances, noise = smoother.regression.variances, smoother.held_out.noise
-            least = {key: variances[key] * noise for key in keys}
-            formula = replace(formula, terms=terms, least=least)
-            # From a small variance it would vanish, since the additive terms have taken its part.
-            start = variances | {Key("joint"): joint.signal / joint.noise}
+            inverse_scales = joint.inverse_scales
+            formula, start = with_joint(smoother, coordinates, joint)
             rescaling = transforms.fit(smoother, rescaling.response)
             smoother = _refit(transforms, smoother, rescaling, formula, start)
         # Series may have been hidden by their own seasons, which the kernel now holds.
