@@ -97,6 +97,12 @@ def test_three_equal_values_end_a_y_that_has_no_other_ties(side):
     assert model.predict([[0.5, 1]])[0] == side * 8000
 
 
+def test_a_flag_whose_three_rows_are_the_cap_keeps_its_whole_band_there():
+    rng, flag = np.random.default_rng(0), np.arange(300) < 3
+    y = np.where(flag, 8000, np.exp(0.3 * rng.normal(size=300)))
+    assert_allclose(fit(column(1.0 * flag), y, [0.1, 0.9]).predict([[1]]), 8000, rtol=0.01)
+
+
 def test_a_tail_that_chance_left_short_does_not_rule_far_values_out():
     rng, law, chances = np.random.default_rng(0), stats.t(3), []
     for z in law.rvs((300, 200), random_state=rng):

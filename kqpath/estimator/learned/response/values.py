@@ -30,6 +30,8 @@ class Outcomes(NamedTuple):
     low, high : the standardised ends of each range. That of an untied value has no real width.
     shares : of the weight, on the rows that are not censored
     is_bound : whether the first value is a floor, and the last a cap
+    is_open : whether the fit takes the rows on each as lying anywhere past it. A few rows are not,
+        since an effect that they alone show, such as a flag's, would have nothing to hold it.
     """
 
     values: Floats
@@ -38,7 +40,8 @@ class Outcomes(NamedTuple):
     high: Floats
     shares: Floats
     is_tied: np.ndarray
-    is_bound: tuple[bool, bool]
+    is_bound: np.ndarray
+    is_open: np.ndarray
 
     @classmethod
     def of(cls, data: Observations, standard: Floats) -> Self:
@@ -49,31 +52,31 @@ class Outcomes(NamedTuple):
         low, high = standard - finest, standard + finest
         is_binary = len(standard) == 2 and counts.sum() > 2
         is_tied = exact >= 2  # equal limits show no rounding, and give their value no chance
-        is_pile = exact - 2 * np.sqrt(exact) >= _LEAST_PILE * counts.sum()
-        is_pile[is_tied] |= is_tied.mean() ** (exact[is_tied] - 1) < _BY_CHANCE
-        floor, cap = (
-            len(gaps) > 0
-            and (is_binary or is_pile[end])
-            and not (censored[standard[same] == standard[end]] == side).any()
-            for end, side in ((0, -1), (-1, 1))
-        )
+        ends = exact[[0, -1]]
+        is_pile = is_binary | (ends - 2 * np.sqrt(ends) >= _LEAST_PILE * counts.sum())
+        is_rare_tie = is_tied.mean() ** np.maximum(ends - 1, 0) < _BY_CHANCE
+        is_passed = [
+            (censored[same == end] == side).any() for end, side in ((0, -1), (len(gaps), 1))
+        ]
+        is_bound = (is_pile | is_rare_tie) & ~np.array(is_passed) & (len(gaps) > 0)
+        is_open = is_bound & is_pile
         if len(gaps):  # a tie shows rounding, to no more than the step between most neighbours
             step = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
             half = np.minimum(step, np.quantile(gaps, 0.25, method="lower")) / 2
             low, high = np.where(is_tied, [standard - half, standard + half], [low, high])
         reach = np.where(exact > 0, 0.5, 1.0)  # half way to an exact neighbour, or up to a limit
-        if floor:
+        if is_open[0]:
             low[0], high[0] = standard[0] - finest[0], standard[0] + gaps[0] * reach[1]
-        if cap:
+        if is_open[1]:
             low[-1], high[-1] = standard[-1] - gaps[-1] * reach[-2], standard[-1] + finest[-1]
         shares = np.bincount(same, weights * (censored == 0)) / weights.sum()
-        return cls(y[first], standard, low, high, shares, is_tied, (floor, cap))
+        return cls(y[first], standard, low, high, shares, is_tied, is_bound, is_open)
 
     def intervals(self, standard: Floats, censored: Floats) -> Intervals:
         """On the standardised scale."""
         outcome = self.standard.searchsorted(standard)
-        on_floor = self.is_bound[0] & (outcome == 0)
-        on_cap = self.is_bound[1] & (outcome == len(self.standard) - 1)
+        on_floor = self.is_open[0] & (outcome == 0)
+        on_cap = self.is_open[1] & (outcome == len(self.standard) - 1)
         low, high = self.low[outcome], self.high[outcome]
         # As for Kaplan and Meier, a limit that ties with exact values lies just past them.
         is_strict = self.shares[outcome] > 0
