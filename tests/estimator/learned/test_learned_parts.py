@@ -13,6 +13,8 @@ from kqpath.estimator.learned.mixed.weighted_fit import WeightedFit
 from kqpath.estimator.learned.model.formula import Formula, ModelMatrix
 from kqpath.estimator.learned.model.intervals import Intervals
 from kqpath.estimator.learned.model.location import Location
+from kqpath.estimator.learned.model.response import Response
+from kqpath.estimator.learned.response.values import Outcomes
 from kqpath.estimator.learned.terms.curves import Curve, Warp
 from kqpath.estimator.learned.terms.protocol import Key
 from kqpath.weighted import reweighted_sample
@@ -128,3 +130,12 @@ def test_a_blend_with_experts_leaves_the_variance_of_its_errors():
     detail, rest = np.random.default_rng(0).normal(size=(2, 50_000)) * [[0.9**0.5], [0.1**0.5]]
     location = Location(regression=None, noise=1.0, coordinates=None, share=0.4)
     assert location.variance_left(0.1) == pytest.approx(np.var(0.6 * detail + rest), rel=0.02)
+
+
+def test_predictions_snap_to_a_common_value_however_wide_the_usual_noise():
+    """Its own rows may be fitted far more closely, anywhere within its step."""
+    y, counts = np.arange(20.0), np.where(np.arange(20) == 7, 10.0, 2.0)
+    outcomes = Outcomes.of(Observations(y[:, None], np.arange(20), y, 0 * y, counts, counts), y)
+    ends, no_bounds = y[[0, -1]], np.array([-np.inf, np.inf])
+    line = Response(0.0, 1.0, ends, ends, no_bounds, np.empty(0), np.empty((2, 0)))
+    assert_allclose(outcomes.with_atoms(line, 100.0).to_y(np.array([7.4, 9.4])), [7, 9.4])

@@ -17,8 +17,8 @@ _FINEST = 2.0**-21
 # The least or greatest y is a floor or a cap if the rows on it pass either of two tests.
 _LEAST_PILE = 0.005  # their share is above this by two standard errors
 _BY_CHANCE = 1e-4  # their tie has a p-value below this, given how seldom other values tie
-# A prediction snaps to a value whose range is this many deviations wide: it holds up to 6% of y.
-_SNAP_WIDTH = 0.15
+# A prediction snaps to a value that can have this chance. A smaller step hardly moves a quantile.
+_SNAP_CHANCE = 0.06
 
 
 class Outcomes(NamedTuple):
@@ -95,7 +95,9 @@ class Outcomes(NamedTuple):
     def with_atoms(self, response: Response, deviation: float) -> Response:
         """The response, with the values that have a chance of their own under this noise."""
         edges = polyline(np.array([self.low, self.high]), response.knots, response.latent)
-        is_atom = self.is_tied & (edges[1] - edges[0] > _SNAP_WIDTH * deviation)
+        # Where the noise is far below its usual size, only a value's share shows its chance.
+        chances = np.maximum((edges[1] - edges[0]) / deviation / np.sqrt(2 * np.pi), self.shares)
+        is_atom = self.is_tied & (chances > _SNAP_CHANCE)
         if self.is_bound[0]:
             is_atom[0], edges[0, 0] = True, -np.inf
         if self.is_bound[1]:
