@@ -198,8 +198,7 @@ class NormalEquations:
             roots = np.sqrt(self._conditional(named)[0].variances)[:, None]
             cross = self.cross[0][:, active] * roots
             schur, means = schur - cross.T @ cross, cross * roots
-        schur.flat[:: len(active) + 1] += 1 / prior[active]
-        root = inverse_factor(schur)
+        root = _posterior_root(schur, prior[active])
         return Regression(formula, named, 0 * prior, [], active, root, means, []), prior
 
     @cached_property
@@ -279,6 +278,12 @@ class NormalEquations:
         return float(explained)
 
 
+def _posterior_root(information: Floats, prior: Floats) -> Floats:
+    """That of the covariance of some columns' coefficients. It overwrites their `information`."""
+    information.flat[:: len(prior) + 1] += 1 / prior
+    return inverse_factor(information)
+
+
 def _level_priors(formula: Formula, variances: Variances) -> list[Floats]:
     """The prior variance of each large factor's levels, and of an unseen one."""
     return [np.full(count + 1, variances[Key("factor", index)]) for index, count in formula.large]
@@ -296,7 +301,7 @@ def _shares(
     dense, large = np.split(variances, [spectrum.shape[1]])
     root, active = fit.root, fit.active
     if information is not None:
-        root = inverse_factor(information[np.ix_(active, active)] + np.diag(1 / prior[active]))
+        root = _posterior_root(information[np.ix_(active, active)], prior[active])
     used[active] = np.maximum(1 - np.vecdot(root, root) / prior[active], 0)
     count = len(fit.formula.processes)
     effects = fit.effects[count:]
